@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(weightmap VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Memory-mapped Keras models that open in microseconds")
+
+option(WEIGHTMAP_BUILD_CONVERTER "Build the converter and the command line (needs HDF5)" ON)
+option(WEIGHTMAP_BUILD_TESTS "Build the tests (needs Catch2)" OFF)
+option(WEIGHTMAP_PORTABLE_POSIX "Use plain POSIX calls only, as on macOS" OFF)
+option(WEIGHTMAP_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Options are set with designated initialisers, which leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(WEIGHTMAP_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+include(GNUInstallDirs)
+include(tools/cmake/dependencies.cmake)
+find_package(Threads REQUIRED)
+
+add_subdirectory(schema)
+add_subdirectory(runtime)
+if(WEIGHTMAP_BUILD_CONVERTER)
+  add_subdirectory(converter)
+endif()
+add_subdirectory(tools)
+if(WEIGHTMAP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+# The part of the converter that needs no HDF5.

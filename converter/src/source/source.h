@@ -1,0 +1,111 @@
+// What every reader makes of its files: tensors that can be streamed, and whatever ties them to Keras layers.
+#pragma once
+
+#include <weightmap/dtype.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace weightmap::converter {
+
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+
+/// Feeds little-endian, row-major bytes to the sink in order, in pieces of any length, within a few MiB of
+/// memory. It may be called any number of times, keeps its files open, and throws on a failed checksum.
+using ByteStream = std::function<void(const ByteSink&)>;
+
+enum class Role {
+  weight,
+  training,  ///< The file proves it to be optimizer or metric state.
+  state,     ///< RNN state or a random seed: not part of `get_weights()`.
+};
+
+struct SourceTensor {
+  std::string name;         ///< `layer/weight` where the source can tell, else the cleaned key.
+  std::string source_name;  ///< The exact key.
+  DType dtype = DType::f32;
+  std::vector<std::int64_t> shape;
+  Role role = Role::weight;
+  ByteStream stream;
+};
+
+struct Attachment {
+  std::string name;
+  std::uint64_t size = 0;
+  ByteStream stream;
+};
+
+struct KerasConfig {
+  std::string json;           ///< An object with `class_name` and `config`, as Keras wrote it.
+  std::string keras_version;  ///< Empty where the file does not say.
+  std::string backend;
+  std::string tensorflow_version;
+};
+
+/// Legacy HDF5: the groups of `layer_names` in order, each with its `weight_names` in order.
+struct LayerGroups {
+  struct Weight {
+    std::string name;
+    std::size_t tensor = 0;  ///< Position in `Source::tensors`.
+  };
+  struct Group {
+    std::string layer;
+    std::vector<Weight> weights;
+  };
+  std::vector<Group> groups;
+  std::vector<Weight> top_level;
+};
+
+/// `.keras` and `.weights.h5`: every `vars` group, with its datasets in numeric order.
+struct VariableGroups {
+  struct Group {
+    std::string path;        ///< The owner's, such as "layers/lstm/cell": no "/vars", and "/" for "\".
+    std::string layer_name;  ///< The `name` attribute, where there is one.
+    std::vector<std::size_t> tensors;
+  };
+  std::vector<Group> groups;
+};
+
+/// TF2 checkpoints and SavedModels. Node 0 is the root. Children are valid positions, but may form cycles.
+struct ObjectGraph {
+  struct Child {
+    std::string name;
+    std::size_t node = 0;
+  };
+  struct Node {
+    std::vector<Child> children;
+    std::optional<std::size_t> tensor;
+    std::string variable_name;   ///< Such as "bn/gamma"; not unique.
+    std::string keras_metadata;  ///< The JSON that a SavedModel holds for a layer or model.
+  };
+  std::vector<Node> nodes;
+};
+
+struct Source {
+  std::string kind;                          ///< Such as "keras-h5" or "saved-model".
+  std::filesystem::path path;                ///< As the user gave it, for messages.
+  std::vector<std::filesystem::path> files;  ///< All that is read, none of which may be overwritten.
+  std::vector<SourceTensor> tensors;
+  std::vector<Attachment> attachments;
+  std::optional<KerasConfig> config;
+  std::string keras_version;  ///< Of the weights' writer, also where there is no config.
+  std::string backend;
+  std::variant<std::monostate, LayerGroups, VariableGroups, ObjectGraph> structure;
+  std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
+  std::vector<std::string> notes;    ///< Anything else that the summary should say.
+};
+
+/// A whole tensor in memory. For small ones.
+std::vector<std::byte> read_all(const ByteStream& stream);
+
+/// A stream over bytes that it owns.
+ByteStream stream_of(std::vector<std::byte> bytes);
+
+}  // namespace weightmap::converter

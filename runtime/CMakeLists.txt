@@ -1,0 +1,15 @@
+weightmap_find_headers(xxhash xxhash.h libxxhash-dev)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/")
+add_library(weightmap_runtime STATIC ${sources})
+add_library(weightmap::runtime ALIAS weightmap_runtime)
+set_target_properties(weightmap_runtime PROPERTIES EXPORT_NAME runtime)
+target_compile_features(weightmap_runtime PUBLIC cxx_std_20)
+target_include_directories(weightmap_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(weightmap_runtime PRIVATE WEIGHTMAP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weightmap_runtime PUBLIC Threads::Threads
+                      PRIVATE $<BUILD_INTERFACE:weightmap_schema> $<BUILD_INTERFACE:weightmap_dep_xxhash>)
+
+include(src/kernels/kernels.cmake)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <weightmap/dtype.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <ranges>
+#include <span>
+
+namespace weightmap {
+
+/// A row-major array in someone else's memory, which must outlive the view. The shape is copied.
+class ArrayView {
+ public:
+  /// Throws unless `bytes` is aligned for `dtype` and holds exactly `shape`, of at most 8 axes.
+  ArrayView(DType dtype, std::span<const std::int64_t> shape, std::span<const std::byte> bytes);
+
+  template <std::ranges::contiguous_range Values>
+  ArrayView(const Values& elements, std::span<const std::int64_t> shape)
+      : ArrayView(dtype_of<std::ranges::range_value_t<Values>>(), shape, std::as_bytes(std::span(elements))) {}
+
+  template <std::ranges::contiguous_range Values>
+  ArrayView(const Values& elements, std::initializer_list<std::int64_t> shape)
+      : ArrayView(elements, std::span(shape.begin(), shape.size())) {}
+
+  [[nodiscard]] DType dtype() const noexcept { return dtype_; }
+  /// Valid as long as this object.
+  [[nodiscard]] std::span<const std::int64_t> shape() const noexcept { return {shape_.data(), rank_}; }
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return bytes_; }
+
+  /// Throws unless the elements are of type `T`.
+  template <typename T>
+  [[nodiscard]] std::span<const T> values() const {
+    expect(dtype_of<T>());
+    return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
+  }
+
+ private:
+  void expect(DType wanted) const;
+
+  std::span<const std::byte> bytes_;
+  std::array<std::int64_t, 8> shape_{};
+  std::size_t rank_ = 0;
+  DType dtype_;
+};
+
+}  // namespace weightmap

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <weightmap/array.h>
+#include <weightmap/model.h>
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weightmap {
+
+struct PredictOptions {
+  /// The most threads that a run uses, the caller's included. 0 means one per CPU that the process may use.
+  unsigned threads = 0;
+  /// Keeps the state of every RNN between runs, so that a sequence fed in chunks along axis 1 gives what
+  /// the whole would. Refused where the graph makes that untrue.
+  bool streaming = false;
+  /// Examples computed at a time; 0 chooses by the size of their activations. A graph that mixes
+  /// examples or carries state always runs whole.
+  std::size_t batch_size = 0;
+  /// A run that needs more scratch memory than this is refused.
+  std::size_t max_scratch_bytes = std::size_t{8} << 30;
+  /// Records the time of each operation for `Predictor::profile`.
+  bool profile = false;
+  /// Asked on the calling thread between pieces of a batch; true ends the run with `ErrorCode::cancelled`.
+  std::function<bool()> should_stop;
+};
+
+/// The results of one run, in the model's order. They own their memory: copies share it, it outlives the
+/// predictor, and no later run changes it.
+class Outputs {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return arrays_.size(); }
+  [[nodiscard]] const ArrayView& operator[](std::size_t position) const { return arrays_[position]; }
+  [[nodiscard]] auto begin() const noexcept { return arrays_.begin(); }
+  [[nodiscard]] auto end() const noexcept { return arrays_.end(); }
+
+ private:
+  friend class Predictor;
+  Outputs(std::shared_ptr<const void> owner, std::span<const ArrayView> arrays)
+      : owner_(std::move(owner)), arrays_(arrays) {}
+
+  std::shared_ptr<const void> owner_;
+  std::span<const ArrayView> arrays_;
+};
+
+struct OperationTime {
+  std::string layer;
+  std::string operation;  ///< With whatever was fused into it, as in "Conv+ScaleShift+clip".
+  std::vector<std::int64_t> output_shape;
+  double seconds = 0;
+  double multiply_adds = 0;  ///< 0 for operations that are not matrix products or convolutions.
+};
+
+/// Runs a model's graph on the mapped weights. It holds scratch memory and RNN state, so use one per
+/// thread; any number may share a model, which each keeps alive.
+class Predictor {
+ public:
+  /// Checks the graph. Throws `ErrorCode::unsupported`, with the reason, if the model has none.
+  explicit Predictor(Model model, PredictOptions options = {});
+  Predictor(Predictor&& other) noexcept;
+  Predictor& operator=(Predictor&& other) noexcept;
+  ~Predictor();
+
+  /// Takes one array per input, in the model's order, each with its batch axis. Any real
+  /// dtype is converted; an integer input refuses values that it cannot hold exactly. The inputs are
+  /// read only during the call. Repeating a run with the same shapes allocates nothing, unless the
+  /// results of more than one earlier run are still held. A failed run leaves the RNN state as it was.
+  Outputs run(std::span<const ArrayView> inputs);
+  Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
+
+  /// Forgets the RNN state.
+  void reset() noexcept;
+
+  /// The operations of the last run, if `PredictOptions::profile` is set.
+  [[nodiscard]] std::vector<OperationTime> profile() const;
+
+  [[nodiscard]] const Model& model() const noexcept;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weightmap

@@ -1,0 +1,1 @@
+weightmap_find_headers(highway hwy/highway.h libhwy-dev)

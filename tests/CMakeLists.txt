@@ -1,0 +1,28 @@
+find_package(Catch2 QUIET)
+weightmap_require(Catch2_FOUND "Catch2" catch2)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(weightmap_test_support OBJECT ${support_sources})
+target_compile_definitions(weightmap_test_support PUBLIC
+  WEIGHTMAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" WEIGHTMAP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(weightmap_test_support PUBLIC Catch2::Catch2 weightmap::runtime weightmap_schema)
+
+# Each folder with a CMakeLists.txt is one test program, made of all its *.cpp files.
+function(weightmap_add_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE weightmap_test_support ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+set(areas runtime)
+if(WEIGHTMAP_BUILD_CONVERTER)
+  list(APPEND areas converter tools)
+endif()
+foreach(area IN LISTS areas)
+  file(GLOB lists CONFIGURE_DEPENDS ${area}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}")
+  endforeach()
+endforeach()
