@@ -1,0 +1,74 @@
+// Converting a model into a container. Link weightmap::converter.
+//
+// These functions read HDF5 in the calling process, and libhdf5 can crash on a damaged file. For files from
+// strangers run `weightmap convert`, which reads each in a process of its own. They may be called from several
+// threads; calls into libhdf5 take turns.
+#pragma once
+
+#include <weightmap/dtype.h>
+#include <weightmap/error.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weightmap {
+
+/// Called often, on the calling thread, with the bytes read so far and in all; `total` is 0 while it is unknown.
+/// Returning false stops the work with `ErrorCode::cancelled`.
+using ConvertProgress = std::function<bool(std::uint64_t done, std::uint64_t total)>;
+
+struct ConvertOptions {
+  /// A `to_json()` file, or any source with a Keras config, to join to the weights.
+  std::filesystem::path architecture;
+  bool keep_training_state = false;
+  /// Fail rather than write a container that cannot predict.
+  bool require_graph = false;
+  /// f16 or bf16: round large float matrices to it.
+  std::optional<DType> dtype;
+  ConvertProgress progress;
+};
+
+struct TensorSummary {
+  std::string name;
+  std::string source_name;
+  DType dtype = DType::f32;
+  std::vector<std::int64_t> shape;
+  std::uint64_t size = 0;
+};
+
+struct ConvertSummary {
+  std::string kind;  ///< Such as "keras-h5" or "saved-model".
+  std::string keras_version;
+  std::vector<TensorSummary> tensors;  ///< As the container lists them.
+  std::vector<TensorSummary> dropped;  ///< Training state that was left out.
+  std::vector<std::string> attachments;
+  std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
+  std::vector<std::string> notes;
+  std::string no_graph_reason;  ///< Empty if the container can predict.
+  std::uint64_t file_size = 0;
+  std::uint64_t rounded_tensors = 0;  ///< How many `dtype` changed.
+  double largest_error = 0;           ///< The largest absolute change that it made to a value.
+  std::string largest_error_tensor;
+};
+
+/// Writes `output` whole or not at all. An older container there is replaced; any other file is an error.
+ConvertSummary convert(const std::filesystem::path& source, const std::filesystem::path& output,
+                       const ConvertOptions& options = {});
+
+/// What `convert` would keep and drop. Writes nothing, so `file_size` and `largest_error` stay 0.
+ConvertSummary describe_source(const std::filesystem::path& source, const ConvertOptions& options = {});
+
+/// Compares a container with the source that it was made from, bit for bit, and returns a sentence for each
+/// difference. A rounded tensor must be its source's values, rounded.
+std::vector<std::string> compare_with_source(const std::filesystem::path& container,
+                                             const std::filesystem::path& source, const ConvertProgress& progress = {});
+
+/// Reads every weight of a source into private memory, as a framework's loader does, and returns their size.
+/// A baseline for benchmarks.
+std::uint64_t read_source_weights(const std::filesystem::path& source, const ConvertProgress& progress = {});
+
+}  // namespace weightmap

@@ -1,0 +1,36 @@
+// Recognising a source by its content. A format is one file, which defines a `Format`, and one line in a table.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "converter/src/source/input_file.h"
+#include "converter/src/source/source.h"
+
+namespace weightmap::converter {
+
+/// What the user's path leads to: a file, a folder, or nothing, as with a checkpoint's prefix.
+struct Probe {
+  std::filesystem::path path;
+  bool is_folder = false;
+  std::optional<InputFile> file;
+  std::string head;  ///< The file's first 4 KiB, or all of a shorter one.
+  /// Shows that reading advances, and throws if the caller has cancelled. A reader calls it at least once for each
+  /// second of work. It may be kept in a stream.
+  std::function<void()> keep_alive = [] {};
+};
+
+struct Format {
+  /// Cheap, and true also for a damaged file of this format, so that `read` can say what is wrong with it.
+  bool (*matches)(const Probe&);
+  /// Lists the tensors and reads none of them. `Source::path` is filled in by the caller.
+  Source (*read)(const Probe&);
+};
+
+/// Reads `path` with the first format that matches, or says why it is not a model.
+Source open_source(
+    const std::filesystem::path& path, std::function<void()> keep_alive = [] {});
+
+}  // namespace weightmap::converter

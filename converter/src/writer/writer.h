@@ -1,0 +1,54 @@
+// Writing a container.
+#pragma once
+
+#include <weightmap/dtype.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "converter/src/source/source.h"
+
+namespace weightmap::converter {
+
+/// As `schema::Access`.
+enum class TensorAccess : std::uint8_t { whole, sparse, unused };
+
+struct StoredTensor {
+  SourceTensor source;
+  TensorAccess access = TensorAccess::whole;
+  /// f16 or bf16, to round a float tensor to.
+  std::optional<DType> narrow_to;
+};
+
+struct ContainerContents {
+  std::vector<StoredTensor> tensors;  ///< Their names are distinct.
+  std::vector<StoredTensor> derived;
+  /// The order of the data, as positions in `tensors` followed by `derived`. Those left out come after.
+  std::vector<std::size_t> first_use;
+  std::vector<Attachment> attachments;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<std::uint8_t> graph;
+  std::string no_graph_reason;
+};
+
+struct WriteResult {
+  std::uint64_t file_size = 0;
+  std::uint64_t shared_bytes = 0;  ///< Saved by storing equal tensors once.
+  double largest_error = 0;        ///< The largest absolute change that rounding made to a value.
+  std::string largest_error_tensor;
+};
+
+/// Called with the source bytes read so far and in all. May throw, to cancel.
+using WriteProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+
+/// Streams `contents` to a temporary file, syncs it and renames it to `output`, whatever is there. Equal contents
+/// give equal bytes. `label` names the source in errors.
+WriteResult write_container(const ContainerContents& contents, const std::filesystem::path& output,
+                            const std::string& label = "model", const WriteProgress& progress = {});
+
+}  // namespace weightmap::converter
