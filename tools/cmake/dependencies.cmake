@@ -16,3 +16,9 @@ function(weightmap_find_headers name header package)
   add_library(weightmap_dep_${name} INTERFACE IMPORTED GLOBAL)
   target_include_directories(weightmap_dep_${name} INTERFACE "${WEIGHTMAP_${name}_INCLUDE_DIR}")
 endfunction()
+
+# Prefers the static library from the folder that has either: each shared one adds to a program's start-up time.
+function(weightmap_find_static_or_shared variable name package)
+  find_library(${variable} NAMES lib${name}.a ${name} NAMES_PER_DIR)
+  weightmap_require(${variable} "the library ${name}" ${package})
+endfunction()
