@@ -23,6 +23,7 @@ using ByteStream = std::function<void(const ByteSink&)>;
 
 enum class Role {
   weight,
+  constant,  ///< No variable, and so not part of `get_weights()`, but needed by a layer.
   training,  ///< The file proves it to be optimizer or metric state.
   state,     ///< RNN state or a random seed: not part of `get_weights()`.
 };
