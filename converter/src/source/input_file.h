@@ -1,49 +1,13 @@
-// Reading the files of a source.
+// Finding and checking the files of a source.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <memory>
-#include <span>
-#include <string>
 #include <string_view>
 
+#include "converter/exchange/input_file.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter {
-
-/// A regular file, open for reading only. Copies and streams share one descriptor.
-class InputFile {
- public:
-  /// Refuses folders, pipes and devices, and never blocks on one.
-  explicit InputFile(const std::filesystem::path& path);
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  /// The path, safe to put in a message.
-  [[nodiscard]] std::string label() const;
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-
-  /// Fills `into`. A range past the end is reported as a cut-off file.
-  void read(std::uint64_t offset, std::span<std::byte> into) const;
-  /// Checks the range before it allocates.
-  [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t size) const;
-  /// The whole file, refused if larger than `limit`.
-  [[nodiscard]] std::string read_whole(std::uint64_t limit) const;
-
-  /// Streams a range in pieces of `kPieceSize`, the last one shorter. Checks the range at once; `what`, such as
-  /// "tensor 'x'", names it in that error.
-  [[nodiscard]] ByteStream stream(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
-
-  /// Small enough that a piece is still in the L2 cache when it is checksummed and copied.
-  static constexpr std::size_t kPieceSize = std::size_t{256} << 10;
-
- private:
-  void check_range(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
-
-  std::filesystem::path path_;
-  std::shared_ptr<const int> descriptor_;
-  std::uint64_t size_ = 0;
-};
 
 /// `folder / relative`, for a path that the file `named_by` supplied. Refuses one that is empty, absolute, or has
 /// "..", a backslash or a NUL. Symbolic links are left to be followed, as a Hugging Face cache needs.
