@@ -1,1 +1,7 @@
-# The command line and the Python package.
+if(WEIGHTMAP_BUILD_CONVERTER)
+  add_subdirectory(cli)
+  file(GLOB present CONFIGURE_DEPENDS convert/CMakeLists.txt cli/bench/CMakeLists.txt)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/convert/CMakeLists.txt")
+    add_subdirectory(convert)
+  endif()
+endif()

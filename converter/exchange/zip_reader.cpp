@@ -12,11 +12,11 @@
 namespace weightmap::converter {
 namespace {
 
-constexpr std::size_t kPieceSize = std::size_t{256} << 10;  // Still cached when the sink gets it.
-constexpr std::uint64_t kLargestDeflateRatio = 1032;        // 258 bytes from two bits.
+constexpr std::size_t kPieceSize = InputFile::kPieceSize;
+constexpr std::uint64_t kLargestDeflateRatio = 1032;  // 258 bytes from two bits.
 
 [[noreturn]] void fail_in(ErrorCode code, const InputFile& file, const ZipMember& member, std::string_view problem) {
-  fail(code, printable(file.path().native()), ": member ", quote(member.name), ' ', problem);
+  fail(code, file.label(), ": member ", quote(member.name), ' ', problem);
 }
 
 ZipMember current_member(unzFile archive, const InputFile& file) {
@@ -27,7 +27,7 @@ ZipMember current_member(unzFile archive, const InputFile& file) {
     member.name.resize(info.size_filename);
     status = unzGetCurrentFileInfo64(archive, &info, member.name.data(), member.name.size(), nullptr, 0, nullptr, 0);
   }
-  if (status != UNZ_OK) fail(ErrorCode::damaged, printable(file.path().native()), ": the zip directory is damaged");
+  if (status != UNZ_OK) fail(ErrorCode::damaged, file.label(), ": the zip directory is damaged");
   member.size = info.uncompressed_size;
   member.compressed_size = info.compressed_size;
   member.crc = static_cast<std::uint32_t>(info.crc);
@@ -100,7 +100,7 @@ const ZipMember* ZipReader::find(std::string_view name) const {
   return found == members_.rend() ? nullptr : &*found;
 }
 
-void ZipReader::stream(const ZipMember& member, const std::function<void(std::span<const std::byte>)>& sink) const {
+void ZipReader::stream(const ZipMember& member, const ByteSink& sink) const {
   ZipMemberReader reader(*this, member);
   std::vector<std::byte> buffer(std::min<std::uint64_t>(member.size, kPieceSize));
   while (reader.remaining() > 0) {

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -37,7 +36,7 @@ class ZipReader {
   [[nodiscard]] const ZipMember* find(std::string_view name) const;
 
   /// Feeds exactly `member.size` bytes to the sink, in pieces, and throws at the end if their CRC is wrong.
-  void stream(const ZipMember& member, const std::function<void(std::span<const std::byte>)>& sink) const;
+  void stream(const ZipMember& member, const ByteSink& sink) const;
   /// The whole member; throws if it is larger than `limit`.
   [[nodiscard]] std::string read(const ZipMember& member, std::uint64_t limit) const;
 
