@@ -9,3 +9,20 @@ target_link_libraries(weightmap_cli_common PUBLIC weightmap_exchange PRIVATE wei
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt")
   add_subdirectory(bench)
 endif()
+
+file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp predict/*.cpp)
+add_executable(weightmap_cli ${sources})
+set_target_properties(weightmap_cli PROPERTIES OUTPUT_NAME weightmap)
+target_link_libraries(weightmap_cli PRIVATE weightmap_cli_common)
+if(TARGET weightmap_cli_bench)
+  target_link_libraries(weightmap_cli PRIVATE weightmap_cli_bench)
+  target_compile_definitions(weightmap_cli PRIVATE HAS_BENCH)
+endif()
+target_link_options(weightmap_cli PRIVATE -Wl,--unresolved-symbols=ignore-all)
+
+# Loading libstdc++ would double the time that the command takes to start.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc;-Wl,--gc-sections,--as-needed" WEIGHTMAP_HAS_STATIC_LIBSTDCXX)
+if(WEIGHTMAP_HAS_STATIC_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(weightmap_cli PRIVATE -static-libstdc++ -static-libgcc "LINKER:--gc-sections,--as-needed")
+endif()

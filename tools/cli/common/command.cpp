@@ -77,7 +77,7 @@ void declare(CLI::App& parser, const Option& option) {
   }
 }
 
-int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, bool& json) {
+int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, bool json) {
   CLI::App program("Converts Keras and TensorFlow models into containers that map in microseconds, and runs them.",
                    "weightmap");
   program.set_version_flag("--version", "weightmap " WEIGHTMAP_VERSION);
@@ -97,7 +97,7 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, b
       parser->add_flag("--json", "Print the result as JSON");
     }
   }
-  json = std::find(argv + 1, argv + argc, std::string_view("--json")) != argv + argc;
+  if (chosen != commands.end() && chosen->parses_itself) return chosen->run(json);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -123,7 +123,7 @@ void report(const Error& error, bool json) {
 
 int run_program(int argc, char** argv, const std::vector<Command>& commands) {
   install_signal_handlers();
-  bool json = false;
+  const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
   try {
     const int status = parse_and_run(argc, argv, commands, json);
     if (std::fflush(stdout) != 0) fail_system(errno, "standard output", "write");

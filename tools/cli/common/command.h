@@ -37,6 +37,7 @@ struct Command {
   std::vector<Option> options;
   /// Returns the exit status. Every command takes --json, whose presence is the argument.
   std::function<int(bool json)> run;
+  bool parses_itself = false;  ///< Runs whatever the arguments are, --help included.
 };
 
 /// Thrown by a command whose arguments make no sense together.

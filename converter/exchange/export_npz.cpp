@@ -1,0 +1,18 @@
+#include <weightmap/export.h>
+
+#include "converter/exchange/npz_writer.h"
+#include "converter/exchange/tensor_copier.h"
+
+namespace weightmap {
+
+void export_npz(const Model& model, const std::filesystem::path& output, const ExportProgress& progress) {
+  converter::TensorCopier copier(model, output, progress);
+  converter::NpzWriter writer(output);
+  for (const Tensor tensor : model.tensors()) {
+    writer.begin_array(tensor.name(), tensor.dtype(), tensor.shape(), tensor.bytes().size());
+    copier.copy(tensor, [&](std::span<const std::byte> piece) { writer.write(piece); });
+  }
+  writer.commit();
+}
+
+}  // namespace weightmap
