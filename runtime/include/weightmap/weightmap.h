@@ -7,5 +7,6 @@
 #include <weightmap/graph.h>
 #include <weightmap/model.h>
 #include <weightmap/paging.h>
+#include <weightmap/pool.h>
 #include <weightmap/predictor.h>
 #include <weightmap/tensor.h>

@@ -19,6 +19,7 @@ class Container {
   Container(std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
 
   static const Container& of(const Model& model) noexcept { return *model.container_; }
+  static Model model_of(std::shared_ptr<const Container> container) noexcept { return Model(std::move(container)); }
 
   /// Empty if there is no graph; otherwise at a multiple of 8 bytes, and covered by the index's checksum.
   [[nodiscard]] std::span<const std::byte> graph_bytes() const noexcept { return index_.graph(); }
