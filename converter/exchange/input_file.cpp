@@ -12,14 +12,11 @@
 
 namespace weightmap::converter {
 
-InputFile::InputFile(const std::filesystem::path& path) : path_(path) {
+InputFile::InputFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (descriptor < 0) fail_system(errno, path.native(), "open");
-  descriptor_.reset(new int(descriptor), [](const int* owned) {
-    ::close(*owned);
-    delete owned;
-  });
+  *this = adopt(descriptor, 0, path);
   struct stat status {};
   if (::fstat(descriptor, &status) != 0) fail_system(errno, path.native(), "read");
   if (!S_ISREG(status.st_mode)) {
@@ -27,6 +24,17 @@ InputFile::InputFile(const std::filesystem::path& path) : path_(path) {
          S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
   }
   size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+InputFile InputFile::adopt(int descriptor, std::uint64_t size, const std::filesystem::path& path) {
+  InputFile file;
+  file.descriptor_.reset(new int(descriptor), [](const int* owned) {
+    ::close(*owned);
+    delete owned;
+  });
+  file.size_ = size;
+  file.path_ = path;
+  return file;
 }
 
 std::string InputFile::label() const { return printable(path_.native()); }

@@ -17,6 +17,8 @@ class InputFile {
  public:
   /// Refuses folders, pipes and devices, and never blocks on one.
   explicit InputFile(const std::filesystem::path& path);
+  /// Takes over the descriptor of a file that has `size` bytes by the time it is read. `path` is for messages.
+  static InputFile adopt(int descriptor, std::uint64_t size, const std::filesystem::path& path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// The path, safe to put in a message.
@@ -39,6 +41,7 @@ class InputFile {
   static constexpr std::size_t kPieceSize = std::size_t{256} << 10;
 
  private:
+  InputFile() = default;
   void check_range(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
 
   std::filesystem::path path_;

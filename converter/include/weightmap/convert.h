@@ -43,6 +43,7 @@ struct TensorSummary {
 struct ConvertSummary {
   std::string kind;  ///< Such as "keras-h5" or "saved-model".
   std::string keras_version;
+  std::vector<std::filesystem::path> source_files;
   std::vector<TensorSummary> tensors;  ///< As the container lists them.
   std::vector<TensorSummary> dropped;  ///< Training state that was left out.
   std::vector<std::string> attachments;
@@ -50,6 +51,7 @@ struct ConvertSummary {
   std::vector<std::string> notes;
   std::string no_graph_reason;  ///< Empty if the container can predict.
   std::uint64_t file_size = 0;
+  std::uint64_t shared_bytes = 0;     ///< Saved by storing equal tensors once.
   std::uint64_t rounded_tensors = 0;  ///< How many `dtype` changed.
   double largest_error = 0;           ///< The largest absolute change that it made to a value.
   std::string largest_error_tensor;
@@ -59,16 +61,12 @@ struct ConvertSummary {
 ConvertSummary convert(const std::filesystem::path& source, const std::filesystem::path& output,
                        const ConvertOptions& options = {});
 
-/// What `convert` would keep and drop. Writes nothing, so `file_size` and `largest_error` stay 0.
+/// What `convert` would keep and drop. Writes nothing, so the file's size, the shared bytes and the error stay 0.
 ConvertSummary describe_source(const std::filesystem::path& source, const ConvertOptions& options = {});
 
 /// Compares a container with the source that it was made from, bit for bit, and returns a sentence for each
 /// difference. A rounded tensor must be its source's values, rounded.
 std::vector<std::string> compare_with_source(const std::filesystem::path& container,
                                              const std::filesystem::path& source, const ConvertProgress& progress = {});
-
-/// Reads every weight of a source into private memory, as a framework's loader does, and returns their size.
-/// A baseline for benchmarks.
-std::uint64_t read_source_weights(const std::filesystem::path& source, const ConvertProgress& progress = {});
 
 }  // namespace weightmap

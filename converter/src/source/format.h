@@ -11,12 +11,14 @@
 
 namespace weightmap::converter {
 
+inline constexpr std::size_t kProbeSize = 4096;
+
 /// What the user's path leads to: a file, a folder, or nothing, as with a checkpoint's prefix.
 struct Probe {
   std::filesystem::path path;
   bool is_folder = false;
   std::optional<InputFile> file;
-  std::string head;  ///< The file's first 4 KiB, or all of a shorter one.
+  std::string head;  ///< The file's first `kProbeSize` bytes, or all of a shorter one.
   /// Shows that reading advances, and throws if the caller has cancelled. A reader calls it at least once for each
   /// second of work. It may be kept in a stream.
   std::function<void()> keep_alive = [] {};

@@ -1,9 +1,9 @@
 #include "converter/src/source/input_file.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/container/failed_download.h"
 
 namespace weightmap::converter {
 
@@ -20,18 +20,15 @@ std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::s
 }
 
 void refuse_failed_download(const InputFile& file) {
-  if (file.size() == 0) fail(ErrorCode::damaged, file.label(), ": the file is empty");
-  std::string head = file.read(0, std::min<std::uint64_t>(file.size(), 1024));
-  if (head.starts_with("version https://git-lfs")) {
-    fail(ErrorCode::damaged, file.label(), ": this is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
+  const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), kDownloadProbeSize));
+  if (const auto problem = diagnose_failed_download(std::as_bytes(std::span(start)))) {
+    fail(ErrorCode::damaged, file.label(), ": ", *problem);
   }
-  head.erase(0, head.find_first_not_of("\xEF\xBB\xBF \t\r\n"));
-  for (char& letter : head) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  for (const std::string_view start : {"<!doctype", "<html", "<head", "<body", "<?xml", "<!--"}) {
-    if (head.starts_with(start)) {
-      fail(ErrorCode::damaged, file.label(), ": this is a web page (HTML), not the model; download the raw file");
-    }
-  }
+}
+
+bool starts_like_json(std::string_view head) {
+  const std::size_t start = head.find_first_not_of(std::string_view("\xEF\xBB\xBF\xFF\xFE\0 \t\r\n", 10));
+  return start != std::string_view::npos && head[start] == '{';
 }
 
 }  // namespace weightmap::converter

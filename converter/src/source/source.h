@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -99,6 +100,8 @@ struct Source {
   std::variant<std::monostate, LayerGroups, VariableGroups, ObjectGraph> structure;
   std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
   std::vector<std::string> notes;    ///< Anything else that the summary should say.
+  /// Checks a checksum that covers more than one tensor. May be empty. Quickest after the tensors were streamed.
+  std::function<void()> check_whole;
 };
 
 /// A whole tensor in memory. For small ones.
@@ -106,5 +109,8 @@ std::vector<std::byte> read_all(const ByteStream& stream);
 
 /// A stream over bytes that it owns.
 ByteStream stream_of(std::vector<std::byte> bytes);
+
+/// An attachment that owns a copy of `text`.
+Attachment text_attachment(std::string name, std::string_view text);
 
 }  // namespace weightmap::converter

@@ -43,12 +43,16 @@ struct WriteResult {
   std::string largest_error_tensor;
 };
 
-/// Called with the source bytes read so far and in all. May throw, to cancel.
-using WriteProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+/// Either function may throw, which leaves the output as it was.
+struct WriteHooks {
+  /// Called with the source bytes read so far and in all.
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress = [](std::uint64_t, std::uint64_t) {};
+  std::function<void()> before_commit = [] {};
+};
 
 /// Streams `contents` to a temporary file, syncs it and renames it to `output`, whatever is there. Equal contents
 /// give equal bytes. `label` names the source in errors.
 WriteResult write_container(const ContainerContents& contents, const std::filesystem::path& output,
-                            const std::string& label = "model", const WriteProgress& progress = {});
+                            const std::string& label = "model", const WriteHooks& hooks = {});
 
 }  // namespace weightmap::converter

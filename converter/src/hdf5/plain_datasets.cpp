@@ -1,0 +1,33 @@
+#include "converter/src/hdf5/layouts.h"
+#include "runtime/src/base/message.h"
+
+namespace weightmap::converter::hdf5 {
+
+std::size_t add_dataset(Source& source, Tree::Dataset& dataset, Role role) {
+  SourceTensor& tensor = source.tensors.emplace_back(std::move(dataset.tensor));
+  tensor.role = role;
+  if (dataset.unwritten && role != Role::training) {
+    source.notes.push_back(concat(quote(tensor.source_name), " was never written, and holds only its fill value"));
+  }
+  return source.tensors.size() - 1;
+}
+
+void list_skipped(Source& source, const Tree& tree) {
+  for (const auto& [path, why] : tree.skipped) source.skipped.push_back(concat(path, " (", why, ")"));
+}
+
+Source read_plain_datasets(Tree tree) {
+  Source source{.kind = "hdf5"};
+  for (auto& [path, dataset] : tree.datasets) {
+    if (dataset.untyped) {
+      tree.skipped[path] = "opaque bytes";
+    } else {
+      add_dataset(source, dataset, Role::weight);
+    }
+  }
+  if (source.tensors.empty()) fail(ErrorCode::unsupported, tree.label, ": this HDF5 file holds no numeric dataset");
+  list_skipped(source, tree);
+  return source;
+}
+
+}  // namespace weightmap::converter::hdf5

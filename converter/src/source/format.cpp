@@ -1,0 +1,82 @@
+#include "converter/src/source/format.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "converter/src/archive/formats.h"
+#include "converter/src/arrays/safetensors.h"
+#include "converter/src/hdf5/hdf5_file.h"
+#include "converter/src/source/limits.h"
+#include "converter/src/source/shard_index.h"
+#include "runtime/src/base/message.h"
+
+namespace weightmap::converter {
+std::span<const Format> tensorflow_formats();
+namespace {
+
+// The first that matches is taken. A checkpoint's data shard may start with any bytes, so the formats with a weak
+// signature come after TensorFlow's.
+std::vector<Format> all_formats() {
+  std::vector<Format> formats = {kHdf5Format, kZipFormat, kKerasFolderFormat, kSafetensorsFormat};
+  for (const Format& format : tensorflow_formats()) formats.push_back(format);
+  for (const Format& format : {kHdf5AfterUserBlockFormat, kShardIndexFormat, kShardFolderFormat}) {
+    formats.push_back(format);
+  }
+  return formats;
+}
+
+Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_alive) {
+  Probe probe{.path = path, .keep_alive = std::move(keep_alive)};
+  std::error_code error;
+  const auto status = std::filesystem::status(path, error);
+  if (status.type() == std::filesystem::file_type::not_found) return probe;
+  probe.is_folder = std::filesystem::is_directory(status);
+  if (probe.is_folder) {
+    const std::filesystem::directory_iterator listing(path, error);
+    if (error) fail_system(error.value(), path.native(), "open");
+  } else {
+    const InputFile& file = probe.file.emplace(path);
+    probe.head = file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize));
+  }
+  return probe;
+}
+
+[[noreturn]] void refuse(const Probe& probe) {
+  const std::string label = printable(probe.path.native());
+  if (probe.is_folder) {
+    fail(ErrorCode::invalid_argument, label, ": this folder holds no SavedModel, checkpoint, unzipped .keras or ",
+         "sharded weights; name the model's file");
+  }
+  if (!probe.file) fail_system(ENOENT, probe.path.native(), "open");
+  refuse_failed_download(*probe.file);
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKnownStarts = {{
+      {"\x1F\x8B", "is compressed with gzip; unpack it first"},
+      {"GGUF", "is a GGUF file, which is not supported"},
+      {"\x93NUMPY", "is a single NumPy array; save it with numpy.savez"},
+      {"\x89HDF", "starts like HDF5, but is cut off or was damaged by a text-mode transfer"},
+      {"\x89WMP", "is already a weightmap container"},
+  }};
+  for (const auto& [start, what] : kKnownStarts) {
+    if (probe.head.starts_with(start)) fail(ErrorCode::unsupported, label, ": this file ", what);
+  }
+  fail(ErrorCode::unsupported, label, ": this is not a model in a known format (Keras HDF5, .keras, SavedModel, ",
+       "checkpoint, frozen graph, safetensors, npz), or its start is damaged");
+}
+
+}  // namespace
+
+Source open_source(const std::filesystem::path& path, std::function<void()> keep_alive) {
+  const Probe probe = probe_path(path, std::move(keep_alive));
+  for (const Format& format : all_formats()) {
+    if (!format.matches(probe)) continue;
+    Source source = format.read(probe);
+    source.path = path;
+    if (probe.file) source.files.push_back(path);
+    check_limits(source);
+    return source;
+  }
+  refuse(probe);
+}
+
+}  // namespace weightmap::converter
