@@ -1,0 +1,17 @@
+// Protobuf's text format, for the few messages that TensorFlow writes in it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weightmap::converter::tensorflow {
+
+enum class TextMessage { saved_model, graph_def, checkpoint_state };
+
+/// The message in binary form, with only the fields that the readers use. Throws `ParseError`.
+std::string binary_from_text(std::string_view text, TextMessage message);
+
+/// The first word of a text message, after any blank space and comments.
+std::string_view first_field_name(std::string_view text);
+
+}  // namespace weightmap::converter::tensorflow
