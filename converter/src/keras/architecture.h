@@ -132,6 +132,7 @@ struct Layer {
   std::string saved_class_name;  ///< As in the config.
   std::string dtype;             ///< A dtype or policy: "float32", "mixed_float16", "int8_from_float32", or empty.
   bool trainable = true;
+  bool marked_shared = false;  ///< The config says that it has a copy elsewhere. The copy may lack the mark.
 
   /// The rest of the config, an object under Keras 3's keys, with tuples as lists and built-in activations as
   /// strings. Only what cannot affect a prediction is removed: initialisers, regularisers, constraints, and an input

@@ -1,0 +1,23 @@
+// The arguments of one call, from an entry of `inbound_nodes`.
+#pragma once
+
+#include <functional>
+
+#include "converter/src/json/json.h"
+#include "converter/src/keras/architecture.h"
+
+namespace weightmap::converter::keras {
+
+/// How a graph turns the config's (layer, node, output) triples into tensors.
+struct Linker {
+  std::function<bool(std::string_view)> has_layer;
+  std::function<TensorRef(const json::Array& triple)> link;
+};
+
+/// Whether `value` is (layer, node, output), possibly followed by keyword arguments.
+bool is_triple(const json::Value& value);
+
+/// Fills `call.args` and `call.kwargs` in the form that `Call` describes.
+void read_arguments(const json::Value& node, const Layer& layer, const Linker& linker, Call& call);
+
+}  // namespace weightmap::converter::keras

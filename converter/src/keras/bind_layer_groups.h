@@ -1,0 +1,18 @@
+// Binding for legacy HDF5, which has one list of named weights for each layer of the model.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "converter/src/keras/architecture.h"
+#include "converter/src/source/source.h"
+
+namespace weightmap::converter::keras {
+
+/// Binds every weight, or throws.
+void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture);
+
+/// Names the tensors without a config, and returns them in the order of `get_weights()`, as far as the file shows it.
+std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& structure);
+
+}  // namespace weightmap::converter::keras

@@ -1,0 +1,71 @@
+#include "converter/src/keras/writer.h"
+
+#include <charconv>
+
+namespace weightmap::converter::keras {
+namespace {
+
+/// Keys and classes that only one generation writes.
+struct Marks {
+  bool keras1 = false;
+  bool tf_keras = false;
+  bool keras3 = false;
+};
+
+void find_marks(const json::Value& value, Marks& marks) {
+  if (value.is_array()) {
+    for (const json::Value& item : value.as_array()) find_marks(item, marks);
+  }
+  if (!value.is_object()) return;
+  const std::string_view class_name = value["class_name"].text();
+  const json::Value& config = value["config"];
+  marks.keras1 = marks.keras1 || config.contains("input_dtype") || config.contains("nb_filter") ||
+                 config.contains("W_regularizer");
+  marks.tf_keras = marks.tf_keras || value.contains("module") || config.contains("ragged") ||
+                   class_name == "Functional" || class_name == "GlorotUniform" || class_name == "TensorFlowOpLayer";
+  marks.keras3 = marks.keras3 || (class_name == "InputLayer" && config.contains("batch_shape")) ||
+                 class_name == "__keras_tensor__" || class_name.ends_with("DTypePolicy");
+  for (const json::Member& member : value.as_object()) find_marks(member.value, marks);
+}
+
+Generation infer_generation(const json::Value& model) {
+  Marks marks;
+  find_marks(model, marks);
+  if (marks.keras3) return Generation::keras3;
+  if (marks.tf_keras) return Generation::tf_keras;
+  return marks.keras1 ? Generation::keras1 : Generation::keras2;
+}
+
+}  // namespace
+
+Version parse_version(std::string_view text) {
+  Version version;
+  const char* position = text.data();
+  const char* const end = position + text.size();
+  for (int* field : {&version.major, &version.minor, &version.patch}) {
+    position = std::from_chars(position, end, *field).ptr;
+    if (position == end || *position++ != '.') break;
+  }
+  return version.major > 0 ? version : Version();
+}
+
+Writer identify_writer(const KerasConfig& config, const json::Value& model) {
+  const std::string_view stated = config.keras_version.empty() ? model["keras_version"].text() : config.keras_version;
+  Writer writer;
+  writer.keras = parse_version(stated);
+  writer.tensorflow = parse_version(config.tensorflow_version);
+  writer.backend = config.backend.empty() ? model["backend"].text() : config.backend;
+  if (writer.keras.major == 0) {
+    writer.generation = infer_generation(model);
+  } else if (writer.keras.major == 1) {
+    writer.generation = Generation::keras1;
+  } else if (writer.keras.major >= 3) {
+    writer.generation = Generation::keras3;
+  } else {
+    const bool inside_tensorflow = stated.ends_with("-tf") || writer.keras.minor >= 4;
+    writer.generation = inside_tensorflow ? Generation::tf_keras : Generation::keras2;
+  }
+  return writer;
+}
+
+}  // namespace weightmap::converter::keras

@@ -1,0 +1,18 @@
+// Which Keras wrote a config.
+#pragma once
+
+#include <string_view>
+
+#include "converter/src/json/json.h"
+#include "converter/src/keras/architecture.h"
+#include "converter/src/source/source.h"
+
+namespace weightmap::converter::keras {
+
+/// Of a text such as "2.2.4-tf". All zeros if it is no version.
+Version parse_version(std::string_view text);
+
+/// By the version that `config` or its parsed form `model` states, or else by the keys that `model` uses.
+Writer identify_writer(const KerasConfig& config, const json::Value& model);
+
+}  // namespace weightmap::converter::keras
