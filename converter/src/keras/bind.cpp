@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "converter/src/keras/bind_layer_groups.h"
+#include "converter/src/keras/bind_object_graph.h"
 #include "converter/src/keras/bind_variable_groups.h"
 #include "converter/src/keras/layer_weights.h"
 #include "converter/src/keras/misfit.h"
@@ -41,6 +42,8 @@ void bind_weights(Source& source, Architecture& architecture, bool own_config) {
     bind_layer_groups(source, *layers, architecture);
   } else if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) {
     bind_variable_groups(source, *variables, architecture, own_config);
+  } else if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) {
+    bind_object_graph(source, *objects, architecture);
   } else {
     bind_by_name(source, architecture);
   }
@@ -72,6 +75,7 @@ Order name_bound_tensors(Source& source, const Architecture& architecture, const
 Order name_without_config(Source& source) {
   if (const auto* layers = std::get_if<LayerGroups>(&source.structure)) return name_layer_groups(source, *layers);
   if (const auto* groups = std::get_if<VariableGroups>(&source.structure)) return name_variable_groups(source, *groups);
+  if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) return name_object_graph(source, *objects);
   return {};
 }
 
