@@ -146,11 +146,12 @@ Source read(const Probe& probe) {
   if (is_present(folder / "variables/variables.index") || has_variables(graph)) {
     add_variables(source, folder / "variables/variables", graph.objects, probe);
   }
-  if (graph.objects.empty()) {
-    const fs::path config_path = folder / "assets/saved_model.json";
-    set_config(source, read_if_present(source, config_path), config_path, graph);
-  } else if (graph.objects.front().identifier.starts_with("_tf_keras_")) {
+  if (!graph.objects.empty() && graph.objects.front().identifier.starts_with("_tf_keras_")) {
     set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path, graph);
+  }
+  if (!source.config) {
+    const fs::path config_path = folder / "assets/saved_model.json";  // Where TF 1.x's Keras export puts it.
+    set_config(source, read_if_present(source, config_path), config_path, graph);
   }
   in_file(graph_path, [&] { add_constants(source, blob, graph); });
   add_assets(source, folder, graph_path, graph);
