@@ -9,10 +9,10 @@
 #include "converter/src/hdf5/hdf5_file.h"
 #include "converter/src/source/limits.h"
 #include "converter/src/source/shard_index.h"
+#include "converter/src/tensorflow/formats.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
-std::span<const Format> tensorflow_formats();
 namespace {
 
 // The first that matches is taken. A checkpoint's data shard may start with any bytes, so the formats with a weak

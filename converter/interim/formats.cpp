@@ -1,5 +1,0 @@
-#include "converter/src/source/format.h"
-
-namespace weightmap::converter {
-std::span<const Format> tensorflow_formats() { return {}; }
-}  // namespace weightmap::converter
