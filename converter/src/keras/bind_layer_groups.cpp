@@ -67,13 +67,14 @@ class GroupBinder {
 
   /// The outermost scope of a variable that is one of `names`. A layer's name may span a few scopes.
   static std::string_view find_scope(std::string_view variable,
-                                     const std::unordered_map<std::string_view, Stored>& names) {
+                                     const std::unordered_map<std::string_view, Stored>& names, bool unnumbered) {
     constexpr std::size_t kMostScopesInAName = 8;
     const std::string path = weight_path("", variable);
     const std::vector<std::string_view> scopes = split(path, '/');
     for (std::size_t first = 0; first + 1 < scopes.size(); ++first) {
       for (std::size_t end = std::min(first + kMostScopesInAName, scopes.size() - 1); end > first; --end) {
-        const auto found = names.find(std::string_view(scopes[first].data(), scopes[end].data() - 1));
+        const std::string_view scope(scopes[first].data(), scopes[end].data() - 1);
+        const auto found = names.find(unnumbered ? without_number(scope) : scope);
         if (found != names.end()) return found->first;
       }
     }
@@ -87,8 +88,11 @@ class GroupBinder {
     collect_members(id, members);
     std::unordered_map<std::string_view, Stored> by_name;
     for (const LayerId member : members) by_name[architecture_.layers[member].name];
+    // TensorFlow may have numbered a scope. To undo that is a guess, fit only for a model that cannot be run anyway.
+    const bool only_for_names = std::ranges::any_of(members, [&](LayerId member) { return architecture_.layers[member].kind == Layer::Kind::custom; });
     for (const LayerGroups::Weight& weight : stored) {
-      const std::string_view scope = find_scope(weight.name, by_name);
+      std::string_view scope = find_scope(weight.name, by_name, false);
+      if (scope.empty() && only_for_names) scope = find_scope(weight.name, by_name, true);
       if (scope.empty()) return false;
       by_name[scope].push_back(weight);
     }

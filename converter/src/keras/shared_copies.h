@@ -7,7 +7,7 @@
 namespace weightmap::converter::keras {
 
 /// A layer that nested models share is stored in the group of each, but `get_weights()` lists it once. Where the
-/// config marks it as shared and the bytes agree, binds all copies to the first, and gives the rest `Role::state`.
+/// config shows it to be shared and the bytes agree, binds all copies to the first, and gives the rest `Role::state`.
 void merge_shared_copies(Source& source, Architecture& architecture);
 
 }  // namespace weightmap::converter::keras
