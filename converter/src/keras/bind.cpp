@@ -69,7 +69,8 @@ Order name_bound_tensors(Source& source, const Architecture& architecture, const
     source.tensors[position].role = Role::weight;
     order.push_back(position);
   }
-  return order;
+  const auto* groups = std::get_if<LayerGroups>(&source.structure);
+  return groups != nullptr && !models_keep_layer_order(architecture.writer) ? stored_order(*groups) : order;
 }
 
 Order name_without_config(Source& source) {
@@ -131,9 +132,8 @@ std::string custom_layers_of(const Architecture& architecture) {
 /// The writer of the weights decides their layout, and is the best guess where a config states no version.
 void learn_from_weights(const Source& source, Writer& writer) {
   if (!source.backend.empty()) writer.backend = source.backend;
-  if (writer.keras.major != 0 || parse_version(source.keras_version).major == 0) return;
-  const Writer of_weights = identify_writer({"", source.keras_version, "", ""}, {});
-  if (of_weights.generation == writer.generation) writer.keras = of_weights.keras;
+  const Writer of_weights = writer_of_version(source.keras_version);
+  if (writer.keras.major == 0 && of_weights.generation == writer.generation) writer.keras = of_weights.keras;
 }
 
 Binding read_architecture(const Source& source) {

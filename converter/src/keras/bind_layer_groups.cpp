@@ -259,9 +259,16 @@ void bind_layer_groups(const Source& source, const LayerGroups& structure, Archi
   binder.adopt(0, structure.top_level, architecture.root().name);
 }
 
+std::vector<std::size_t> stored_order(const LayerGroups& structure) {
+  std::vector<std::size_t> order;
+  for (const Group& group : structure.groups) {
+    for (const LayerGroups::Weight& weight : group.weights) order.push_back(weight.tensor);
+  }
+  return order;
+}
+
 std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& structure) {
-  const bool models_keep_layer_order =
-      source.keras_version.ends_with("-tf") || parse_version(source.keras_version) >= Version{2, 3, 0};
+  const bool regroup = models_keep_layer_order(writer_of_version(source.keras_version));
   std::vector<std::size_t> order;
   const auto add = [&](std::string_view layer, const Stored& stored) {
     const std::vector<std::string> paths = paths_of(layer, stored);
@@ -274,7 +281,7 @@ std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& st
     for (std::size_t i = 0; i < stored.size(); ++i) {
       const std::string_view scope = std::string_view(paths[i]).substr(0, paths[i].rfind('/') + 1);
       const bool statistic = std::string_view(paths[i]).substr(scope.size()).starts_with("moving_");
-      if (!statistic || !models_keep_layer_order) scope_ranks[scope] = i;
+      if (!statistic || !regroup) scope_ranks[scope] = i;
       ranked.emplace_back(scope_ranks.emplace(scope, i).first->second, i);
     }
     std::ranges::sort(ranked);

@@ -12,6 +12,9 @@ namespace weightmap::converter::keras {
 /// Binds every weight, or throws.
 void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture);
 
+/// The tensors as the file lists them. Before Keras 2.3 that is the order of `get_weights()`, whatever was frozen.
+std::vector<std::size_t> stored_order(const LayerGroups& structure);
+
 /// Names the tensors without a config, and returns them in the order of `get_weights()`, as far as the file shows it.
 std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& structure);
 

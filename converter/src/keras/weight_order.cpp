@@ -57,7 +57,7 @@ void collect_weights(const Architecture& architecture, LayerId id, std::vector<S
   const bool in_tensorflow = writer.generation == Generation::tf_keras;
   const bool keeps_layer_order =
       keras3 || id == 0 ||
-      (layer.graph ? in_tensorflow || writer.keras >= Version{2, 3, 0} : in_tensorflow && !layer.trainable);
+      (layer.graph ? models_keep_layer_order(writer) : in_tensorflow && !layer.trainable);
   if (!keeps_layer_order) return append(slots, joined(split_weights(architecture, id, Freezing::as_configured)));
   const bool own_last = layer.graph && !keras3;
   if (!own_last) append(slots, joined(own_weights(architecture, id)));
@@ -89,6 +89,10 @@ std::vector<LayerId> subtree_of(const Architecture& architecture, LayerId id) {
 bool all_weights_known(const Architecture& architecture, LayerId id) {
   return std::ranges::all_of(subtree_of(architecture, id),
                              [&](LayerId inner) { return architecture.layers[inner].weights_known; });
+}
+
+bool models_keep_layer_order(const Writer& writer) {
+  return writer.generation >= Generation::tf_keras || writer.keras >= Version{2, 3, 0};
 }
 
 std::vector<Slot> weights_order(const Architecture& architecture, LayerId id) {

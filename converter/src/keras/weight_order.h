@@ -22,6 +22,9 @@ std::vector<LayerId> subtree_of(const Architecture& architecture, LayerId id);
 /// Whether the config tells all the weights of `id` and of everything inside it.
 bool all_weights_known(const Architecture& architecture, LayerId id);
 
+/// Whether a nested model lists its weights layer by layer, rather than the trainable ones first.
+bool models_keep_layer_order(const Writer& writer);
+
 /// As `layer.weights`, and for the model as `get_weights()`. A layer shared across models appears once for each copy.
 std::vector<Slot> weights_order(const Architecture& architecture, LayerId id);
 

@@ -5,6 +5,17 @@
 namespace weightmap::converter::keras {
 namespace {
 
+Version parse_version(std::string_view text) {
+  Version version;
+  const char* position = text.data();
+  const char* const end = position + text.size();
+  for (int* field : {&version.major, &version.minor, &version.patch}) {
+    position = std::from_chars(position, end, *field).ptr;
+    if (position == end || *position++ != '.') break;
+  }
+  return version.major > 0 ? version : Version();
+}
+
 /// Keys and classes that only one generation writes.
 struct Marks {
   bool keras1 = false;
@@ -38,33 +49,25 @@ Generation infer_generation(const json::Value& model) {
 
 }  // namespace
 
-Version parse_version(std::string_view text) {
-  Version version;
-  const char* position = text.data();
-  const char* const end = position + text.size();
-  for (int* field : {&version.major, &version.minor, &version.patch}) {
-    position = std::from_chars(position, end, *field).ptr;
-    if (position == end || *position++ != '.') break;
-  }
-  return version.major > 0 ? version : Version();
-}
-
-Writer identify_writer(const KerasConfig& config, const json::Value& model) {
-  const std::string_view stated = config.keras_version.empty() ? model["keras_version"].text() : config.keras_version;
+Writer writer_of_version(std::string_view version) {
   Writer writer;
-  writer.keras = parse_version(stated);
-  writer.tensorflow = parse_version(config.tensorflow_version);
-  writer.backend = config.backend.empty() ? model["backend"].text() : config.backend;
-  if (writer.keras.major == 0) {
-    writer.generation = infer_generation(model);
-  } else if (writer.keras.major == 1) {
+  writer.keras = parse_version(version);
+  if (writer.keras.major == 1) {
     writer.generation = Generation::keras1;
   } else if (writer.keras.major >= 3) {
     writer.generation = Generation::keras3;
   } else {
-    const bool inside_tensorflow = stated.ends_with("-tf") || writer.keras.minor >= 4;
+    const bool inside_tensorflow = version.ends_with("-tf") || writer.keras.minor >= 4;
     writer.generation = inside_tensorflow ? Generation::tf_keras : Generation::keras2;
   }
+  return writer;
+}
+
+Writer identify_writer(const KerasConfig& config, const json::Value& model) {
+  Writer writer = writer_of_version(config.keras_version.empty() ? model["keras_version"].text() : config.keras_version);
+  writer.tensorflow = parse_version(config.tensorflow_version);
+  writer.backend = config.backend.empty() ? model["backend"].text() : config.backend;
+  if (writer.keras.major == 0) writer.generation = infer_generation(model);
   return writer;
 }
 

@@ -9,8 +9,8 @@
 
 namespace weightmap::converter::keras {
 
-/// Of a text such as "2.2.4-tf". All zeros if it is no version.
-Version parse_version(std::string_view text);
+/// Of a version such as "2.2.4-tf". Any other text gives multi-backend Keras 2, without a version.
+Writer writer_of_version(std::string_view version);
 
 /// By the version that `config` or its parsed form `model` states, or else by the keys that `model` uses.
 Writer identify_writer(const KerasConfig& config, const json::Value& model);
