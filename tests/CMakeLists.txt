@@ -1,6 +1,9 @@
 find_package(Catch2 QUIET)
 weightmap_require(Catch2_FOUND "Catch2" catch2)
 
+# Optimising Catch2's macros takes several times longer than the tests take to run.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(weightmap_test_support OBJECT ${support_sources})
 target_compile_definitions(weightmap_test_support PUBLIC

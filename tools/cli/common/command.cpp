@@ -8,33 +8,12 @@
 #include <filesystem>
 
 #include "runtime/src/base/message.h"
+#include "tools/cli/common/error_codes.h"
 #include "tools/cli/common/signals.h"
 #include "tools/cli/common/text.h"
 
 namespace weightmap::cli {
 namespace {
-
-std::string_view code_name(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::not_found:
-      return "not_found";
-    case ErrorCode::permission_denied:
-      return "permission_denied";
-    case ErrorCode::io:
-      return "io";
-    case ErrorCode::damaged:
-      return "damaged";
-    case ErrorCode::unsupported:
-      return "unsupported";
-    case ErrorCode::invalid_argument:
-      return "invalid_argument";
-    case ErrorCode::limit_exceeded:
-      return "limit_exceeded";
-    case ErrorCode::cancelled:
-      return "cancelled";
-  }
-  return "unknown";
-}
 
 unsigned parse_count(const Option& option, const std::string& text) {
   unsigned value = 0;
@@ -159,7 +138,7 @@ void print_error(std::string_view message) {
 
 void write_error(JsonWriter& json, const Error& error) {
   json.key("error").begin_object();
-  json.field("code", code_name(error.code())).field("message", error.what());
+  json.field("code", error_code_name(error.code())).field("message", error.what());
   json.end_object();
 }
 

@@ -1,0 +1,48 @@
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from support import DEMO, FIXTURES
+
+import weightmap
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """A folder with a container for each fixture. Tests that change a file work on a copy."""
+    folder = tmp_path_factory.mktemp("models")
+    for source in [DEMO / "digits.h5", *FIXTURES.glob("*.h5")]:
+        weightmap.convert(source, folder / f"{source.stem}.wmap")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ensemble(tmp_path_factory):
+    """Twenty containers, their input, and Keras's outputs for each."""
+    folder = tmp_path_factory.mktemp("ensemble")
+    saved = np.load(FIXTURES / "ensemble.npz")
+    source = shutil.copy(FIXTURES / "member.h5", folder)
+    paths = [folder / f"member_{i:02}.wmap" for i in range(20)]
+    for path, kernel, bias in zip(paths, saved["kernels"], saved["biases"], strict=True):
+        with h5py.File(source, "r+") as file:
+            head = file["model_weights/head"]
+            for name, values in zip(head.attrs["weight_names"], (kernel, bias), strict=True):
+                head[name][...] = values
+        weightmap.convert(source, path)
+    return paths, saved["x"], saved["outputs"]
+
+
+@pytest.fixture(scope="session")
+def two_inputs():
+    return dict(np.load(FIXTURES / "two_inputs.npz"))
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return np.load(DEMO / "examples.npy"), np.load(DEMO / "keras_outputs.npy")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,35 @@
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+weightmap_require(Python_FOUND "Python 3.10 or later with its headers" python3-dev)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python package needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(weightmap_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_compile_options(nanobind-static PRIVATE -w)
+target_include_directories(weightmap_python PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(weightmap_python PRIVATE weightmap::runtime)
+if(NOT APPLE)
+  # TensorFlow brings a FlatBuffers of its own, whose symbols must not meet ours.
+  target_link_options(weightmap_python PRIVATE "LINKER:--exclude-libs,ALL")
+endif()
+
+# <build>/python is the package as it is installed, made of links, for PYTHONPATH.
+set(package "${PROJECT_BINARY_DIR}/python/weightmap")
+set_target_properties(weightmap_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "${package}/bin" SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS weightmap/*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS weightmap_python LIBRARY DESTINATION weightmap COMPONENT python)
+  install(TARGETS weightmap_cli weightmap-convert RUNTIME DESTINATION weightmap/bin COMPONENT python)
+  install(FILES _weightmap_command.py DESTINATION . COMPONENT python)
+endif()

@@ -1,0 +1,115 @@
+#include "tools/python/native/arrays.h"
+
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "schema/limits.h"
+
+namespace weightmap::python {
+namespace {
+
+static_assert(sizeof(Py_ssize_t) == sizeof(std::int64_t), "shapes are passed as they are");
+
+// References that are never released, like the module itself.
+PyObject* ndarray_type = nullptr;
+std::array<PyObject*, 256> numpy_dtypes{};
+
+PyObject* numpy_dtype(DType dtype) {
+  PyObject*& known = numpy_dtypes[static_cast<std::size_t>(dtype)];
+  if (known == nullptr) {
+    known = nb::module_::import_("weightmap._dtypes").attr("numpy_dtype")(to_str(dtype_name(dtype))).release().ptr();
+  }
+  return known;
+}
+
+std::optional<DType> dtype_of_buffer(const Py_buffer& buffer) {
+  if (buffer.format[0] == '\0' || buffer.format[1] != '\0') return std::nullopt;
+  const auto sized = [&](DType one_byte) {
+    return static_cast<DType>(static_cast<int>(one_byte) + __builtin_ctzl(static_cast<unsigned long>(buffer.itemsize)));
+  };
+  const char code = buffer.format[0];
+  if (code == 'f') return DType::f32;
+  if (code == 'd') return DType::f64;
+  if (code == 'e') return DType::f16;
+  if (code == '?') return DType::boolean;
+  if (std::strchr("bhilq", code) != nullptr) return sized(DType::i8);
+  if (std::strchr("BHILQ", code) != nullptr) return sized(DType::u8);
+  return std::nullopt;
+}
+
+nb::object copy_to_numpy(const ArrayView& view) {
+  const nb::object shape = shape_tuple(view.shape());
+  const std::array<PyObject*, 2> arguments = {shape.ptr(), numpy_dtype(view.dtype())};
+  nb::object array = nb::steal(PyObject_Vectorcall(ndarray_type, arguments.data(), arguments.size(), nullptr));
+  Py_buffer buffer;
+  if (!array.is_valid() || PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
+  if (!view.bytes().empty()) std::memcpy(buffer.buf, view.bytes().data(), view.bytes().size());
+  PyBuffer_Release(&buffer);
+  return array;
+}
+
+}  // namespace
+
+void import_numpy() {
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  ndarray_type = nb::object(numpy.attr("ndarray")).release().ptr();
+  numpy_dtypes[static_cast<std::size_t>(DType::f32)] = numpy.attr("dtype")("float32").release().ptr();
+}
+
+nb::object shape_tuple(std::span<const std::int64_t> shape) {
+  nb::object tuple = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(shape.size())));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    nb::object length = shape[i] < 0 ? nb::object(nb::none()) : nb::object(nb::int_(shape[i]));
+    PyTuple_SET_ITEM(tuple.ptr(), static_cast<Py_ssize_t>(i), length.release().ptr());
+  }
+  return tuple;
+}
+
+BorrowedInputs::BorrowedInputs(nb::handle inputs) {
+  PyObject* given = inputs.ptr();
+  std::span<PyObject*> arrays(&given, 1);
+  if (PyList_CheckExact(given) || PyTuple_CheckExact(given)) {
+    arrays = {PySequence_Fast_ITEMS(given), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(given))};
+  }
+  buffers_.reserve(arrays.size());  // A buffer must not move.
+  views_.reserve(arrays.size());
+  for (PyObject* array : arrays) {
+    if (!borrow(array)) return;
+  }
+  usable_ = true;
+}
+
+BorrowedInputs::~BorrowedInputs() {
+  for (Py_buffer& buffer : buffers_) PyBuffer_Release(&buffer);
+}
+
+bool BorrowedInputs::borrow(PyObject* array) {
+  if (reinterpret_cast<PyObject*>(Py_TYPE(array)) != ndarray_type) return false;
+  Py_buffer& buffer = buffers_.emplace_back();
+  if (PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    buffers_.pop_back();
+    PyErr_Clear();
+    return false;
+  }
+  const std::optional<DType> dtype = dtype_of_buffer(buffer);
+  const auto rank = static_cast<std::size_t>(buffer.ndim);
+  if (!dtype || rank > schema::kMaxGraphRank || reinterpret_cast<std::uintptr_t>(buffer.buf) % buffer.itemsize != 0) {
+    return false;
+  }
+  std::array<std::int64_t, schema::kMaxGraphRank> shape{};
+  std::copy_n(buffer.shape, rank, shape.begin());
+  views_.emplace_back(*dtype, std::span(shape.data(), rank),
+                      std::span(static_cast<const std::byte*>(buffer.buf), static_cast<std::size_t>(buffer.len)));
+  return true;
+}
+
+nb::object to_numpy(const Outputs& outputs) {
+  if (outputs.size() == 1) return copy_to_numpy(outputs[0]);
+  nb::list arrays;
+  for (const ArrayView& output : outputs) arrays.append(copy_to_numpy(output));
+  return arrays;
+}
+
+}  // namespace weightmap::python

@@ -1,0 +1,43 @@
+// Passing arrays to and from NumPy, through the buffer protocol, which costs a fraction of a microsecond.
+#pragma once
+
+#include <weightmap/predictor.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tools/python/native/interpreter.h"
+
+namespace weightmap::python {
+
+/// Call once, when the module loads.
+void import_numpy();
+
+nb::object shape_tuple(std::span<const std::int64_t> shape);
+
+/// Views of the caller's arrays, which cannot be resized or freed meanwhile. Create and destroy it under the GIL.
+class BorrowedInputs {
+ public:
+  /// Takes a NumPy array, or a list or tuple of them.
+  explicit BorrowedInputs(nb::handle inputs);
+  BorrowedInputs(const BorrowedInputs&) = delete;
+  BorrowedInputs& operator=(const BorrowedInputs&) = delete;
+  ~BorrowedInputs();
+
+  /// False unless each is a row-major, aligned array of real numbers in the machine's byte order.
+  [[nodiscard]] bool usable() const { return usable_; }
+  [[nodiscard]] std::span<const ArrayView> views() const { return views_; }
+
+ private:
+  bool borrow(PyObject* array);
+
+  std::vector<Py_buffer> buffers_;
+  std::vector<ArrayView> views_;
+  bool usable_ = false;
+};
+
+/// Writable copies: an array for one output and a list for several, as in Keras.
+nb::object to_numpy(const Outputs& outputs);
+
+}  // namespace weightmap::python

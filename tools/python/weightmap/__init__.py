@@ -1,0 +1,30 @@
+"""Memory-mapped Keras models that open in microseconds and predict without TensorFlow.
+
+weightmap.convert("model.h5", "model.wmap")
+model = weightmap.load("model.wmap")
+y = model.predict(x)
+"""
+
+from weightmap import _native
+from weightmap._convert import convert, verify
+from weightmap._errors import DamagedError, Error, LimitError, UnsupportedError
+from weightmap._inputs import Port
+from weightmap._model import Model, Predictor, load
+from weightmap._pool import ModelPool, PoolStats
+
+__version__: str = _native.version
+
+__all__ = [
+    "DamagedError",
+    "Error",
+    "LimitError",
+    "Model",
+    "ModelPool",
+    "PoolStats",
+    "Port",
+    "Predictor",
+    "UnsupportedError",
+    "convert",
+    "load",
+    "verify",
+]

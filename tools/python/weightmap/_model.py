@@ -1,0 +1,221 @@
+"""Models and predictors."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn, cast
+
+import numpy as np
+
+from weightmap import _native
+from weightmap._arguments import Paging, Path, encoded, whole_number
+from weightmap._dtypes import numpy_dtype
+from weightmap._errors import DamagedError, Error
+from weightmap._inputs import Port, prepare
+
+Array = np.ndarray[Any, Any]
+
+
+def load(path: Path, paging: Paging = "lazy", threads: int | None = None) -> Model:
+    """Maps a container. No weight is read or copied unless `paging` asks for it.
+
+    `paging` says when the weights come into memory: "lazy" when touched, "background" from now on, "prefault"
+    before this returns, "lock" the same and for good, "read" as a private copy. `threads` is the most that a
+    prediction uses; by default one per CPU that the process may use.
+    """
+    count = 0 if threads is None else whole_number("threads", threads, minimum=0)
+    return Model(_native.open(path, paging, count), paging, count)
+
+
+class Model(Mapping[str, Array]):
+    """A read-only mapping of tensor names to NumPy views of the file, which can also predict. Made by `load`.
+
+    It is safe to share between threads. It pickles as its path and content hash.
+    """
+
+    __slots__ = ("__weakref__", "_native", "_paging", "_ports", "_threads")
+
+    def __init__(self, native: _native.Model, paging: Paging, threads: int) -> None:
+        self._native = native
+        self._paging = paging
+        self._threads = threads
+        self._ports: tuple[tuple[Port, ...], ...] = ()
+
+    def predict(self, x: Any, batch_size: int | None = None, verbose: object = None) -> Any:
+        """Returns an array, or a list of them if the model has several outputs.
+
+        `x` is an array, or a list or a dict by name of them, each with its batch axis. `batch_size` is the number of
+        examples computed at a time; by default it is chosen by their size. No RNN state lasts between calls: see
+        `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is released meanwhile.
+        """
+        size = 0 if batch_size is None else whole_number("batch_size", batch_size)
+        result = self._native.run(x, size, False)
+        return self._native.run(prepare(x, self.inputs), size, True) if result is None else result
+
+    def predictor(self, streaming: bool = False) -> Predictor:
+        """A stream of its own, in which a stateful model keeps its state from call to call.
+
+        With `streaming`, so does every RNN, and a sequence fed in chunks along axis 1 gives what the whole would.
+        That is refused where the graph makes it untrue, as with a backward RNN.
+        """
+        return Predictor(self, streaming)
+
+    def get_weights(self) -> list[Array]:
+        """Read-only views in Keras's order, as `set_weights` takes them."""
+        count = int(self.metadata.get("weight_count", len(self)))
+        return [self[name] for name in self._native.names()[:count]]
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """What `predict` takes. Raises `UnsupportedError`, with the reason, if the model cannot predict."""
+        return self._described()[0]
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """What `predict` returns."""
+        return self._described()[1]
+
+    @property
+    def path(self) -> str:
+        """The absolute path that the file had when it was loaded."""
+        return os.fsdecode(self._native.path())
+
+    @property
+    def content_hash(self) -> str:
+        """Identifies the content; the same as `weightmap inspect` shows."""
+        return f"{self._native.content_hash():016x}"
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """What the converter recorded, such as the kind of the source."""
+        return self._native.metadata()
+
+    @property
+    def attachments(self) -> dict[str, memoryview]:
+        """Files kept from the source, such as the Keras config, as views of the container."""
+        whole = memoryview(self._native)
+        return {name: whole[start : start + size] for name, start, size in self._native.attachments()}
+
+    def verify(self, name: str | None = None) -> None:
+        """Reads the whole file, or one tensor, and raises `DamagedError` if it fails its checksum."""
+        self._native.verify(self._key(name))
+
+    def prefetch(self, name: str | None = None) -> None:
+        """Brings the model, or one tensor, into memory."""
+        self._native.prefetch(self._key(name))
+
+    def evict(self, name: str | None = None) -> None:
+        """Asks the system to drop the model, or one tensor, from memory. Views stay valid."""
+        self._native.evict(self._key(name))
+
+    def resident_bytes(self, name: str | None = None) -> int | None:
+        """How much of the model, or of one tensor, is in memory; None where the kernel won't tell."""
+        return self._native.resident_bytes(self._key(name))
+
+    def __getitem__(self, name: str) -> Array:
+        """A read-only view, which keeps the mapping alive."""
+        found = self._native.locate(encoded(name)) if isinstance(name, str) else None
+        if found is None:
+            raise KeyError(name)
+        dtype, shape, offset = found
+        return np.ndarray(shape, numpy_dtype(dtype), cast(memoryview, self._native), offset)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._native.locate(encoded(name)) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._native.names())
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __eq__(self, other: object) -> bool:
+        return self.content_hash == other.content_hash if isinstance(other, Model) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._native.content_hash())
+
+    def __repr__(self) -> str:
+        return f"<weightmap.Model {self.path!r}: {len(self)} tensors>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.path, self.content_hash, self._paging, self._threads)
+
+    def __copy__(self) -> Model:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Model:
+        return self
+
+    def _key(self, name: str | None) -> bytes | None:
+        if name is not None and name not in self:
+            raise KeyError(name)
+        return None if name is None else encoded(name)
+
+    def _described(self) -> tuple[tuple[Port, ...], ...]:
+        if not self._ports:
+            self._ports = tuple(tuple(Port(*port) for port in ports) for ports in self._native.ports())
+        return self._ports
+
+
+class Predictor:
+    """One stream of predictions, with its RNN state, for one thread at a time. Made by `Model.predictor`."""
+
+    __slots__ = ("_model", "_runner")
+
+    def __init__(self, model: Model, streaming: bool = False) -> None:
+        model._described()  # Raises what a failed unpickling put off.
+        self._model = model
+        self._runner = _native.Runner(model._native, bool(streaming))
+
+    @property
+    def model(self) -> Model:
+        """The model that the stream stays on, whatever happens to its file."""
+        return self._model
+
+    def predict(self, x: Any) -> Any:
+        """As `Model.predict`, going on from the state that the last call left. A failed call leaves it as it was."""
+        result = self._runner.run(x, False)
+        return self._runner.run(prepare(x, self._model.inputs), True) if result is None else result
+
+    def reset(self) -> None:
+        """Forgets the state."""
+        self._runner.reset()
+
+
+class _Unavailable:
+    """Stands in for a file that a worker could not load, and raises the reason at any use."""
+
+    def __init__(self, reason: Exception) -> None:
+        self._reason = reason
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise self._reason
+
+    def __len__(self) -> NoReturn:
+        raise self._reason
+
+
+def _load_same(path: str, content_hash: str, paging: Paging, threads: int) -> Model:
+    model = load(path, paging, threads)
+    if model.content_hash != content_hash:
+        raise DamagedError(
+            f"{path}: the content on {os.uname().nodename} differs from the model that was pickled: "
+            f"expected the hash {content_hash}, found {model.content_hash}"
+        )
+    return model
+
+
+def _unpickle(path: str, content_hash: str, paging: Paging, threads: int) -> Model:
+    """Stored pickles name this function and its arguments."""
+    try:
+        return _load_same(path, content_hash, paging, threads)
+    except (Error, OSError) as reason:
+        # A worker of multiprocessing.Pool that fails while unpickling loses its task, and the pool waits forever.
+        # There the first use fails instead, which reaches the caller.
+        multiprocessing = sys.modules.get("multiprocessing")
+        if multiprocessing is None or multiprocessing.parent_process() is None:
+            raise
+        return Model(cast(_native.Model, _Unavailable(reason)), paging, threads)

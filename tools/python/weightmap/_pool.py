@@ -1,0 +1,76 @@
+"""Many models on one machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from weightmap import _native
+from weightmap._arguments import Paging, Path, whole_number
+from weightmap._model import Model
+
+
+class PoolStats(NamedTuple):
+    """A pool's counters. A miss is a request that brought a model in: new, evicted or replaced."""
+
+    hits: int
+    misses: int
+    evictions: int
+    replacements: int
+    rejected_replacements: int
+    charged_bytes: int
+    open_models: int
+    last_rejection: str
+
+
+class ModelPool:
+    """Serves the containers NAME.wmap of a folder as `pool[NAME]`. Safe to use from many threads.
+
+    Past `budget_bytes` the least recently used models are evicted, but never one that is pinned or in use. A model is
+    in use while a `Model`, view or `Predictor` from it lives. A file that is renamed over a model's serves the next
+    request, unless it is damaged; `verify_replacements` checks its every weight first.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        budget_bytes: int | None = None,
+        *,
+        paging: Paging = "background",
+        threads: int | None = None,
+        verify_replacements: bool = True,
+    ) -> None:
+        budget = None if budget_bytes is None else whole_number("budget_bytes", budget_bytes, 0, 2**64 - 1)
+        self._threads = 0 if threads is None else whole_number("threads", threads, minimum=0)
+        absolute = os.fspath(folder) if os.path.isabs(folder) else os.path.join(os.getcwd(), folder)
+        self._native = _native.Pool(absolute, budget, paging, bool(verify_replacements))
+
+    def __getitem__(self, name: str) -> Model:
+        """The model, opened if need be. Raises `KeyError` if the folder has none of that name."""
+        try:
+            return Model(self._native.acquire(os.fsencode(name), self._threads), "lazy", self._threads)
+        except FileNotFoundError as missing:
+            raise KeyError(name) from missing
+
+    def __iter__(self) -> Iterator[str]:
+        """The names that the folder holds now, sorted."""
+        return iter(self._native.names())
+
+    def __len__(self) -> int:
+        return len(self._native.names())
+
+    def pin(self, name: str) -> None:
+        """Loads the model, and keeps it and its replacements from eviction until `unpin`."""
+        try:
+            self._native.pin(os.fsencode(name))
+        except FileNotFoundError as missing:
+            raise KeyError(name) from missing
+
+    def unpin(self, name: str) -> None:
+        """Lets the model be evicted again."""
+        self._native.unpin(os.fsencode(name))
+
+    def stats(self) -> PoolStats:
+        """The counters as they are now."""
+        return PoolStats(*self._native.stats())
