@@ -68,7 +68,7 @@ class Predictor {
 
   /// Takes one array per input, in the model's order, each with its batch axis. Any real
   /// dtype is converted; an integer input refuses values that it cannot hold exactly. The inputs are
-  /// read only during the call. Repeating a run with the same shapes allocates nothing, unless the
+  /// read only during the call. From the third run with the same shapes on, a run allocates nothing, unless the
   /// results of more than one earlier run are still held. A failed run leaves the RNN state as it was.
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }

@@ -1,0 +1,22 @@
+// Arithmetic on int values. It throws where 32 bits cannot hold the answer, since the model may have used 64.
+#pragma once
+
+#include <cstdint>
+
+#include "schema/graph_generated.h"
+
+namespace weightmap::executor {
+
+std::int32_t narrow_to_int(std::int64_t value);
+
+/// Truncates toward zero.
+std::int32_t truncate_to_int(float value);
+
+bool takes_ints(schema::UnaryFunction function);
+std::int32_t apply(schema::UnaryFunction function, std::int64_t x);
+
+bool takes_ints(schema::BinaryFunction function);
+bool is_comparison(schema::BinaryFunction function);
+std::int32_t apply(schema::BinaryFunction function, std::int64_t x, std::int64_t y);
+
+}  // namespace weightmap::executor

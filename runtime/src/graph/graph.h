@@ -1,0 +1,36 @@
+// A container's graph, after the checks that need no input shapes.
+#pragma once
+
+#include <weightmap/graph.h>
+#include <weightmap/model.h>
+
+#include <span>
+#include <string_view>
+
+#include "schema/graph_generated.h"
+
+namespace weightmap::graph {
+
+/// Returns the graph once it is known to be a sound FlatBuffer of known operations, in which each operation has
+/// its inputs and every value is defined once, before it is used. The planner checks types and shapes.
+const schema::Graph& checked_graph(const Model& model);
+
+/// An absent vector is empty.
+template <typename T>
+std::span<const T> span_of(const flatbuffers::Vector<T>* vector) {
+  return vector == nullptr ? std::span<const T>() : std::span<const T>(vector->data(), vector->size());
+}
+
+inline std::string_view text_of(const flatbuffers::String* text) { return {text->c_str(), text->size()}; }
+
+/// "Conv", "Dense", ...; the function's name for elementwise operations.
+const char* kind_name(const schema::Operation& operation);
+
+/// For a message about a bad value: "layer 'embedding' (Gather), fed by input 'words'".
+std::string describe_failing(const schema::Graph& graph, std::uint32_t operation);
+
+inline bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
+inline bool is_real_float(DType dtype) { return dtype <= DType::bf16; }
+inline DType dtype_of(const schema::Port& port) { return static_cast<DType>(port.dtype()); }
+
+}  // namespace weightmap::graph

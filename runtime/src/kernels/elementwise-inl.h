@@ -1,0 +1,86 @@
+// Functions of two values, and widening.
+#pragma once
+
+#include "runtime/src/kernels/vectors-inl.h"
+
+namespace weightmap::kernels::HWY_NAMESPACE {
+
+template <typename Function>
+HWY_INLINE void combine_vectors(Operand a, Operand b, float* output, Index rows, Index columns,
+                                const Function& function) {
+  for (Index row = 0; row < rows; ++row, output += columns) {
+    const float* left = a.data + row * a.row_stride;
+    const float* right = b.data + row * b.row_stride;
+    for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      const Vector x = a.step == 0 ? splat(*left) : load_first(left + start, lanes);
+      const Vector y = b.step == 0 ? splat(*right) : load_first(right + start, lanes);
+      store_first(function(x, y), output + start, lanes);
+    });
+  }
+}
+
+inline void combine_scalars(Operand a, Operand b, float* output, Index rows, Index columns,
+                            float (*function)(float, float)) {
+  for (Index row = 0; row < rows; ++row) {
+    for (Index i = 0; i < columns; ++i) {
+      *output++ = function(a.data[row * a.row_stride + i * a.step], b.data[row * b.row_stride + i * b.step]);
+    }
+  }
+}
+
+inline float floor_modulo(float x, float y) {
+  const float rest = std::fmod(x, y);
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+inline void binary(schema::BinaryFunction function, Operand a, Operand b, float* output, Index rows, Index columns) {
+  using Function = schema::BinaryFunction;
+  const Vector one = splat(1);
+#define WEIGHTMAP_COMBINE(expression) \
+  combine_vectors(a, b, output, rows, columns, [&](Vector x, Vector y) WEIGHTMAP_INLINE_LAMBDA { return expression; })
+  switch (function) {
+    case Function::add:
+      return WEIGHTMAP_COMBINE(hn::Add(x, y));
+    case Function::subtract:
+      return WEIGHTMAP_COMBINE(hn::Sub(x, y));
+    case Function::multiply:
+      return WEIGHTMAP_COMBINE(hn::Mul(x, y));
+    case Function::divide:
+      return WEIGHTMAP_COMBINE(hn::Div(x, y));
+    case Function::minimum:
+      return WEIGHTMAP_COMBINE(smaller(x, y));
+    case Function::maximum:
+      return WEIGHTMAP_COMBINE(larger(x, y));
+    case Function::squared_difference:
+      return WEIGHTMAP_COMBINE(hn::Mul(hn::Sub(x, y), hn::Sub(x, y)));
+    case Function::floor_divide:
+      return WEIGHTMAP_COMBINE(hn::Floor(hn::Div(x, y)));
+    case Function::equal:
+      return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Eq(x, y), one));
+    case Function::not_equal:
+      return WEIGHTMAP_COMBINE(hn::IfThenZeroElse(hn::Eq(x, y), one));
+    case Function::less:
+      return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Lt(x, y), one));
+    case Function::less_equal:
+      return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Le(x, y), one));
+    case Function::greater:
+      return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Gt(x, y), one));
+    case Function::greater_equal:
+      return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Ge(x, y), one));
+    case Function::power:
+      return combine_scalars(a, b, output, rows, columns, ::powf);
+    case Function::modulo:
+      return combine_scalars(a, b, output, rows, columns, floor_modulo);
+  }
+#undef WEIGHTMAP_COMBINE
+}
+
+inline void widen(Weights input, float* output, Index count) {
+  with_elements(input, [&](const auto* elements) WEIGHTMAP_INLINE_LAMBDA {
+    for_vectors(count, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      store_first(load_first(elements + start, lanes), output + start, lanes);
+    });
+  });
+}
+
+}  // namespace weightmap::kernels::HWY_NAMESPACE

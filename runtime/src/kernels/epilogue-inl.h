@@ -1,0 +1,53 @@
+// Applying an Epilogue.
+#pragma once
+
+#include "runtime/src/kernels/activations-inl.h"
+
+namespace weightmap::kernels::HWY_NAMESPACE {
+
+/// The part of an epilogue between the bias and the activation, for one vector of columns.
+class Finisher {
+ public:
+  HWY_INLINE Finisher(const Epilogue& epilogue, Index column, Index lanes)
+      : scale_(epilogue.scale != nullptr ? load_first(epilogue.scale + column, lanes) : splat(1)),
+        shift_(epilogue.scale != nullptr ? load_first(epilogue.shift + column, lanes) : zeros()),
+        lowest_(splat(epilogue.lowest)),
+        highest_(splat(epilogue.highest)),
+        residual_(epilogue.residual),
+        lanes_(lanes) {}
+
+  HWY_INLINE void store(Vector sum, float* output, Index offset) const {
+    sum = hn::MulAdd(sum, scale_, shift_);
+    if (residual_ != nullptr) sum = hn::Add(sum, load_first(residual_ + offset, lanes_));
+    store_first(clamp(sum, lowest_, highest_), output + offset, lanes_);
+  }
+
+ private:
+  Vector scale_;
+  Vector shift_;
+  Vector lowest_;
+  Vector highest_;
+  const float* residual_;
+  Index lanes_;
+};
+
+HWY_INLINE Vector bias_of(const Epilogue& epilogue, Index column, Index lanes) {
+  return epilogue.bias != nullptr ? load_first(epilogue.bias + column, lanes) : zeros();
+}
+
+/// Applies a whole epilogue to `columns` of the row at `offset`.
+HWY_INLINE void finish_row(const Epilogue& epilogue, const float* input, float* output, Index offset, Range columns) {
+  for_vectors(columns.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+    const Index column = columns.begin + start;
+    const Vector sum = hn::Add(load_first(input + offset + column, lanes), bias_of(epilogue, column, lanes));
+    Finisher(epilogue, column, lanes).store(sum, output, offset + column);
+  });
+  activate(epilogue, output + offset + columns.begin, columns.size());
+}
+
+inline void finish_rows(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns) {
+  const Epilogue local = epilogue;  // A copy cannot alias the output, so it stays in registers.
+  for (Index row = 0; row < rows; ++row) finish_row(local, input, output, row * columns, {0, columns});
+}
+
+}  // namespace weightmap::kernels::HWY_NAMESPACE

@@ -1,0 +1,144 @@
+// The SIMD kernels, as one table of functions per instruction set.
+//
+// A kernel runs on the calling thread, never throws or allocates, and touches no byte outside the arrays that
+// it is given, since a weight may end where the mapping does. Sizes and strides count elements.
+#pragma once
+
+#include <weightmap/dtype.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace weightmap::schema {
+enum class UnaryFunction : std::uint8_t;
+enum class BinaryFunction : std::uint8_t;
+}  // namespace weightmap::schema
+
+namespace weightmap::kernels {
+
+using Index = std::int64_t;
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// Floats of workspace, aligned to 64 bytes, that a kernel may use.
+inline constexpr Index kWorkspaceSize = Index{192} << 10;
+
+/// Splitting a product's columns at multiples of this wastes no lanes on any target.
+inline constexpr Index kColumnGrain = 64;
+
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] Index size() const { return end - begin; }
+};
+
+/// See `UnaryFunction` in schema/graph.fbs. The default is the identity.
+struct Activation {
+  schema::UnaryFunction function{};
+  float alpha = 0;
+  float beta = 0;
+  float gamma = 0;
+};
+
+/// What happens to a sum before it leaves the cache, in this order. Null pointers are skipped.
+struct Epilogue {
+  const float* bias = nullptr;
+  const float* scale = nullptr;  ///< Comes with `shift`.
+  const float* shift = nullptr;
+  const float* residual = nullptr;  ///< Laid out like the output.
+  float lowest = -kInfinity;
+  float highest = kInfinity;
+  Activation activation;
+};
+
+/// Numbers the points of a grid in row-major order, and gives each an offset.
+struct Grid {
+  std::array<Index, 4> lengths{1, 1, 1, 1};
+  std::array<Index, 4> strides{};
+
+  static Grid line(Index length, Index stride) { return {{1, 1, 1, length}, {0, 0, 0, stride}}; }
+  [[nodiscard]] Index size() const { return lengths[0] * lengths[1] * lengths[2] * lengths[3]; }
+};
+
+/// A matrix of f32, f16 or bf16, read where it lies.
+struct Weights {
+  const void* data = nullptr;
+  DType dtype = DType::f32;
+  Index row_stride = 0;
+  Index column_stride = 1;
+
+  [[nodiscard]] Weights advanced(Index elements) const {
+    return {static_cast<const std::byte*>(data) + elements * (dtype == DType::f32 ? 4 : 2), dtype, row_stride,
+            column_stride};
+  }
+};
+
+/// output = epilogue(input x weights). Row m of the input starts at point m of `input_rows` and consists of
+/// `run_length` consecutive values at each point of `runs`, so a convolution's patches are never copied.
+struct Product {
+  const float* input = nullptr;
+  Grid input_rows;
+  Grid runs;
+  Index run_length = 0;
+  Weights weights;
+  Index columns = 0;
+  float* output = nullptr;
+  Grid output_rows;
+  Epilogue epilogue;
+  bool accumulate = false;  ///< Starts from the output's values instead of the bias.
+  bool bottom_up = false;   ///< A hint to read the weights last row first.
+
+  [[nodiscard]] Index depth() const { return runs.size() * run_length; }
+};
+
+/// One spatial axis of a sliding window.
+struct WindowAxis {
+  Index input = 1;
+  Index output = 1;
+  Index size = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index before = 0;
+};
+
+/// A window over [batch, depth, height, width, channels] that treats each channel alone.
+/// Kernels take a range of output lines, numbered through batch, depth and height.
+struct ChannelWindow {
+  const float* input = nullptr;
+  float* output = nullptr;
+  std::array<WindowAxis, 3> axes;
+  Index channels = 0;
+};
+
+/// An operand of `rows` x `columns` values. A `step` of 0 repeats one value along the row.
+struct Operand {
+  const float* data = nullptr;
+  Index row_stride = 0;
+  Index step = 1;
+};
+
+struct Kernels {
+  const char* name;
+  void (*product)(const Product& product, Range rows, Range columns, float* workspace);
+  void (*depthwise)(const ChannelWindow& window, const float* weights, const Epilogue& epilogue, Range lines);
+  void (*max_pool)(const ChannelWindow& window, Range lines);
+  void (*average_pool)(const ChannelWindow& window, Range lines);
+  // In the kernels below, the output may be the same array as an input.
+  void (*unary)(const Activation& activation, const float* input, float* output, Index count);
+  void (*binary)(schema::BinaryFunction function, Operand a, Operand b, float* output, Index rows, Index columns);
+  void (*finish_rows)(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns);
+  void (*softmax)(bool logarithm, const float* input, float* output, Index rows, Index columns);
+  void (*standardize)(bool center, float epsilon, const float* input, float* output, Index rows, Index columns);
+  void (*widen)(Weights input, float* output, Index count);
+  /// Adds up a few rows, in order.
+  void (*sum_rows)(const float* input, Index row_stride, float* output, Index rows, Index columns);
+};
+
+/// The tables that this CPU can run, fastest first.
+std::span<const Kernels* const> supported_kernels();
+
+}  // namespace weightmap::kernels

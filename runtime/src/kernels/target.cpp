@@ -1,0 +1,54 @@
+// All kernels for one instruction set, which the build chooses.
+//
+// The set is switched on by Highway's function attributes, not by compiler flags: with flags, an inline
+// function of the standard library could be emitted here with wide instructions and be picked by the linker
+// for the whole program.
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLE_PCLMUL_AES
+// The kernels keep arrays of vectors, which scalable vectors cannot form.
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "runtime/src/base/half.h"
+#include "runtime/src/base/sizes.h"
+#include "runtime/src/kernels/kernels.h"
+#include "schema/graph_generated.h"
+
+#include <hwy/highway.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "runtime/src/kernels/channel_window-inl.h"
+#include "runtime/src/kernels/elementwise-inl.h"
+#include "runtime/src/kernels/product-inl.h"
+#include "runtime/src/kernels/rows-inl.h"
+HWY_AFTER_NAMESPACE();
+
+#define WEIGHTMAP_TEXT_OF(name) #name
+#define WEIGHTMAP_TEXT(name) WEIGHTMAP_TEXT_OF(name)
+
+namespace weightmap::kernels {
+
+extern const Kernels WEIGHTMAP_KERNELS;
+const Kernels WEIGHTMAP_KERNELS = {
+    .name = WEIGHTMAP_TEXT(WEIGHTMAP_KERNELS),
+    .product = HWY_NAMESPACE::product,
+    .depthwise = HWY_NAMESPACE::depthwise,
+    .max_pool = HWY_NAMESPACE::pool<true>,
+    .average_pool = HWY_NAMESPACE::pool<false>,
+    .unary = HWY_NAMESPACE::unary,
+    .binary = HWY_NAMESPACE::binary,
+    .finish_rows = HWY_NAMESPACE::finish_rows,
+    .softmax = HWY_NAMESPACE::softmax,
+    .standardize = HWY_NAMESPACE::standardize,
+    .widen = HWY_NAMESPACE::widen,
+    .sum_rows = HWY_NAMESPACE::sum_rows,
+};
+
+}  // namespace weightmap::kernels

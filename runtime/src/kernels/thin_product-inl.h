@@ -1,0 +1,81 @@
+// A matrix product with very few rows. Memory sets its pace, so it reads the weights once, in storage order.
+#pragma once
+
+#include "runtime/src/kernels/epilogue-inl.h"
+#include "runtime/src/kernels/grid_walker-inl.h"
+
+namespace weightmap::kernels::HWY_NAMESPACE {
+
+inline constexpr Index kMaxThinRows = 3;
+
+/// Adds the terms of `kTerms` rows of weights, starting with row `k`, to each output row.
+template <int kRows, int kTerms, typename Element>
+HWY_INLINE void add_terms(const float* const* inputs, float* const* outputs, const Element* weights, Index stride,
+                          Index k, Index columns) {
+  Vector factors[kRows][kTerms];
+  float* sums[kRows];
+  WEIGHTMAP_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    sums[row] = outputs[row];
+    WEIGHTMAP_UNROLL
+    for (int term = 0; term < kTerms; ++term) factors[row][term] = splat(inputs[row][k + term]);
+  }
+  weights += k * stride;
+  for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+    Vector terms[kTerms];
+    WEIGHTMAP_UNROLL
+    for (int term = 0; term < kTerms; ++term) terms[term] = load_first(weights + term * stride + start, lanes);
+    WEIGHTMAP_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      Vector sum = hn::Mul(factors[row][0], terms[0]);
+      WEIGHTMAP_UNROLL
+      for (int term = 1; term < kTerms; ++term) sum = hn::MulAdd(factors[row][term], terms[term], sum);
+      store_first(hn::Add(sum, load_first(sums[row] + start, lanes)), sums[row] + start, lanes);
+    }
+  });
+}
+
+template <int kRows>
+void multiply_thin(const Product& product, Index first_row, Range columns) {
+  constexpr int kTerms = kRows == 1 ? 8 : 4;
+  GridWalker input_rows(product.input_rows, first_row);
+  GridWalker output_rows(product.output_rows, first_row);
+  const float* inputs[kRows];
+  float* outputs[kRows];
+  Index offsets[kRows];
+  for (int row = 0; row < kRows; ++row) {
+    inputs[row] = product.input + input_rows.next();
+    offsets[row] = output_rows.next();
+    outputs[row] = product.output + offsets[row] + columns.begin;
+    if (!product.accumulate) std::fill_n(outputs[row], columns.size(), 0.0F);
+  }
+
+  const Index depth = product.run_length;
+  const Index stride = product.weights.row_stride;
+  const Index groups = depth / kTerms;
+  with_elements(product.weights.advanced(columns.begin), [&](const auto* weights) WEIGHTMAP_INLINE_LAMBDA {
+    for (Index i = 0; i < groups; ++i) {
+      const Index group = product.bottom_up ? groups - 1 - i : i;
+      add_terms<kRows, kTerms>(inputs, outputs, weights, stride, group * kTerms, columns.size());
+    }
+    for (Index k = groups * kTerms; k < depth; ++k) {
+      add_terms<kRows, 1>(inputs, outputs, weights, stride, k, columns.size());
+    }
+  });
+
+  Epilogue epilogue = product.epilogue;
+  if (product.accumulate) epilogue.bias = nullptr;
+  for (const Index offset : offsets) finish_row(epilogue, product.output, product.output, offset, columns);
+}
+
+inline bool is_thin(const Product& product, Range rows) {
+  return rows.size() <= kMaxThinRows && product.runs.size() == 1 && product.weights.column_stride == 1;
+}
+
+inline void thin_product(const Product& product, Range rows, Range columns) {
+  if (rows.size() == 1) return multiply_thin<1>(product, rows.begin, columns);
+  if (rows.size() == 2) return multiply_thin<2>(product, rows.begin, columns);
+  return multiply_thin<kMaxThinRows>(product, rows.begin, columns);
+}
+
+}  // namespace weightmap::kernels::HWY_NAMESPACE

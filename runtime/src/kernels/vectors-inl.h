@@ -1,0 +1,103 @@
+// Loading, storing and comparing vectors. Like every -inl.h file here, a part of target.cpp.
+#pragma once
+
+#define WEIGHTMAP_UNROLL _Pragma("GCC unroll 32")
+
+namespace weightmap::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::ScalableTag<float>;
+using Vector = hn::Vec<Tag>;
+inline constexpr Tag kTag;
+inline constexpr Index kLanes = static_cast<Index>(hn::MaxLanes(kTag));
+inline constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || kLanes == 16;
+inline constexpr Index kCacheLine = 64;
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kTag, value); }
+HWY_INLINE Vector zeros() { return hn::Zero(kTag); }
+
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(kTag, from); }
+
+HWY_INLINE Vector load(const BFloat16* from) {
+  const hn::Rebind<std::uint16_t, Tag> narrow;
+  const hn::RebindToUnsigned<Tag> wide;
+  const auto bits = hn::PromoteTo(wide, hn::LoadU(narrow, reinterpret_cast<const std::uint16_t*>(from)));
+  return hn::BitCast(kTag, hn::ShiftLeft<16>(bits));
+}
+
+HWY_INLINE Vector load(const Float16* from) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64
+  const hn::Rebind<hwy::float16_t, Tag> narrow;
+  return hn::PromoteTo(kTag, hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(from)));
+#else
+  // Highway's emulation turns infinities and NaN into finite numbers.
+  float wide[kLanes];
+  for (Index lane = 0; lane < kLanes; ++lane) wide[lane] = to_float(from[lane]);
+  return load(wide);
+#endif
+}
+
+/// The first `count` values, at most a vector's worth; the other lanes are 0.
+template <typename Element>
+HWY_INLINE Vector load_first(const Element* from, Index count) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !HWY_MEM_OPS_MIGHT_FAULT
+  if constexpr (std::is_same_v<Element, float>) return hn::MaskedLoad(hn::FirstN(kTag, count), kTag, from);
+#endif
+  if (count == kLanes) return load(from);
+  Element padded[kLanes] = {};
+  std::memcpy(padded, from, count * sizeof(Element));
+  return load(padded);
+}
+
+HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kTag, to); }
+
+HWY_INLINE void store_first(Vector value, float* to, Index count) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_MEM_OPS_MIGHT_FAULT
+  hn::BlendedStore(value, hn::FirstN(kTag, count), kTag, to);
+#else
+  if (count == kLanes) return store(value, to);
+  float lanes[kLanes];
+  store(value, lanes);
+  std::memcpy(to, lanes, count * sizeof(float));
+#endif
+}
+
+/// Calls `body(start, lanes)` for each vector's worth of `count` values. Whole vectors get a constant `lanes`,
+/// so that their partial loads and stores compile to plain ones.
+template <typename Body>
+HWY_INLINE void for_vectors(Index count, const Body& body) {
+  Index start = 0;
+  for (; start + kLanes <= count; start += kLanes) body(start, kLanes);
+  if (start < count) body(start, count - start);
+}
+
+#define WEIGHTMAP_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+// These three keep a NaN in `x`. The x86 instructions return their second operand if either is NaN.
+HWY_INLINE Vector at_least(Vector x, Vector bound) {
+  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Lt(x, bound), bound, x);
+}
+HWY_INLINE Vector at_most(Vector x, Vector bound) {
+  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Gt(x, bound), bound, x);
+}
+HWY_INLINE Vector clamp(Vector x, Vector lowest, Vector highest) { return at_most(at_least(x, lowest), highest); }
+
+/// `result`, or NaN where `x` is.
+HWY_INLINE Vector keep_nan(Vector x, Vector result) { return hn::IfThenElse(hn::Eq(x, x), result, x); }
+
+/// NaN if either is.
+HWY_INLINE Vector larger(Vector a, Vector b) { return keep_nan(b, at_least(a, b)); }
+HWY_INLINE Vector smaller(Vector a, Vector b) { return keep_nan(b, at_most(a, b)); }
+
+HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
+
+/// Calls `body` with a pointer of the weights' element type.
+template <typename Body>
+HWY_INLINE void with_elements(const Weights& weights, const Body& body) {
+  if (weights.dtype == DType::f16) return body(static_cast<const Float16*>(weights.data));
+  if (weights.dtype == DType::bf16) return body(static_cast<const BFloat16*>(weights.data));
+  return body(static_cast<const float*>(weights.data));
+}
+
+}  // namespace weightmap::kernels::HWY_NAMESPACE

@@ -1,0 +1,50 @@
+#include "runtime/src/system/scratch_memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+#include "runtime/src/base/sizes.h"
+
+namespace weightmap::sys {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+// Clearing one huge page takes about as long as faulting in this much in small ones.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t kWorthHugePages = SIZE_MAX;  // The sanitizer guards only the heap.
+#else
+constexpr std::size_t kWorthHugePages = std::size_t{384} << 10;
+#endif
+
+}  // namespace
+
+void ScratchMemory::Release::operator()(void* block) const noexcept {
+  if (mapped_size == 0) return std::free(block);
+  munmap(block, mapped_size);
+}
+
+void ScratchMemory::reserve(std::size_t size) {
+  if (size <= size_) return;
+  *this = {};
+  if (size < kWorthHugePages) {
+    block_.reset(std::aligned_alloc(64, round_up<std::size_t>(size, 64)));
+    if (!block_) throw std::bad_alloc();
+    start_ = static_cast<std::byte*>(block_.get());
+  } else {
+    size = round_up(size, kHugePage);
+    void* block = mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    block_ = {block, Release{size + kHugePage}};
+    start_ = reinterpret_cast<std::byte*>(round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), kHugePage));
+#ifdef MADV_HUGEPAGE
+    madvise(start_, size, MADV_HUGEPAGE);
+#endif
+  }
+  size_ = size;
+}
+
+}  // namespace weightmap::sys
