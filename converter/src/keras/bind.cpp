@@ -39,7 +39,7 @@ void bind_by_name(const Source& source, Architecture& architecture) {
 
 void bind_weights(Source& source, Architecture& architecture, bool own_config) {
   if (const auto* layers = std::get_if<LayerGroups>(&source.structure)) {
-    bind_layer_groups(source, *layers, architecture);
+    bind_layer_groups(source, *layers, architecture, own_config);
   } else if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) {
     bind_variable_groups(source, *variables, architecture, own_config);
   } else if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) {

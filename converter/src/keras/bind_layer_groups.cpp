@@ -35,13 +35,14 @@ bool names_another_weight(std::string_view stored_name, const Weight& weight) {
 
 class GroupBinder {
  public:
-  GroupBinder(const Source& source, Architecture& architecture) : source_(source), architecture_(architecture) {}
+  GroupBinder(const Source& source, Architecture& architecture, bool own_config) : source_(source), architecture_(architecture), own_config_(own_config) {}
 
   void bind(LayerId id, const Group& group) {
     Layer& layer = architecture_.layers[id];
     if (layer.name.empty()) layer.name = group.layer;  // An old Sequential saved no name.
     if (holds_graph(id) && bind_by_scope(id, group.weights)) return;
     bind_in_order(id, group.weights, group.layer);
+    if (own_config_ && layer.graph && architecture_.writer.generation <= Generation::keras2) check_scopes(id, group.weights);
   }
 
   void adopt(LayerId id, const Stored& stored, std::string_view scope) {
@@ -88,11 +89,10 @@ class GroupBinder {
     collect_members(id, members);
     std::unordered_map<std::string_view, Stored> by_name;
     for (const LayerId member : members) by_name[architecture_.layers[member].name];
-    // TensorFlow may have numbered a scope. To undo that is a guess, fit only for a model that cannot be run anyway.
-    const bool only_for_names = std::ranges::any_of(members, [&](LayerId member) { return architecture_.layers[member].kind == Layer::Kind::custom; });
+    // TensorFlow may have numbered a scope. Under a separate config, the number may as well be a layer's own.
     for (const LayerGroups::Weight& weight : stored) {
       std::string_view scope = find_scope(weight.name, by_name, false);
-      if (scope.empty() && only_for_names) scope = find_scope(weight.name, by_name, true);
+      if (scope.empty() && own_config_) scope = find_scope(weight.name, by_name, true);
       if (scope.empty()) return false;
       by_name[scope].push_back(weight);
     }
@@ -108,6 +108,30 @@ class GroupBinder {
       bind_in_order(member, by_name[name], name);
     }
     return true;
+  }
+
+  /// Multi-backend Keras did not save that a whole model was frozen, which moves its weights within the model around
+  /// it. Where names could not settle the order, they must at least not speak against it.
+  void check_scopes(LayerId id, const Stored& stored) const {
+    const std::vector<LayerId> children = children_of(architecture_.layers[id]);
+    if (std::ranges::none_of(children, [&](LayerId child) { return holds_graph(child); })) return;
+    std::vector<LayerId> members;
+    collect_members(id, members);
+    std::unordered_map<std::string_view, Stored> by_name;
+    for (const LayerId member : members) by_name[architecture_.layers[member].name];
+    std::unordered_map<std::size_t, std::string_view> variables;
+    for (const LayerGroups::Weight& weight : stored) variables[weight.tensor] = weight.name;
+    for (const LayerId member : members) {
+      const Layer& layer = architecture_.layers[member];
+      for (const Weight& weight : layer.weights) {
+        if (!weight.tensor) continue;
+        const std::string_view variable = variables[*weight.tensor];
+        const bool names_a_member = !find_scope(variable, by_name, false).empty() || !find_scope(variable, by_name, true).empty();
+        if (names_a_member && weight_path(layer.name, variable) == weight_path("", variable)) {
+          fail(ErrorCode::unsupported, "the order in ", label(architecture_.layers[id]), " gives ", quote(variable), " to ", label(layer));
+        }
+      }
+    }
   }
 
   [[nodiscard]] const Weight& weight_at(Slot slot) const {
@@ -172,6 +196,7 @@ class GroupBinder {
 
   const Source& source_;
   Architecture& architecture_;
+  bool own_config_;
 };
 
 using Pairs = std::vector<std::pair<LayerId, const Group*>>;
@@ -241,7 +266,7 @@ std::string_view backend_by_names(const std::vector<const Group*>& groups) {
 
 }  // namespace
 
-void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture) {
+void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture, bool own_config) {
   std::vector<const Group*> groups;
   for (const Group& group : structure.groups) {
     if (!group.weights.empty()) groups.push_back(&group);
@@ -254,7 +279,7 @@ void bind_layer_groups(const Source& source, const LayerGroups& structure, Archi
   if (!pairs) pairs = pair_by_position(architecture, groups);
   if (!pairs) explain_unpaired(source, architecture, groups);
 
-  GroupBinder binder(source, architecture);
+  GroupBinder binder(source, architecture, own_config);
   for (const auto& [id, group] : *pairs) binder.bind(id, *group);
   binder.adopt(0, structure.top_level, architecture.root().name);
 }

@@ -9,8 +9,8 @@
 
 namespace weightmap::converter::keras {
 
-/// Binds every weight, or throws.
-void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture);
+/// Binds every weight, or throws. Unless it is the file's `own_config`, the architecture may use other layer names.
+void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture, bool own_config);
 
 /// The tensors as the file lists them. Before Keras 2.3 that is the order of `get_weights()`, whatever was frozen.
 std::vector<std::size_t> stored_order(const LayerGroups& structure);

@@ -27,6 +27,11 @@ std::string numbered(const std::string& stem, std::size_t number) {
   return number == 0 ? stem : concat(stem, "_", number);
 }
 
+/// A config names a class as Keras exports it, and a path as Python does. For one class the two differ.
+std::string stem_of(const Layer& layer) {
+  return stored_class_name(layer.class_name == "GroupedQueryAttention" ? layer.class_name : layer.saved_class_name);
+}
+
 class VariableBinder {
  public:
   VariableBinder(const Source& source, const VariableGroups& structure, Architecture& architecture, bool own_config)
@@ -146,7 +151,7 @@ class VariableBinder {
     std::unordered_map<std::string, std::size_t> numbers;
     for (const LayerId id : layers) {
       const Layer& layer = architecture_.layers[id];
-      const std::string stem = stored_class_name(layer.saved_class_name);
+      const std::string stem = stem_of(layer);
       if (unstored[stem] > 0 && copy_twin(id)) {
         if (--unstored[stem] == 0) doubtful_.insert(join(path, stem));
         continue;
@@ -168,7 +173,7 @@ class VariableBinder {
     std::unordered_map<std::string, std::size_t> numbers;
     std::unordered_map<std::string, std::size_t> unstored;
     for (const LayerId id : layers) {
-      const std::string stem = stored_class_name(architecture_.layers[id].saved_class_name);
+      const std::string stem = stem_of(architecture_.layers[id]);
       if (!has_any_at(groups_, join(path, numbered(stem, numbers[stem]++)))) ++unstored[stem];
     }
     return unstored;

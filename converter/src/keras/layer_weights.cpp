@@ -248,7 +248,8 @@ Describe find_class(std::string_view class_name) {
 bool is_builtin_class(std::string_view class_name) { return find_class(class_name) != nullptr; }
 
 void describe_weights(Layer& layer, Generation generation) {
-  find_class(layer.class_name)({layer, generation});
+  const Describe describe = find_class(layer.class_name);
+  (describe != nullptr ? describe : untold)({layer, generation});
   if (!layer.weights_known) layer.weights.clear();
 }
 

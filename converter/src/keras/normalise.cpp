@@ -136,7 +136,8 @@ class Normaliser {
     if (mirrored) backward.options.set("go_backwards", forward.options["go_backwards"] != true);
     if (!forward.name.starts_with("forward_")) forward.name.insert(0, "forward_");
     if (mirrored) backward.name = forward.name.substr(std::string_view("forward_").size());
-    if (!backward.name.starts_with("backward_")) backward.name.insert(0, "backward_");
+    const bool prefixed = mirrored || generation_ != Generation::keras3;
+    if (prefixed && !backward.name.starts_with("backward_")) backward.name.insert(0, "backward_");
   }
 
   /// An attention layer creates these when it is built, so the config does not list them.

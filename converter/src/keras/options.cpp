@@ -15,6 +15,7 @@ constexpr std::pair<std::string_view, std::string_view> kRenamedClasses[] = {
     {"BatchNormalizationV1", "BatchNormalization"},
     {"BatchNormalizationV2", "BatchNormalization"},
     {"SyncBatchNormalization", "BatchNormalization"},
+    {"GroupQueryAttention", "GroupedQueryAttention"},
     {"UnifiedLSTM", "LSTM"},
     {"UnifiedGRU", "GRU"},
 };
@@ -140,7 +141,7 @@ void classify(Layer& layer, const json::Value& entry, Generation generation) {
                                     "TFOpLambda SlicingOpLambda TensorFlowOpLayer InstanceMethod InstanceProperty "
                                     "ClassMethod")) {
     layer.kind = Layer::Kind::operation;
-  } else if (is_builtin_class(layer.class_name) && !is_impostor(layer, config)) {
+  } else if (module != nullptr || (is_builtin_class(layer.class_name) && !is_impostor(layer, config))) {
     layer.kind = Layer::Kind::builtin;
   }
 }

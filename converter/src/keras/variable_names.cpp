@@ -14,7 +14,7 @@ using Group = VariableGroups::Group;
 
 constexpr std::string_view kProjections = "query_dense key_dense value_dense output_dense";
 
-/// The weights of a class that has them all. The first has a rank of at least 2, unless all are vectors.
+/// The weights of these classes, where no option but `use_bias` has removed one.
 constexpr std::pair<std::string_view, std::string_view> kWeightsByClass[] = {
     {"dense einsum_dense conv1d conv2d conv3d conv1d_transpose conv2d_transpose conv3d_transpose depthwise_conv1d "
      "depthwise_conv2d query_dense key_dense value_dense output_dense",
@@ -86,13 +86,16 @@ void mark_variable_state(Source& source, const VariableGroups& structure) {
 
 std::vector<std::string> guess_variable_names(const Source& source, const Group& group) {
   const std::size_t count = group.tensors.size();
-  const std::string_view stem = without_number(without_underscore(last_step(group.path)));
+  // What a wrapper holds is stored without its class, of which only a default name tells.
+  const std::string_view step = last_step(group.path);
+  const std::string_view stem = without_number(step == "layer" ? group.layer_name : without_underscore(step));
   for (const auto& [classes, weights] : kWeightsByClass) {
     if (count == 0 || !is_one_of(stem, classes)) continue;
     std::vector<std::string_view> names = split(weights, ' ');
     if (names.back() == "bias" && count + 1 == names.size()) names.pop_back();
     const auto rank = [&](std::size_t i) { return source.tensors[group.tensors[i]].shape.size(); };
-    const bool kernel_fits = !names.front().ends_with("kernel") || rank(0) >= 2;
+    const bool quantised = source.tensors[group.tensors.front()].dtype == DType::i8;
+    const bool kernel_fits = !names.front().ends_with("kernel") || (rank(0) >= 2 && !quantised);
     const bool bias_fits =
         names.back() != "bias" || stem.ends_with("cell") || stem.ends_with("_dense") || rank(count - 1) == 1;
     if (names.size() == count && kernel_fits && bias_fits) return {names.begin(), names.end()};
