@@ -106,6 +106,12 @@ std::string ContainerBuilder::bytes() const {
 
 Model ContainerBuilder::model() const { return model_from(bytes()); }
 
+schema::TensorEntry with_range(const schema::TensorEntry& entry, std::uint64_t offset, std::uint64_t size) {
+  return schema::TensorEntry(offset, size, entry.hash(), entry.source_hash(), entry.name(), entry.source_name(),
+                             entry.shape_start(), entry.rank(), entry.dtype(), entry.source_dtype(), entry.layout(),
+                             entry.access());
+}
+
 Model model_from(std::string_view bytes) {
   static constexpr std::align_val_t kAlignment{schema::kDataAlignment};
   const std::shared_ptr<void> copy(operator new(bytes.size(), kAlignment),

@@ -60,6 +60,9 @@ struct ContainerBuilder {
   [[nodiscard]] Model model() const;
 };
 
+/// `entry`, pointing elsewhere.
+schema::TensorEntry with_range(const schema::TensorEntry& entry, std::uint64_t offset, std::uint64_t size);
+
 /// Opens a copy of `bytes` of exactly their size, so that AddressSanitizer sees a read past the end.
 Model model_from(std::string_view bytes);
 

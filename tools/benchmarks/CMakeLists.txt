@@ -1,0 +1,3 @@
+add_executable(weightmap_loading_probe loading_probe.cpp)
+set_target_properties(weightmap_loading_probe PROPERTIES OUTPUT_NAME loading-probe EXCLUDE_FROM_ALL ON)
+target_link_libraries(weightmap_loading_probe PRIVATE weightmap::runtime)
