@@ -11,17 +11,9 @@
 #include <vector>
 
 #include "converter/exchange/input_file.h"
+#include "converter/exchange/zip_directory.h"
 
 namespace weightmap::converter {
-
-struct ZipMember {
-  std::string name;
-  std::uint64_t size = 0;
-  std::uint64_t compressed_size = 0;
-  std::uint64_t data_offset = 0;  ///< Of the member's bytes in the archive. A stored member can be read there.
-  std::uint32_t crc = 0;
-  bool stored = false;  ///< Otherwise deflated.
-};
 
 /// Immutable, and safe to read from several threads.
 class ZipReader {

@@ -103,7 +103,9 @@ void File::fail_on(std::string_view path) const {
     fail(ErrorCode::damaged, image_.label, ": the file is cut off: it has ", image_.size,
          " bytes, and its header says ", printable(cause.substr(cause.rfind(' ') + 1)));
   }
-  fail(ErrorCode::damaged, image_.label, ": the HDF5 file is damaged or cut off: cannot read ",
+  const bool may_be_newer = cause.find("version") != std::string::npos;
+  fail(ErrorCode::damaged, image_.label, ": the HDF5 file is damaged",
+       may_be_newer ? ", or needs a newer library than this build's " H5_PACKAGE_VERSION : "", ": cannot read ",
        path.empty() || path == "/" ? "its header" : quote(path), " (", printable(cause), ")");
 }
 

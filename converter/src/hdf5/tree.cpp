@@ -1,7 +1,7 @@
 #include "converter/src/hdf5/tree.h"
 
 #include <array>
-#include <cstring>
+#include <bit>
 
 #include "converter/src/hdf5/attributes.h"
 #include "converter/src/hdf5/dataset.h"
@@ -19,13 +19,25 @@ using LinkInfo = H5L_info2_t;
 constexpr auto kIterateLinks = H5Literate2;
 constexpr auto kOpenAddress = H5Oopen_by_token;
 Address address_of(const LinkInfo& link) { return link.u.token; }
+Address address_of(const File& file) {
+  H5O_info2_t root{};
+  file.check(H5Oget_info3(file.id(), &root, H5O_INFO_BASIC), "/");
+  return root.token;
+}
 #else
 using Address = haddr_t;
 using LinkInfo = H5L_info_t;
 constexpr auto kIterateLinks = H5Literate;
 constexpr auto kOpenAddress = H5Oopen_by_addr;
 Address address_of(const LinkInfo& link) { return link.u.address; }
+Address address_of(const File& file) {
+  H5O_info_t root{};
+  file.check(H5Oget_info2(file.id(), &root, H5O_INFO_BASIC), "/");
+  return root.addr;
+}
 #endif
+
+using AddressKey = std::array<char, sizeof(Address)>;
 
 struct Link {
   std::string name;
@@ -39,6 +51,7 @@ class Walk {
   }
 
   Tree run() && {
+    group_paths_.emplace(std::bit_cast<AddressKey>(address_of(*file_)), "/");
     visit_group(file_->own(H5Gopen2(file_->id(), "/", H5P_DEFAULT), "/"), "", 0);
     // Last, when every link is known to stay within the file.
     for (const std::string& path : soft_links_) visit_soft_link(path);
@@ -89,9 +102,7 @@ class Walk {
       const Handle object = file_->own(kOpenAddress(group, address), child);
       if (H5Iget_type(object) == H5I_DATASET) visit_dataset(object, child);
       if (H5Iget_type(object) != H5I_GROUP) continue;
-      std::array<char, sizeof(Address)> key{};
-      std::memcpy(key.data(), &address, sizeof(Address));
-      if (const auto [first, is_new] = group_paths_.try_emplace(key, child); is_new) {
+      if (const auto [first, is_new] = group_paths_.try_emplace(std::bit_cast<AddressKey>(address), child); is_new) {
         visit_group(object, child, depth + 1);
       } else {
         tree_.skipped[child] = concat("another name for the group ", quote(first->second));
@@ -147,7 +158,7 @@ class Walk {
 
   std::shared_ptr<const File> file_;
   Tree tree_;
-  std::map<std::array<char, sizeof(Address)>, std::string> group_paths_;
+  std::map<AddressKey, std::string> group_paths_;
   std::vector<std::string> soft_links_;
   std::size_t link_count_ = 0;
   std::uint64_t path_bytes_ = 0;

@@ -61,11 +61,12 @@ bool file_variable(std::map<std::string, Variables>& owners, const Tree& tree, c
 
 bool has_variable_groups(const Tree& tree) {
   const auto is_variables = [](const auto& group) { return owner_of(group.first).has_value(); };
-  const auto is_first_variable = [](const auto& dataset) {
-    return dataset.first.ends_with("/0") && owner_of(dataset.first.substr(0, dataset.first.size() - 2));
+  const auto is_variable = [](const auto& dataset) {
+    const std::size_t slash = dataset.first.rfind('/');
+    return is_number(dataset.first.substr(slash + 1)) && owner_of(dataset.first.substr(0, slash));
   };
   if (tree.datasets.empty()) return std::any_of(tree.groups.begin(), tree.groups.end(), is_variables);
-  return std::any_of(tree.datasets.begin(), tree.datasets.end(), is_first_variable);
+  return std::any_of(tree.datasets.begin(), tree.datasets.end(), is_variable);
 }
 
 Source read_variable_groups(Tree tree) {

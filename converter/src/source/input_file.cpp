@@ -28,7 +28,7 @@ void refuse_failed_download(const InputFile& file) {
 
 bool starts_like_json(std::string_view head) {
   const std::size_t start = head.find_first_not_of(std::string_view("\xEF\xBB\xBF\xFF\xFE\0 \t\r\n", 10));
-  return start != std::string_view::npos && head[start] == '{';
+  return start != std::string_view::npos && (head[start] == '{' || head[start] == '"');
 }
 
 }  // namespace weightmap::converter

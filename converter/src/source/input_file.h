@@ -17,7 +17,7 @@ std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::s
 /// Throws if `file` is what a failed download leaves: empty, a Git LFS pointer or a web page.
 void refuse_failed_download(const InputFile& file);
 
-/// Whether a file's first bytes open a JSON object, in any of Unicode's encodings.
+/// Whether a file's first bytes open a JSON object or string, in any of Unicode's encodings.
 bool starts_like_json(std::string_view head);
 
 }  // namespace weightmap::converter

@@ -123,9 +123,10 @@ Source read_shard_index(const InputFile& index, const Probe& probe) {
   const json::Value root = json::parse(index.read_whole(kMaxJsonSize), index.label());
   if (!root.contains("weight_map")) {
     fail(ErrorCode::invalid_argument, index.label(),
-         root.contains("class_name") ? ": this is an architecture without weights; convert the weights file, and "
-                                       "give this one with --architecture"
-                                     : ": this JSON is no index of shards: it has no weight_map");
+         root.contains("class_name") || root.is_string()
+             ? ": this is an architecture without weights; convert the weights file, and "
+               "give this one with --architecture"
+             : ": this JSON is no index of shards: it has no weight_map");
   }
   const std::vector<Shard> shards = open_shards(index, root["weight_map"]);
   const bool is_keras = std::any_of(shards.begin(), shards.end(), [](const Shard& shard) {
