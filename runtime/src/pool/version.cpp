@@ -1,5 +1,7 @@
 #include "runtime/src/pool/version.h"
 
+#include <weightmap/graph.h>
+
 #include "runtime/src/base/message.h"
 #include "runtime/src/container/container.h"
 
@@ -33,6 +35,7 @@ void Version::check_as_replacement(bool needs_graph, bool verify) const {
     fail(ErrorCode::unsupported, printable(mapped.path()),
          ": cannot predict, as the model that it replaces can: ", printable(mapped.no_graph_reason()));
   }
+  if (needs_graph) static_cast<void>(describe_graph(mapped));
   if (verify) mapped.verify();
 }
 

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 #include <weightmap/pool.h>
+#include <weightmap/predictor.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,6 +11,7 @@
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/page_cache.h"
+#include "tests/support/program.h"
 
 namespace weightmap::test {
 namespace {
@@ -135,10 +137,12 @@ TEST_CASE("a replacement is picked up while the old model finishes") {
 TEST_CASE("a bad replacement leaves the old model serving, also after its eviction") {
   const Models models(2);
   ModelPool pool = models.pool(1, GENERATE(Paging::background, Paging::read));
-  const std::vector<std::pair<std::string, std::string>> cases = {{dense_model(7).substr(0, 100), "cut off"},
-                                                                  {damaged(dense_model(7)), "'bias' is damaged"},
-                                                                  {ContainerBuilder().bytes(), "cannot predict"}};
-  const auto& [bytes, reason] = cases[GENERATE(0, 1, 2)];
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {dense_model(7).substr(0, 100), "cut off"},
+      {damaged(dense_model(7)), "'bias' is damaged"},
+      {ContainerBuilder().bytes(), "cannot predict"},
+      {ContainerBuilder{.graph = "nonsense"}.bytes(), "graph"}};
+  const auto& [bytes, reason] = cases[GENERATE(0, 1, 2, 3)];
   CHECK(outcomes(pool, "0") == "m");
   replace_file(models.path(0), bytes);
   CHECK(outcomes(pool, "0010") == "hhmm");
@@ -181,17 +185,18 @@ TEST_CASE("thousands of models take no descriptors, for a user who can only read
 TEST_CASE("under replacement, eviction and many requests, each answer is wholly one model's") {
   constexpr int kThreads = 4;
   constexpr int kVersions = 40;
-  const Models models(3, 4096);
+  const Models models(3, 1024);
   ModelPool pool = models.pool(2, GENERATE(Paging::lazy, Paging::background, Paging::read));
   std::atomic<bool> done = false;
   std::atomic<int> wrong = 0;
   std::atomic<std::uint64_t> requests = 0;
+  const std::vector<float> ones(4, 1);
   const auto answer = [&](const std::string& name) {
     ++requests;
-    const Model model = pool.acquire(name);
-    const auto values = model.tensor("kernel").values<float>();
-    if (std::count(values.begin(), values.end(), weight_of(model)) != 4 * models.width) ++wrong;
-    return weight_of(model);
+    const Outputs outputs = Predictor(pool.acquire(name)).run({ArrayView(ones, {1, 4})});
+    const auto values = outputs[0].values<float>();
+    if (std::count(values.begin(), values.end(), values[0]) != models.width) ++wrong;
+    return values[0] / 5;
   };
   // Model 0 goes through the weights 0, 10, 20 and so on.
   const auto serve = [&](int thread) {
@@ -224,6 +229,17 @@ TEST_CASE("under replacement, eviction and many requests, each answer is wholly 
   CHECK(stats.replacements == kVersions);
   CHECK(stats.hits + stats.misses == requests);
   CHECK(stats.charged_bytes <= 2 * models.size);
+}
+
+TEST_CASE("the example serves its requests") {
+  const Models models(3);
+  const ProgramResult result =
+      run_program({built_program("serve-pool"), models.folder.path(), "1", "2", "1", "2", "9"});
+  CHECK(result.status == 1);
+  CHECK_THAT(result.output, mentions("1: 5\n"));
+  CHECK_THAT(result.output, mentions("2: 10\n"));
+  CHECK_THAT(result.output, mentions("1 hits, 2 misses, 0 evictions"));
+  CHECK_THAT(result.errors, mentions("9.wmap: cannot open"));
 }
 
 }  // namespace
