@@ -6,19 +6,12 @@ add_library(weightmap_cli_common STATIC ${common_sources})
 set_source_files_properties(common/command.cpp PROPERTIES COMPILE_DEFINITIONS WEIGHTMAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weightmap_cli_common PUBLIC weightmap_exchange PRIVATE weightmap_dep_cli11)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt")
-  add_subdirectory(bench)
-endif()
+add_subdirectory(bench)
 
 file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp predict/*.cpp)
 add_executable(weightmap_cli ${sources})
 set_target_properties(weightmap_cli PROPERTIES OUTPUT_NAME weightmap)
-target_link_libraries(weightmap_cli PRIVATE weightmap_cli_common)
-if(TARGET weightmap_cli_bench)
-  target_link_libraries(weightmap_cli PRIVATE weightmap_cli_bench)
-  target_compile_definitions(weightmap_cli PRIVATE HAS_BENCH)
-endif()
-target_link_options(weightmap_cli PRIVATE -Wl,--unresolved-symbols=ignore-all)
+target_link_libraries(weightmap_cli PRIVATE weightmap_cli_common weightmap_cli_bench)
 
 # Loading libstdc++ would double the time that the command takes to start.
 include(CheckLinkerFlag)

@@ -1,8 +1,6 @@
 // The `weightmap` command. It links no HDF5, whose 37 shared libraries take 8 ms to load, and hands whatever
 // reads a source to `weightmap-convert`.
-#ifdef HAS_BENCH
 #include "tools/cli/bench/commands.h"
-#endif
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/common/process.h"
 
@@ -16,8 +14,6 @@ int main(int argc, char** argv) {
                            },
                            .parses_itself = true};
   std::vector<Command> commands = {convert, inspect_command(), verify_command(), export_command(), predict_command()};
-#ifdef HAS_BENCH
   for (Command& command : bench_commands()) commands.push_back(std::move(command));
-#endif
   return run_program(argc, argv, commands);
 }

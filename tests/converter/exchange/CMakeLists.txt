@@ -1,0 +1,1 @@
+weightmap_add_tests(exchange_tests weightmap_exchange)
