@@ -187,6 +187,7 @@ class GroupBinder {
     if (i == slots.size()) fail_left_over(source_.tensors[stored[i].tensor]);
     const Layer& layer = architecture_.layers[slots[i].layer];
     const Weight& weight = weight_at(slots[i]);
+    if (i == stored.size() && !holds_graph(id)) fail_missing(layer, weight);
     const std::string message = i == stored.size() ? missing_text(layer, weight)
                                                    : misfit_text(layer, weight, source_.tensors[stored[i].tensor]);
     // Inside a nested model, sharing or freezing that the config does not record can explain a misfit.

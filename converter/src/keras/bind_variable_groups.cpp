@@ -16,9 +16,6 @@ namespace {
 
 using Group = VariableGroups::Group;
 
-/// Keras 2.13 and older store a model's layers under the name of a dict that lists each weighted layer twice.
-constexpr std::string_view kDoubledList = "_layer_checkpoint_dependencies";
-
 std::string join(std::string_view path, std::string_view step) {
   return path.empty() ? std::string(step) : concat(path, "/", step);
 }
@@ -77,7 +74,7 @@ class VariableBinder {
   }
 
   [[nodiscard]] std::string_view list_name(const std::string& path) const {
-    for (const std::string_view name : {std::string_view("layers"), kDoubledList, std::string_view("_layers")}) {
+    for (const std::string_view name : {"layers", "_layer_checkpoint_dependencies", "_layers"}) {
       if (has_any_at(weighted_, join(path, name))) return name;
     }
     return "layers";
@@ -92,28 +89,14 @@ class VariableBinder {
   void bind_own(Layer& layer, const std::string& path) {
     const auto found = weighted_.find(path);
     const std::size_t count = found == weighted_.end() ? 0 : found->second->tensors.size();
-    if (count < layer.weights.size()) {
-      // Where the whole group is absent, the layer may be stored under an attribute that we know nothing of.
-      if (count == 0 && !groups_.contains(path) && has_unused_outside_lists()) {
-        fail(ErrorCode::unsupported, missing_text(layer, layer.weights.front()));
-      }
-      fail_missing(layer, layer.weights[count]);
-    }
+    // Whether a missing group is damage shows later: if others are left over, it may only lie somewhere else.
     if (count == 0) return;
+    if (count < layer.weights.size()) fail_missing(layer, layer.weights[count]);
     const Group& group = *found->second;
     if (layer.graph) return adopt(layer, group, "");
     if (count > layer.weights.size()) fail_left_over(source_.tensors[group.tensors[layer.weights.size()]]);
     for (std::size_t i = 0; i < count; ++i) layer.weights[i].tensor = group.tensors[i];
     used_.insert(&group);
-  }
-
-  [[nodiscard]] bool has_unused_outside_lists() const {
-    return std::ranges::any_of(weighted_, [&](const auto& entry) {
-      const std::string_view first_step = entry.first.substr(0, entry.first.find('/'));
-      const bool in_top_list =
-          (first_step == "layers" || first_step == kDoubledList) && std::ranges::count(entry.first, '/') == 1;
-      return !used_.contains(entry.second) && !in_top_list;
-    });
   }
 
   void adopt(Layer& layer, const Group& group, std::string_view scope) {
@@ -145,9 +128,11 @@ class VariableBinder {
     std::erase_if(layers,
                   [&](LayerId id) { return keras3 && architecture_.layers[id].kind == Layer::Kind::operation; });
 
-    // From Keras 2.14 to the last tf_keras, a layer that is already stored takes no number.
+    // Until Keras 2.13 a model's weighted layers take two numbers each. From 2.14 to the last tf_keras, a layer that
+    // is already stored takes none. A file of weights alone states no version, but only the first rule leaves gaps.
+    const bool doubled = list == "_layer_checkpoint_dependencies" && has_gaps(layers, path);
     std::unordered_map<std::string, std::size_t> unstored;
-    if (!keras3 && list != kDoubledList) unstored = count_unstored(layers, path);
+    if (!keras3 && !doubled) unstored = count_unstored(layers, path);
     std::unordered_map<std::string, std::size_t> numbers;
     for (const LayerId id : layers) {
       const Layer& layer = architecture_.layers[id];
@@ -163,8 +148,18 @@ class VariableBinder {
       const std::string member = join(path, numbered(stem, numbers[stem]++));
       check_name(layer, member);
       bind(id, member);
-      if (list == kDoubledList && !weights_order(architecture_, id).empty()) ++numbers[stem];
+      if (doubled && !weights_order(architecture_, id).empty()) ++numbers[stem];
     }
+  }
+
+  [[nodiscard]] bool has_gaps(const std::vector<LayerId>& layers, const std::string& path) const {
+    std::unordered_map<std::string, std::size_t> numbers;
+    return std::ranges::any_of(layers, [&](LayerId id) {
+      const std::string stem = stem_of(architecture_.layers[id]);
+      const auto is_stored = [&](std::size_t number) { return has_any_at(groups_, join(path, numbered(stem, number))); };
+      const std::size_t number = 2 * numbers[stem]++;
+      return number > 0 && is_stored(number) && !is_stored(number - 1);
+    });
   }
 
   /// By class, how many of `layers` have no group.

@@ -1,8 +1,11 @@
 // Files from each Keras generation, against what that Keras says of them.
 #include <weightmap/convert.h>
 #include <weightmap/model.h>
+#include <weightmap/predictor.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "converter/src/json/json.h"
 #include "converter/src/keras/bind.h"
@@ -85,6 +88,35 @@ TEST_CASE("Tensors come in the order of get_weights()") {
   for (const fs::path& file : files) {
     CAPTURE(file);
     CHECK(contents_of(converted(file)) == get_weights(file));
+  }
+}
+
+std::vector<float> values_of(const json::Value& array) {
+  const std::string& hex = array["hex"].as_string();
+  std::string bytes;
+  for (std::size_t i = 0; i < hex.size(); i += 2) bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+TEST_CASE("Calls and weights are linked so that the outputs are Keras's") {
+  for (const fs::path& file : whole_models()) {
+    if (file.stem() == "custom") continue;
+    CAPTURE(file);
+    const json::Value expected = expected_for(file);
+    std::vector<std::vector<float>> values;
+    std::vector<ArrayView> inputs;
+    for (const json::Value& input : expected["inputs"].as_array()) {
+      inputs.emplace_back(values.emplace_back(values_of(input)), shape_of(input));
+    }
+    Predictor predictor(converted(file));
+    const Outputs outputs = predictor.run(inputs);
+    REQUIRE(outputs.size() == expected["outputs"].as_array().size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const auto close = [](float found, float wanted) { return std::abs(found - wanted) <= 1e-4F * std::max(1.0F, std::abs(wanted)); };
+      CHECK(std::ranges::equal(outputs[i].values<float>(), values_of(expected["outputs"].as_array()[i]), close));
+    }
   }
 }
 
