@@ -1,0 +1,1 @@
+weightmap_add_tests(kernel_tests)
