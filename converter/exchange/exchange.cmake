@@ -1,9 +1,7 @@
 # The part of the converter that needs no HDF5, so that `weightmap` can link it and still start quickly.
 
-weightmap_find_headers(minizip minizip/unzip.h libminizip-dev)
 weightmap_find_headers(zlib zlib.h zlib1g-dev)
 weightmap_find_headers(rapidjson rapidjson/document.h rapidjson-dev)
-weightmap_find_static_or_shared(WEIGHTMAP_MINIZIP_LIBRARY minizip libminizip-dev)
 weightmap_find_static_or_shared(WEIGHTMAP_ZLIB_LIBRARY z zlib1g-dev)
 
 file(GLOB exchange_sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
@@ -13,9 +11,9 @@ target_include_directories(weightmap_exchange PUBLIC $<BUILD_INTERFACE:${CMAKE_C
                                                      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                                      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(weightmap_exchange PUBLIC weightmap::runtime
-                      PRIVATE $<BUILD_INTERFACE:weightmap_dep_minizip> $<BUILD_INTERFACE:weightmap_dep_zlib>
+                      PRIVATE $<BUILD_INTERFACE:weightmap_dep_zlib>
                               $<BUILD_INTERFACE:weightmap_dep_rapidjson>
-                              "${WEIGHTMAP_MINIZIP_LIBRARY}" "${WEIGHTMAP_ZLIB_LIBRARY}")
+                              "${WEIGHTMAP_ZLIB_LIBRARY}")
 if(WEIGHTMAP_PORTABLE_POSIX)
   set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/pending_file.cpp" PROPERTIES
                               COMPILE_DEFINITIONS WEIGHTMAP_PORTABLE_POSIX)

@@ -96,7 +96,7 @@ void write_npy(const std::filesystem::path& path, const ArrayView& array) {
 void write_npz(const std::filesystem::path& path, std::span<const NamedArray> arrays) {
   converter::NpzWriter writer(path);
   for (const NamedArray& array : arrays) {
-    writer.begin_array(array.name, array.view.dtype(), array.view.shape(), array.view.bytes().size());
+    writer.begin_array(array.name, array.view.dtype(), array.view.shape());
     writer.write(array.view.bytes());
   }
   writer.commit();

@@ -1,110 +1,90 @@
 #include "converter/exchange/npz_writer.h"
 
-#include <minizip/zip.h>
-
 #include <algorithm>
-#include <exception>
-#include <utility>
 
 #include "converter/exchange/npy_header.h"
 #include "converter/exchange/npz_names.h"
-#include "converter/exchange/output_file.h"
+#include "converter/exchange/zip_crc.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
+namespace {
 
-// minizip writes through these callbacks, and seeks back to complete each member's header.
-struct NpzWriter::Archive {
-  explicit Archive(const std::filesystem::path& path) : file(path), shown(printable(path.native())) {
-    zlib_filefunc64_def calls{};
-    calls.opaque = this;
-    calls.zopen64_file = [](void* self, const void*, int) { return self; };
-    calls.zwrite_file = [](void* self, void*, const void* bytes, uLong size) -> uLong {
-      return static_cast<Archive*>(self)->put({static_cast<const std::byte*>(bytes), size}) ? size : 0;
-    };
-    calls.ztell64_file = [](void* self, void*) -> ZPOS64_T { return static_cast<Archive*>(self)->position; };
-    calls.zseek64_file = [](void* self, void*, ZPOS64_T offset, int origin) -> long {
-      Archive& archive = *static_cast<Archive*>(self);
-      if (origin != ZLIB_FILEFUNC_SEEK_CUR)
-        archive.position = origin == ZLIB_FILEFUNC_SEEK_END ? archive.file.size() : 0;
-      archive.position += offset;
-      return 0;
-    };
-    calls.zclose_file = [](void*, void*) { return 0; };
-    calls.zerror_file = [](void* self, void*) { return static_cast<Archive*>(self)->failure ? 1 : 0; };
-    zip = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &calls);
-    if (zip == nullptr) throw std::bad_alloc();
-  }
-  Archive(const Archive&) = delete;
-  Archive& operator=(const Archive&) = delete;
-  ~Archive() {
-    if (zip != nullptr) zipClose(zip, nullptr);
-  }
+constexpr std::uint64_t kZip64Version = 45;
+constexpr std::uint64_t kMadeOnUnix = 3 << 8 | kZip64Version;
+constexpr std::uint64_t kUtf8Name = 1 << 11;
+constexpr std::uint64_t kEarliestDate = 1 << 5 | 1;  // 1 January 1980.
+constexpr std::uint64_t kPlainFileMode = 0100644UL << 16;
+constexpr std::uint64_t kInZip64Field = 0xFFFFFFFF;
+constexpr std::uint64_t kZip64Block = 1;
 
-  // An exception must not pass through C.
-  bool put(std::span<const std::byte> bytes) noexcept {
-    if (failure) return false;
-    try {
-      const std::size_t rewritten = std::min<std::uint64_t>(bytes.size(), file.size() - position);
-      file.write_at(position, bytes.first(rewritten));
-      file.write(bytes.subspan(rewritten));
-      position += bytes.size();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    return !failure;
-  }
+std::string field(std::uint64_t value, std::size_t width) { return {reinterpret_cast<const char*>(&value), width}; }
+std::string u16(std::uint64_t value) { return field(value, 2); }
+std::string u32(std::uint64_t value) { return field(value, 4); }
+std::string u64(std::uint64_t value) { return field(value, 8); }
 
-  void check(int status) const {
-    if (failure) std::rethrow_exception(failure);
-    if (status != ZIP_OK) fail(ErrorCode::io, shown, ": cannot write the zip archive (minizip error ", status, ')');
-  }
+std::span<const std::byte> bytes_of(const std::string& text) { return std::as_bytes(std::span(text)); }
 
-  void end_member() {
-    if (std::exchange(in_member, false)) check(zipCloseFileInZip(zip));
-  }
+std::string end_records(std::uint64_t count, std::uint64_t directory_offset, std::uint64_t directory_size) {
+  const std::string disks = u32(0) + u32(0);
+  const std::string end64 = concat(u16(kMadeOnUnix), u16(kZip64Version), disks, u64(count), u64(count),
+                                   u64(directory_size), u64(directory_offset));
+  const std::string locator = concat(u32(0), u64(directory_offset + directory_size), u32(1));
+  const std::string short_count = u16(std::min<std::uint64_t>(count, 0xFFFF));
+  const std::string end = concat(u32(0), short_count, short_count, u32(std::min(directory_size, kInZip64Field)),
+                                 u32(std::min(directory_offset, kInZip64Field)), u16(0));
+  return concat("PK\6\6", u64(end64.size()), end64, "PK\6\7", locator, "PK\5\6", end);
+}
 
-  OutputFile file;
-  std::string shown;
-  std::uint64_t position = 0;
-  std::exception_ptr failure;
-  zipFile zip = nullptr;
-  bool in_member = false;
-};
+}  // namespace
 
-NpzWriter::NpzWriter(const std::filesystem::path& path) : archive_(std::make_unique<Archive>(path)) {}
+std::string NpzWriter::Member::shared_fields(std::size_t extra_size) const {
+  const std::string stored = u16(0);
+  const std::string midnight = u16(0);
+  return concat(u16(kZip64Version), u16(kUtf8Name), stored, midnight, u16(kEarliestDate), u32(crc), u32(kInZip64Field),
+                u32(kInZip64Field), u16(name.size()), u16(extra_size));
+}
 
-NpzWriter::~NpzWriter() = default;
+std::string NpzWriter::Member::local_header() const {
+  const std::string extra = concat(u16(kZip64Block), u16(16), u64(size), u64(size));
+  return concat("PK\3\4", shared_fields(extra.size()), name, extra);
+}
 
-void NpzWriter::begin_array(std::string_view name, DType dtype, std::span<const std::int64_t> shape,
-                            std::uint64_t size) {
-  constexpr uLong kUtf8Name = 1 << 11;
-  constexpr uLong kMadeOnUnix = 3 << 8;
-  archive_->end_member();
-  const std::string header = make_npy_header(dtype, shape);
-  zip_fileinfo info{};
-  info.dosDate = (1 << 5 | 1) << 16;  // 1 January 1980, zip's earliest date.
-  info.external_fa = 0100644UL << 16;
-  const bool zip64 = header.size() + size >= 0xFFFFFFFF;
-  archive_->check(zipOpenNewFileInZip4_64(archive_->zip, member_name_of(name).c_str(), &info, nullptr, 0, nullptr, 0,
-                                          nullptr, /*method=*/0, /*level=*/0, /*raw=*/0, 0, 0, 0, nullptr, 0,
-                                          kMadeOnUnix, kUtf8Name, zip64 ? 1 : 0));
-  archive_->in_member = true;
-  write(std::as_bytes(std::span(header)));
+std::string NpzWriter::Member::directory_entry() const {
+  const std::string extra = concat(u16(kZip64Block), u16(24), u64(size), u64(size), u64(header_offset));
+  const std::string comment_disk_and_attributes(6, '\0');
+  return concat("PK\1\2", u16(kMadeOnUnix), shared_fields(extra.size()), comment_disk_and_attributes,
+                u32(kPlainFileMode), u32(kInZip64Field), name, extra);
+}
+
+void NpzWriter::begin_array(std::string_view name, DType dtype, std::span<const std::int64_t> shape) {
+  end_member();
+  member_ = {.name = member_name_of(name), .header_offset = file_.size()};
+  if (member_.name.size() > 0xFFFF)
+    fail(ErrorCode::limit_exceeded, "the name ", quote(name), " is too long for a .npz");
+  file_.write(bytes_of(member_.local_header()));
+  write(bytes_of(make_npy_header(dtype, shape)));
 }
 
 void NpzWriter::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const std::size_t count = std::min(bytes.size(), OutputFile::kBlockSize);
-    archive_->check(zipWriteInFileInZip(archive_->zip, bytes.data(), static_cast<unsigned>(count)));
-    bytes = bytes.subspan(count);
-  }
+  member_.crc = zip_crc(member_.crc, bytes);
+  member_.size += bytes.size();
+  file_.write(bytes);
+}
+
+void NpzWriter::end_member() {
+  if (member_.name.empty()) return;
+  file_.write_at(member_.header_offset, bytes_of(member_.local_header()));
+  directory_ += member_.directory_entry();
+  ++member_count_;
 }
 
 void NpzWriter::commit() {
-  archive_->end_member();
-  archive_->check(zipClose(std::exchange(archive_->zip, nullptr), nullptr));
-  archive_->file.commit();
+  end_member();
+  const std::string end = end_records(member_count_, file_.size(), directory_.size());
+  file_.write(bytes_of(directory_));
+  file_.write(bytes_of(end));
+  file_.commit();
 }
 
 }  // namespace weightmap::converter
