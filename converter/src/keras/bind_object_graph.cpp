@@ -225,6 +225,7 @@ std::string_view model_scope(ObjectWalker& objects, const std::vector<NodeId>& w
   std::string_view scope;
   for (const NodeId weight : weights) {
     const auto parts = split(objects[weight].variable_name, '/');
+    if (parts.size() == 1) continue;
     if (parts.size() < 3 || (!scope.empty() && parts.front() != scope)) return {};
     scope = parts.front();
   }
@@ -241,7 +242,8 @@ void bind_object_graph(Source& source, const ObjectGraph& graph, Architecture& a
         return layer.weights_known && layer.kind != Layer::Kind::custom && layer.class_name != "Lambda";
       });
   for (SourceTensor& tensor : source.tensors) {
-    if (config_tells_all && tensor.role == Role::constant) tensor.role = Role::state;
+    const bool in_checkpoint = tensor.source_name.find("/.ATTRIBUTES/") != std::string::npos;
+    if (config_tells_all && tensor.role == Role::constant && !in_checkpoint) tensor.role = Role::state;
   }
 }
 
@@ -257,8 +259,8 @@ std::vector<std::size_t> name_object_graph(Source& source, const ObjectGraph& gr
   for (const NodeId weight : weights) {
     const std::size_t tensor = objects.tensor_of(weight);
     if (!listed.insert(tensor).second) continue;
-    const std::string_view name =
-        std::string_view(objects[weight].variable_name).substr(scope.empty() ? 0 : scope.size() + 1);
+    std::string_view name = objects[weight].variable_name;
+    if (!scope.empty() && name.starts_with(concat(scope, "/"))) name.remove_prefix(scope.size() + 1);
     const std::string_view layer = name.substr(0, name.find('/'));
     order.push_back(tensor);
     names.push_back(layer == name ? std::string() : concat(layer, "/", weight_path(layer, name)));

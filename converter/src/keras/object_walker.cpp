@@ -57,11 +57,17 @@ std::vector<NodeId> ObjectWalker::weights_below(NodeId top) {
     if (!seen.insert(node).second) continue;
     const auto tensor = graph_.nodes[node].tensor;
     if (tensor && source_.tensors[*tensor].role == Role::weight) weights.push_back(node);
-    // An optimizer lists the weights too, but only the trainable ones, so it comes last.
+    // A layer's own variables come before its sublayers', and a model's after. An optimizer lists the weights
+    // too, but only the trainable ones, so it comes last.
+    const bool own_first = node != 0 && !child(node, "layer-0");
+    const auto rank = [&](const ObjectGraph::Child& next) {
+      if (next.name == "optimizer") return 2;
+      return graph_.nodes[next.node].tensor.has_value() == own_first ? 0 : 1;
+    };
     const auto& below = children(node);
-    for (const bool is_optimizer : {true, false}) {
+    for (const int wanted : {2, 1, 0}) {
       for (auto next = below.rbegin(); next != below.rend(); ++next) {
-        if ((next->name == "optimizer") == is_optimizer) pending.push_back(next->node);
+        if (rank(*next) == wanted) pending.push_back(next->node);
       }
     }
   }

@@ -14,9 +14,10 @@ namespace weightmap::converter::tensorflow {
 namespace {
 
 constexpr std::string_view kObjectGraphKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
+constexpr std::string_view kValueSuffix = "/.ATTRIBUTES/VARIABLE_VALUE";
 
 std::string cleaned_key(std::string_view key) {
-  for (const std::string_view suffix : {"/.ATTRIBUTES/VARIABLE_VALUE", ":0"}) {
+  for (const std::string_view suffix : {kValueSuffix, std::string_view(":0")}) {
     if (key.size() > suffix.size() && key.ends_with(suffix)) key.remove_suffix(suffix.size());
   }
   return std::string(key);
@@ -29,11 +30,15 @@ std::optional<std::size_t> add_tensor(Source& source, const Bundle& bundle, cons
     source.skipped.push_back(skipped_tensor(cleaned_key(entry.key), entry.data_type));
     return std::nullopt;
   }
+  // Such as the values of a lookup table.
+  const bool is_no_variable =
+      entry.key.find("/.ATTRIBUTES/") != std::string::npos && !entry.key.ends_with(kValueSuffix);
   source.tensors.push_back({
       .name = cleaned_key(entry.key),
       .source_name = entry.key,
       .dtype = *dtype,
       .shape = entry.shape,
+      .role = is_no_variable ? Role::constant : Role::weight,
       .stream = bundle.stream(entry, *dtype),
       .checksum = entry.ranges.size() == 1 ? std::optional(entry.ranges.front().crc32c) : std::nullopt,
   });

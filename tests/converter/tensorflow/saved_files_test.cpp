@@ -236,6 +236,14 @@ TEST_CASE("what a container cannot hold is listed") {
   CHECK_THAT(unfrozen.skipped.at(0), mentions("dense/kernel (a variable"));
 }
 
+TEST_CASE("a lookup table's numbers are kept, but are no weights") {
+  const Source source = open_source(saved("tf2_19/table"));
+  REQUIRE(source.tensors.size() == 1);
+  CHECK(source.tensors[0].role == Role::constant);
+  CHECK(content_of(source.tensors[0]) == "int64\t1\t0700000000000000");
+  CHECK_THAT(source.skipped.at(0), mentions("keys (string)"));
+}
+
 TEST_CASE("assets are kept") {
   const Source source = open_source(saved(GENERATE("tf1_14/saved_model", "tf1_14/saved_model_text", "tf2_19/module")));
   REQUIRE(source.attachments.size() == 1);
@@ -279,8 +287,8 @@ TEST_CASE("a SavedModel has the names, order and bytes of the same model in HDF5
 }
 
 TEST_CASE("so has a checkpoint that is given an architecture") {
-  const fs::path prefix = saved(
-      GENERATE("tf1_14/keras/best.ckpt", "tf2_4/keras/best.ckpt", "tf2_19/keras/best.ckpt", "tf2_19/keras3/ckpt"));
+  const fs::path prefix = saved(GENERATE("tf1_14/keras/best.ckpt", "tf2_4/keras/best.ckpt", "tf2_19/keras/best.ckpt",
+                                         "tf2_19/keras3/ckpt", "tf2_19/custom/best.ckpt"));
   INFO(prefix);
   const fs::path hdf5 = prefix.parent_path() / "model.h5";
   CHECK(kept(bound(prefix, hdf5)) == kept(bound(hdf5)));
