@@ -1,5 +1,6 @@
 #include "converter/src/keras/normalise.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "converter/src/keras/functional.h"
@@ -14,8 +15,13 @@
 namespace weightmap::converter::keras {
 namespace {
 
-/// Bidirectional copies its layer, so without a bound nested ones would multiply a small config.
-constexpr std::size_t kMaxLayers = 1'000'000;
+constexpr std::size_t kMaxLayers = 1'000'000;  // Parts included.
+
+bool holds_bidirectional(const json::Value& value) {
+  if (value.is_array()) return std::ranges::any_of(value.as_array(), holds_bidirectional);
+  return value.is_object() && (value["class_name"].text() == "Bidirectional" ||
+                               std::ranges::any_of(value.as_object(), holds_bidirectional, &json::Member::value));
+}
 
 /// The list of layers, which in older Sequential models is the whole config.
 const json::Array& layer_entries(const json::Value& config) {
@@ -125,7 +131,8 @@ class Normaliser {
   }
 
   void read_directions(Layer& layer, const json::Value& config, std::size_t depth) {
-    if (config["layer"]["class_name"].text() == "Bidirectional") fail(ErrorCode::damaged, "it wraps no RNN");
+    // The layer is read twice, so one within another would double the work at each level.
+    if (holds_bidirectional(config)) fail(ErrorCode::unsupported, "it holds another Bidirectional");
     const bool mirrored = config["backward_layer"].is_null();
     const LayerId forward_id = read_layer(config.at("layer"), depth);
     const LayerId backward_id = read_layer(config.at(mirrored ? "layer" : "backward_layer"), depth);

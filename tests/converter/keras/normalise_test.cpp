@@ -211,6 +211,14 @@ TEST_CASE("An archive that lacks a weight is damaged, and one with a weight too 
   }
 }
 
+TEST_CASE("Bidirectional layers within each other do not multiply") {
+  std::string layer = R"({"class_name": "ReLU", "config": {}})";
+  for (int i = 0; i < 30; ++i) {
+    layer = concat(R"({"class_name": "Bidirectional", "config": {"layer": )", sequential(layer), "}}");
+  }
+  CHECK_THAT(written(sequential(layer), "2.4.0").layers.at(1).problem, mentions("another Bidirectional"));
+}
+
 TEST_CASE("A chain of 10,000 layers needs no deep stack") {
   std::string layers = relu("0", R"([["x", 0, 0]])");
   for (int i = 1; i < 10'000; ++i) layers += "," + relu(std::to_string(i), concat("[[\"", i - 1, "\", 0, 0]]"));

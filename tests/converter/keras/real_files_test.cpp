@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "converter/src/json/json.h"
-#include "converter/src/keras/bind.h"
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
@@ -193,9 +192,9 @@ TEST_CASE("Architecture files are read as people save them") {
   const std::string plain = test::read_file(sample("keras3/nested.json"));
   std::string utf16 = "\xFF\xFE";
   for (const char c : "\r\n" + plain) utf16 += {c, '\0'};
-  CHECK(keras::config_from_json(json::write(plain), "dumped.json").value().json == plain);
+  const std::string dumped_twice = json::write(plain);
   const std::string without_class = json::write(json::parse(plain, "")["config"]);
-  for (const std::string& text : {"\xEF\xBB\xBF" + plain, utf16, without_class}) {
+  for (const std::string& text : {"\xEF\xBB\xBF" + plain, utf16, dumped_twice, without_class}) {
     CAPTURE(printable(text.substr(0, 20)));
     test::write_file(folder / "model.json", text);
     CHECK(contents_of(converted(weights, folder / "model.json")) == get_weights(weights));
