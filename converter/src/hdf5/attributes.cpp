@@ -1,14 +1,52 @@
 #include "converter/src/hdf5/attributes.h"
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
+#include <numeric>
 
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::hdf5 {
 namespace {
 
+// On disk, a variable-length string is a 32-bit length and a reference to its text. libhdf5 allocates whatever that
+// length says, so it is first fetched alone, by a conversion to a type of our own.
+constexpr const char* kLengthTag = "weightmap string length";
+
+herr_t convert_to_lengths(hid_t from, hid_t to, H5T_cdata_t* state, std::size_t count, std::size_t, std::size_t,
+                          void* buffer, void*, hid_t) {
+  if (state->command == H5T_CONV_INIT) {
+    char* tag = H5Tget_tag(to);
+    const bool ours = tag != nullptr && std::strcmp(tag, kLengthTag) == 0;
+    H5free_memory(tag);
+    return ours && H5Tget_size(from) >= sizeof(std::uint32_t) ? 0 : -1;
+  }
+  if (state->command != H5T_CONV_CONV) return 0;
+  const std::size_t stride = H5Tget_size(from);
+  auto* bytes = static_cast<char*>(buffer);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::memmove(bytes + i * sizeof(std::uint32_t), bytes + i * stride, sizeof(std::uint32_t));
+  }
+  return 0;
+}
+
+std::uint64_t claimed_length(const File& file, hid_t attribute, hid_t type, std::size_t count,
+                             const std::string& where) {
+  static hid_t length_type = -1;
+  if (H5Iget_type(length_type) != H5I_DATATYPE) {
+    length_type = file.check(H5Tcreate(H5T_OPAQUE, sizeof(std::uint32_t)), where);
+    file.check(H5Tset_tag(length_type, kLengthTag), where);
+    file.check(H5Tregister(H5T_PERS_SOFT, kLengthTag, type, length_type, convert_to_lengths), where);
+  }
+  std::vector<std::uint32_t> lengths(count);
+  file.check(H5Aread(attribute, length_type, lengths.data()), where);
+  return std::accumulate(lengths.begin(), lengths.end(), std::uint64_t{0});
+}
+
 std::vector<std::string> read_variable_length(const File& file, hid_t attribute, hid_t type, std::size_t count,
                                               const std::string& where) {
+  file.charge_text(claimed_length(file, attribute, type, count, where), where);
   std::vector<char*> texts(count, nullptr);
   const auto release = [](std::vector<char*>* owned) {
     for (char* text : *owned) H5free_memory(text);
@@ -49,9 +87,9 @@ std::optional<std::vector<std::string>> read_strings(const File& file, hid_t obj
   if (count == 0) return std::vector<std::string>();
   const Handle type = file.own(H5Aget_type(attribute), where);
   if (H5Tget_class(type) != H5T_STRING) return std::nullopt;
-  if (H5Tget_size(type) == 0 || count > file.image().size / H5Tget_size(type)) {
-    fail(ErrorCode::damaged, file.image().label, ": attribute ", quote(where), " is larger than the file");
-  }
+  std::uint64_t size = 0;
+  const bool wraps = __builtin_mul_overflow(count, std::max<std::size_t>(H5Tget_size(type), 1), &size);
+  file.charge_text(wraps ? UINT64_MAX : size, where);
   return file.check(H5Tis_variable_str(type), where) > 0 ? read_variable_length(file, attribute, type, count, where)
                                                          : read_fixed_length(file, attribute, type, count, where);
 }

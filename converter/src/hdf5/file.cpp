@@ -9,6 +9,7 @@
 #include <new>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/base/sizes.h"
 
 namespace weightmap::converter::hdf5 {
 namespace {
@@ -81,6 +82,13 @@ File::File(Image image) : image_(std::move(image)) {
 File::~File() {
   const LibraryLock lock;
   id_ = Handle();
+}
+
+void File::charge_text(std::uint64_t size, std::string_view path) const {
+  if (!range_fits(text_size_, size, image_.size)) {
+    fail(ErrorCode::damaged, image_.label, ": the attribute ", quote(path), " claims more text than the file holds");
+  }
+  text_size_ += size;
 }
 
 bool File::read(std::uint64_t offset, std::span<std::byte> into) const noexcept {

@@ -28,6 +28,9 @@ class File {
   }
   [[nodiscard]] Handle own(hid_t id, std::string_view path) const { return Handle(check(id, path)); }
 
+  /// Counts the bytes of attributes before they are read, and throws once they could not all be in the file.
+  void charge_text(std::uint64_t size, std::string_view path) const;
+
   /// For the driver, which may not throw through libhdf5: a failure is kept for `check`.
   bool read(std::uint64_t offset, std::span<std::byte> into) const noexcept;
 
@@ -36,6 +39,7 @@ class File {
 
   Image image_;
   mutable std::exception_ptr read_failure_;
+  mutable std::uint64_t text_size_ = 0;
   Handle id_;
 };
 

@@ -39,6 +39,16 @@ TEST_CASE("HDF5 that reaches outside its file or past a limit is refused") {
   check_refused(source("hdf5/deep.h5"), ErrorCode::limit_exceeded, "nest deeper");
 }
 
+TEST_CASE("a string's length is checked before libhdf5 allocates it") {
+  std::string bytes = read_file(source("keras2/model.h5"));
+  const auto length =
+      static_cast<std::uint32_t>(Conversion(source("keras2/model.h5")).model.attachments()[0].bytes.size());
+  const std::size_t at =
+      bytes.find(std::string_view(reinterpret_cast<const char*>(&length), 4), bytes.find("model_config"));
+  bytes.at(at + 3) = '\x7F';
+  check_bytes_refused(bytes, ErrorCode::damaged, "'/@model_config' claims more text");
+}
+
 TEST_CASE("a source that another program has locked is read all the same") {
   const ScratchFolder folder;
   fs::copy_file(source("keras2/model.h5"), folder / "locked.h5");
