@@ -147,7 +147,8 @@ void serve_all(const Arguments& given) {
       const std::string& name = names[(first + step) % names.size()];
       const weightmap::Outputs outputs = example.predict(pool.acquire(name));
       lines += name;
-      for (const float value : outputs[0].values<float>()) lines += " " + std::to_string(value * 1e6) + "e-6";
+      for (const float value : outputs[0].values<float>())
+        lines.append(" ").append(std::to_string(value * 1e6)).append("e-6");
       lines += '\n';
     }
     return lines;

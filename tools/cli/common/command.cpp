@@ -73,7 +73,7 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, b
     } else if (&command == &*chosen) {
       CLI::App* parser = program.add_subcommand(command.name, command.summary);
       for (const Option& option : command.options) declare(*parser, option);
-      parser->add_flag("--json", "Print the result as JSON");
+      parser->add_flag("--json")->description("Print the result as JSON");
     }
   }
   if (chosen != commands.end() && chosen->parses_itself) return chosen->run(json);
