@@ -20,7 +20,9 @@ def main() -> None:
     model = tf_keras.models.load_model(folder / "model.h5", compile=False)
     model.save(str(folder / "saved_model"))
     model.save(str(folder / "model.keras"))
-    save_file({weight.name.removesuffix(":0"): weight.numpy() for weight in model.weights}, folder / "model.safetensors")
+    save_file(
+        {weight.name.removesuffix(":0"): weight.numpy() for weight in model.weights}, folder / "model.safetensors"
+    )
 
 
 if __name__ == "__main__":
