@@ -8,7 +8,8 @@
 namespace weightmap {
 namespace {
 
-// They wait rather than compute, so the number of CPUs does not matter. With 2 ms a request, more gain nothing.
+// They wait rather than compute, so the number of CPUs does not matter. With 2 ms a request, more gain nothing,
+// and nor does MADV_WILLNEED.
 constexpr std::size_t kMostHelpers = 15;
 // About what starting them all costs.
 constexpr std::chrono::milliseconds kPatience{1};

@@ -2,7 +2,10 @@
 
 #include <weightmap/model.h>
 
+#include <algorithm>
 #include <limits>
+#include <numeric>
+#include <random>
 
 #include "runtime/src/base/message.h"
 #include "tools/cli/bench/plain_mapping.h"
@@ -149,9 +152,13 @@ Comparison compare_loads(const std::string& path, const ComparisonPlan& plan) {
 
   ProgressBar progress(path);
   const std::uint64_t rounds = std::uint64_t{plan.runs} * all.size();
+  std::vector<std::size_t> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random;
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    // Interleaved, and each run starts one mode later, so that drift and order favour none.
-    all[(round + round / all.size()) % all.size()].run_round();
+    // A new order for each run, since a mode is handed the memory that the one before it freed.
+    if (round % all.size() == 0) std::shuffle(order.begin(), order.end(), random);
+    all[order[round % all.size()]].run_round();
     progress.update((round + 1) * comparison.file_size, rounds * comparison.file_size);
   }
   for (const Series& series : all) {
