@@ -24,33 +24,36 @@ void run_product_here(const Context& context, const kernels::Product& product) {
   context.kernels.product(product, {0, product.output_rows.size()}, {0, product.columns}, thread_workspace());
 }
 
-void run_product(const Context& context, const kernels::Product& product) {
-  const Cost cost = product_work(product).cost;
-  const Index threads = context.threads_for(cost);
-  if (threads == 1) return run_product_here(context, product);
-
+ProductSplit::ProductSplit(Index rows, Index columns, Index threads, Cost cost) : rows_(rows), columns_(columns) {
   // Threads that share out the rows each read and pack all the weights; those that share out the columns each
   // read all the input. Take the split that repeats less.
   constexpr Index kFewestRows = 12;
   constexpr Index kRowsWorthPacking = 256;
-  const Index rows = product.output_rows.size();
-  const Index grains = divide_up(product.columns, kernels::kColumnGrain);
-  Index row_parts = std::clamp<Index>(rows / kFewestRows, 1, threads);
-  Index column_parts = std::min(grains, threads / row_parts);
-  if (product.columns > rows) {
-    column_parts = std::min(grains, threads);
-    row_parts = std::clamp<Index>(rows / kFewestRows, 1, threads / column_parts);
+  const Index grains = divide_up(columns, kernels::kColumnGrain);
+  if (columns > rows) {
+    column_parts_ = std::min(grains, threads);
+    row_parts_ = std::clamp<Index>(rows / kFewestRows, 1, threads / column_parts_);
+  } else {
+    row_parts_ = std::clamp<Index>(rows / kFewestRows, 1, threads);
+    column_parts_ = std::min(grains, threads / row_parts_);
   }
-  if (column_parts == 1) {
+  if (column_parts_ == 1 && threads > 1) {
     const Index finest = Context::parts_per_thread(cost / static_cast<Cost>(threads));
-    row_parts *= std::clamp<Index>(rows / row_parts / kRowsWorthPacking, 1, finest);
+    row_parts_ *= std::clamp<Index>(rows / row_parts_ / kRowsWorthPacking, 1, finest);
   }
-  const Index grain = grains % column_parts == 0 ? kernels::kColumnGrain : 16;
-  context.run(threads, row_parts * column_parts, [&](Index task) {
-    const Range part = Context::part_of(divide_up(product.columns, grain), column_parts, task % column_parts);
-    context.kernels.product(product, Context::part_of(rows, row_parts, task / column_parts),
-                            {part.begin * grain, std::min(part.end * grain, product.columns)}, thread_workspace());
-  });
+  grain_ = grains % column_parts_ == 0 ? kernels::kColumnGrain : 16;
+}
+
+Range ProductSplit::rows(Index task) const { return Context::part_of(rows_, row_parts_, task / column_parts_); }
+
+Range ProductSplit::columns(Index task) const {
+  const Range part = Context::part_of(divide_up(columns_, grain_), column_parts_, task % column_parts_);
+  return {part.begin * grain_, std::min(part.end * grain_, columns_)};
+}
+
+void run_product(const Context& context, const kernels::Product& product) {
+  split_product(context, product.output_rows.size(), product.columns, product_work(product).cost,
+                [&](Range rows, Range columns) { context.kernels.product(product, rows, columns, thread_workspace()); });
 }
 
 }  // namespace weightmap::executor

@@ -20,6 +20,32 @@ inline kernels::Product located(kernels::Product product, const float* input, co
 
 Work product_work(const kernels::Product& product, Index repeats = 1);
 
+/// A product's output, cut into a rectangle per task.
+class ProductSplit {
+ public:
+  ProductSplit(Index rows, Index columns, Index threads, Cost cost);
+
+  [[nodiscard]] Index tasks() const { return row_parts_ * column_parts_; }
+  [[nodiscard]] Range rows(Index task) const;
+  [[nodiscard]] Range columns(Index task) const;
+
+ private:
+  Index rows_;
+  Index columns_;
+  Index row_parts_ = 1;
+  Index column_parts_ = 1;
+  Index grain_ = 1;
+};
+
+/// Calls `body(rows, columns)` for rectangles that cover the output. The body must not throw.
+template <typename Body>
+void split_product(const Context& context, Index rows, Index columns, Cost cost, const Body& body) {
+  const Index threads = context.threads_for(cost);
+  if (threads == 1) return body(Range{0, rows}, Range{0, columns});
+  const ProductSplit split(rows, columns, threads, cost);
+  context.run(threads, split.tasks(), [&](Index task) { body(split.rows(task), split.columns(task)); });
+}
+
 void run_product(const Context& context, const kernels::Product& product);
 
 /// Runs a whole product on this thread.

@@ -95,6 +95,19 @@ struct Product {
   [[nodiscard]] Index depth() const { return runs.size() * run_length; }
 };
 
+/// Winograd's F(4, 3) along the width of an image: 6 products give 4 outputs of a 3-tap filter, in place of 12.
+/// The weights are transformed as they are packed, so they stay as stored.
+inline constexpr Index kWinogradOutputs = 4;
+inline constexpr Index kWinogradPoints = 6;
+
+/// A convolution on a transformed input. `product` is that of the first point: its rows are groups of 4 output
+/// cells, and its runs are the kernel's taps along the other axes. Its `output_rows` are not used.
+struct WinogradProduct {
+  Product product;
+  Index point_stride = 0;  ///< From one point's input to the next's.
+  Index output_width = 0;
+};
+
 /// One spatial axis of a sliding window.
 struct WindowAxis {
   Index input = 1;
@@ -124,6 +137,9 @@ struct Operand {
 struct Kernels {
   const char* name;
   void (*product)(const Product& product, Range rows, Range columns, float* workspace);
+  /// Transforms a line of `width.input` cells, or of zeros if `line` is null, into a line of groups per point.
+  void (*winograd_input)(const float* line, const WindowAxis& width, Index channels, float* output, Index point_stride);
+  void (*winograd_product)(const WinogradProduct& product, Range rows, Range columns, float* workspace);
   void (*depthwise)(const ChannelWindow& window, const float* weights, const Epilogue& epilogue, Range lines);
   void (*max_pool)(const ChannelWindow& window, Range lines);
   void (*average_pool)(const ChannelWindow& window, Range lines);

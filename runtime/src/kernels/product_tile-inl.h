@@ -11,8 +11,19 @@ inline constexpr int kMaxTileRows = 8;
 /// The most rows whose sums fit in registers beside a row of weights and one input.
 constexpr int tile_rows(Index vectors) { return vectors == kMaxTileVectors ? 6 : kMaxTileRows; }
 
-/// Consecutive values of an input row, by their offsets from its start.
-using Run = Range;
+/// Consecutive values of an input row, by their offsets from its start, and where their weights begin.
+struct Run {
+  Index begin;
+  Index end;
+  Index weights;
+};
+
+/// Packs w[0] + second * w[distance] + third * w[2 * distance] in place of each weight, unless `distance` is 0.
+struct Blend {
+  Index distance = 0;
+  float second = 0;
+  float third = 0;
+};
 
 /// Asks for the next block of weights a few lines at a time, so that memory works while the tiles compute.
 class Prefetcher {
@@ -56,6 +67,7 @@ struct Tile {
   float* panel = nullptr;  ///< The tile's weights, a row of whole vectors after another.
   const void* source = nullptr;
   Index source_stride = 0;
+  Blend blend;
   bool resume = false;  ///< The output holds partial sums.
   bool finish = false;  ///< These are the last terms.
   Epilogue epilogue;
@@ -64,7 +76,7 @@ struct Tile {
 
 /// With a `Source` type, reads the weights from `tile.source` and fills the panel on the way; with void, reads
 /// the panel. The first tile of a block thus packs for the others, in the shadow of its own arithmetic.
-template <int kRows, int kVectors, typename Source>
+template <int kRows, int kVectors, typename Source, bool kBlend = false>
 void multiply_tile(Tile& tile) {
   const auto lanes_of = [&](int vector) { return vector == kVectors - 1 ? tile.last_lanes : kLanes; };
   float* const output = tile.output;
@@ -91,11 +103,15 @@ void multiply_tile(Tile& tile) {
   WEIGHTMAP_UNROLL
   for (int row = 0; row < kRows; ++row) inputs[row] = tile.inputs[row];
   float* panel = tile.panel;
-  [[maybe_unused]] const auto* source = static_cast<const Source*>(tile.source);
+  [[maybe_unused]] const Source* source = nullptr;
+  [[maybe_unused]] const Index distance = tile.blend.distance;
+  [[maybe_unused]] const Vector second = splat(tile.blend.second);
+  [[maybe_unused]] const Vector third = splat(tile.blend.third);
   [[maybe_unused]] const Index source_stride = tile.source_stride;
   for (const Run run : tile.runs) {
     tile.prefetcher.step();
-    Index k = run.begin;
+    if constexpr (!std::is_void_v<Source>) source = static_cast<const Source*>(tile.source) + run.weights;
+ Index k = run.begin;
     do {
       Vector weights[kVectors];
       WEIGHTMAP_UNROLL
@@ -104,6 +120,10 @@ void multiply_tile(Tile& tile) {
           weights[v] = load(panel + v * kLanes);
         } else {
           weights[v] = load(source + v * kLanes);
+          if constexpr (kBlend) {
+            weights[v] = hn::MulAdd(load(source + distance + v * kLanes), second, weights[v]);
+            weights[v] = hn::MulAdd(load(source + 2 * distance + v * kLanes), third, weights[v]);
+          }
           store(weights[v], panel + v * kLanes);
         }
       }
@@ -150,11 +170,12 @@ HWY_INLINE TileKernel tile_kernel(Index rows, Index vectors) {
 }
 
 /// The kernel that also packs. It exists for the largest tile only: narrower matrices are cheap to pack apart.
-inline TileKernel packing_tile_kernel(DType dtype) {
+template <bool kBlend>
+TileKernel packing_tile_kernel(DType dtype) {
   constexpr int kRows = tile_rows(kMaxTileVectors);
-  if (dtype == DType::f16) return multiply_tile<kRows, kMaxTileVectors, Float16>;
-  if (dtype == DType::bf16) return multiply_tile<kRows, kMaxTileVectors, BFloat16>;
-  return multiply_tile<kRows, kMaxTileVectors, float>;
+  if (dtype == DType::f16) return multiply_tile<kRows, kMaxTileVectors, Float16, kBlend>;
+  if (dtype == DType::bf16) return multiply_tile<kRows, kMaxTileVectors, BFloat16, kBlend>;
+  return multiply_tile<kRows, kMaxTileVectors, float, kBlend>;
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

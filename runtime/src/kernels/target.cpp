@@ -28,6 +28,7 @@ HWY_BEFORE_NAMESPACE();
 #include "runtime/src/kernels/elementwise-inl.h"
 #include "runtime/src/kernels/product-inl.h"
 #include "runtime/src/kernels/rows-inl.h"
+#include "runtime/src/kernels/winograd-inl.h"
 HWY_AFTER_NAMESPACE();
 
 #define WEIGHTMAP_TEXT_OF(name) #name
@@ -39,7 +40,9 @@ extern const Kernels WEIGHTMAP_KERNELS;
 const Kernels WEIGHTMAP_KERNELS = {
     .name = WEIGHTMAP_TEXT(WEIGHTMAP_KERNELS),
     .product = HWY_NAMESPACE::product,
-    .depthwise = HWY_NAMESPACE::depthwise,
+    .winograd_input = HWY_NAMESPACE::winograd_input,
+.winograd_product = HWY_NAMESPACE::winograd_product,
+.depthwise = HWY_NAMESPACE::depthwise,
     .max_pool = HWY_NAMESPACE::pool<true>,
     .average_pool = HWY_NAMESPACE::pool<false>,
     .unary = HWY_NAMESPACE::unary,

@@ -143,5 +143,64 @@ TEST_CASE("a product reads patches of an image in place") {
   }
 }
 
+template <typename Element>
+void check_winograd(Index height, Index width, Index channels, Index filters) {
+  std::mt19937 random(5);
+  const Index outputs = height * width * filters;
+  const Guarded<> input(height * width * channels, random);
+  const Guarded<Element> weights(9 * channels * filters, random);
+  const RandomEpilogue epilogue(filters, outputs, random);
+  std::vector<double> expected;
+  for (Index offset = 0; offset < outputs; ++offset) {
+    double sum = 0;
+    for (Index tap = 0; tap < 9; ++tap) {
+      const Index y = offset / filters / width + tap / 3 - 1;
+      const Index x = offset / filters % width + tap % 3 - 1;
+      for (Index c = 0; c < channels && y >= 0 && y < height && x >= 0 && x < width; ++c) {
+        sum += input[(y * width + x) * channels + c] * weights[(tap * channels + c) * filters + offset % filters];
+      }
+    }
+    expected.push_back(epilogue.apply(sum, offset % filters, offset));
+  }
+
+  const Index groups = divide_up(width, kernels::kWinogradOutputs);
+  const Index line = groups * channels;
+  const Index point_stride = (height + 2) * line;
+  const Guarded<> workspace(kernels::kWorkspaceSize);
+  for (const kernels::Kernels* target : kernels::supported_kernels()) {
+    const Guarded<> points(kernels::kWinogradPoints * point_stride);
+    const Guarded<> output(outputs);
+    for (Index y = -1; y <= height; ++y) {
+      target->winograd_input(y >= 0 && y < height ? input.data() + y * width * channels : nullptr,
+                             {.input = width, .output = width, .size = 3, .before = 1}, channels,
+                             points.data() + (y + 1) * line, point_stride);
+    }
+    const kernels::Product product{.input = points.data(),
+                                   .input_rows = Grid::line(height * groups, channels),
+                                   .runs = Grid::line(3, line),
+                                   .run_length = channels,
+                                   .weights = {weights.data(), dtype_of<Element>(), filters},
+                                   .columns = filters,
+                                   .output = output.data(),
+                                   .epilogue = epilogue.get()};
+    for (const kernels::Range rows : {kernels::Range{0, 3}, {3, height * groups}}) {
+      target->winograd_product({product, point_stride, width}, rows, {0, filters}, workspace.data());
+    }
+    Mismatches mismatches;
+    // The terms' magnitudes average 1/4, and the transforms add about as much rounding again.
+    for (Index i = 0; i < outputs; ++i) mismatches.compare(output[i], expected[i], rounding_bound(9 * static_cast<double>(channels) / 2));
+    CAPTURE(target->name, height, width, channels, filters);
+    CHECK(mismatches.first() == kNoMismatch);
+  }
+}
+
+TEST_CASE("Winograd's method gives the plain convolution") {
+  for (const Index width : {5, 6, 7, 8}) check_winograd<float>(5, width, 19, 67);
+  check_winograd<float>(3, 11, 141, 270);
+  check_winograd<float>(41, 21, 3, 65);
+  check_winograd<Float16>(5, 7, 17, 128);
+  check_winograd<BFloat16>(5, 7, 17, 70);
+}
+
 }  // namespace
 }  // namespace weightmap::test
