@@ -14,7 +14,7 @@
 namespace weightmap::converter::lowering {
 
 struct Lowered {
-  /// Empty if there are `reasons`, as are all the other members.
+  /// Empty if there are `reasons`, as are the next three.
   std::vector<std::uint8_t> graph;
   /// Numbered by the graph from `tensors.size()` on. Their streams copy what they need of the source's.
   std::vector<SourceTensor> derived;
@@ -25,6 +25,8 @@ struct Lowered {
 
   /// One line for each layer that is not understood, such as "layer 'scale' (Lambda): holds Python code".
   std::vector<std::string> reasons;
+  /// Names the first tensor whose shape does not fit the input that its layer gets, if that is among the reasons.
+  std::string misfit;
 };
 
 /// `tensors` are exactly those that the container will list. Reads no tensor's bytes.

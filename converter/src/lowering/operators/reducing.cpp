@@ -1,0 +1,105 @@
+// Reductions and products.
+#include <cmath>
+
+#include "converter/src/lowering/graph/einsum.h"
+#include "converter/src/lowering/graph/layout.h"
+#include "converter/src/lowering/graph/network.h"
+#include "converter/src/lowering/operators/operators.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+using R = ReduceFunction;
+
+constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
+
+Integers axes_or_all(OperatorCall& call, const Value& x) {
+  return call.integers(1, "axis dim reduction_indices").value_or(count_from(0, x.rank()));
+}
+
+template <Value (*function)(const Value&, const Integers&, Axes)>
+Results reduction(OperatorCall& call) {
+  const Value x = call.x();
+  const Integers axes = axes_or_all(call, x);
+  return {function(x, axes, call.arguments.flag(2, "keepdims keep_dims") ? Axes::keep : Axes::drop)};
+}
+
+template <R function>
+Value reduced(const Value& x, const Integers& axes, Axes result) {
+  return reduce(function, x, axes, result);
+}
+
+Value deviation(const Value& x, const Integers& axes, Axes result) {
+  return unary(variance(x, axes, result), UnaryFunction::sqrt);
+}
+
+Results mean(OperatorCall& call) {
+  if (call.dialect != Dialect::keras && call.x().dtype != DType::f32) refuse("it averages integers");
+  return reduction<reduced<R::mean>>(call);
+}
+
+template <R function>
+Results position_of(OperatorCall& call) {
+  Value x = call.x();
+  const bool in_keras = call.dialect == Dialect::keras;
+  if (in_keras && call.arguments.take("axis").is_none()) x = merge_axes(x, 0, x.rank());
+  const std::int64_t axis = call.integer(1, "axis dimension", 0);
+  const Value found = reduce(function, x, {axis}, call.arguments.flag(kKeyword, "keepdims") ? Axes::keep : Axes::drop);
+  return {cast(found, call.dtype(kKeyword, "output_type").value_or(in_keras ? DType::i32 : DType::i64))};
+}
+
+Results l2_normalize(OperatorCall& call) {
+  const Value x = call.x();
+  const Integers axes = axes_or_all(call, x);
+  if (call.dialect != Dialect::keras) return {unit_length(x, axes, std::sqrt(call.number(2, "epsilon", 1e-12)))};
+  if (call.integer(kKeyword, "order", 2) != 2) refuse("its order is not 2");
+  return {unit_length(x, axes, call.number(kKeyword, "epsilon", 1e-7))};
+}
+
+Results matmul_operator(OperatorCall& call) {
+  const auto any_of = [&](std::string_view first, std::string_view second) {
+    const bool transposed = call.arguments.flag(kKeyword, first);
+    return call.arguments.flag(kKeyword, second) || transposed;
+  };
+  call.arguments.ignore("a_is_sparse b_is_sparse grad_a grad_b grad_x grad_y");
+  Value a = call.value(0, "a x1");
+  const Value b = call.value(1, "b x2");
+  if (any_of("transpose_a", "adjoint_a adj_x")) a = move_axis(a, -1, -2);
+  const bool transpose_b = any_of("transpose_b", "adjoint_b adj_y");
+  if (b.rank() == 1) return {squeeze(matmul(a, expand(b, -1)), {-1})};
+  return {matmul(a, b, transpose_b)};
+}
+
+Results einsum_operator(OperatorCall& call) {
+  call.arguments.ignore("optimize");
+  const std::string_view text = call.text(kKeyword, "equation subscripts");
+  std::vector<Value> operands;
+  Integers ranks;
+  for (std::size_t i = 0; i < call.arguments.positional_count(); ++i) {
+    ranks.push_back(operands.emplace_back(call.value(i, "")).rank());
+  }
+  return {einsum(parse_equation(text, ranks), operands)};
+}
+
+constexpr OperatorRule kRules[] = {
+    {"reduce_sum compat.v1.reduce_sum Sum", reduction<reduced<R::sum>>},
+    {"reduce_prod compat.v1.reduce_prod Prod", reduction<reduced<R::product>>},
+    {"reduce_max compat.v1.reduce_max Max Amax", reduction<reduced<R::maximum>>},
+    {"reduce_min compat.v1.reduce_min Min Amin", reduction<reduced<R::minimum>>},
+    {"reduce_mean compat.v1.reduce_mean Mean", mean},
+    {"reduce_any Any", reduction<any_along>},
+    {"reduce_all All", reduction<all_along>},
+    {"reduce_variance Var", reduction<variance>},
+    {"reduce_std Std", reduction<deviation>},
+    {"argmax compat.v1.argmax ArgMax Argmax", position_of<R::argmax>},
+    {"argmin compat.v1.argmin ArgMin Argmin", position_of<R::argmin>},
+    {"l2_normalize compat.v1.linalg.l2_normalize Normalize", l2_normalize},
+    {"matmul MatMul BatchMatMul BatchMatMulV2 Matmul", matmul_operator},
+    {"Einsum", einsum_operator},
+};
+
+}  // namespace
+
+std::span<const OperatorRule> reducing_operators() { return kRules; }
+
+}  // namespace weightmap::converter::lowering
