@@ -1,0 +1,1 @@
+"""Programs that do one conversion or take one sample, each in a fresh process."""
