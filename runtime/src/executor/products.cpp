@@ -52,8 +52,9 @@ Range ProductSplit::columns(Index task) const {
 }
 
 void run_product(const Context& context, const kernels::Product& product) {
-  split_product(context, product.output_rows.size(), product.columns, product_work(product).cost,
-                [&](Range rows, Range columns) { context.kernels.product(product, rows, columns, thread_workspace()); });
+  split_product(
+      context, product.output_rows.size(), product.columns, product_work(product).cost,
+      [&](Range rows, Range columns) { context.kernels.product(product, rows, columns, thread_workspace()); });
 }
 
 }  // namespace weightmap::executor

@@ -23,15 +23,18 @@ inline void product(const Product& product, Range rows, Range columns, float* wo
   const Index band_height = one_block ? rows.size() : even_part(rows.size(), cached_rows, 24);
 
   const auto block_at = [&](Index term, Index column) {
-    return Block{{term, std::min(term + block_depth, depth)}, {column, std::min(column + block_width, columns.end)}, product.run_length};
+    return Block{{term, std::min(term + block_depth, depth)},
+                 {column, std::min(column + block_width, columns.end)},
+                 product.run_length};
   };
   for (Index row = rows.begin; row < rows.end; row += band_height) {
     const Range band{row, std::min(row + band_height, rows.end)};
     for (Block block = block_at(0, columns.begin); block.columns.size() > 0;) {
       const Block next =
           block.terms.end < depth ? block_at(block.terms.end, block.columns.begin) : block_at(0, block.columns.end);
-      block.upcoming = {product.weights.advanced(next.terms.begin * product.weights.row_stride + next.columns.begin).data,
-                        next.terms.size(), next.columns.size()};
+      block.upcoming = {
+          product.weights.advanced(next.terms.begin * product.weights.row_stride + next.columns.begin).data,
+          next.terms.size(), next.columns.size()};
       multiply_block(product, band, block, workspace);
       block = next;
     }

@@ -107,8 +107,8 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
   if (prefetch) {
     const Index element = weights.dtype == DType::f32 ? 4 : 2;
     const Index tiles = divide_up(rows.size(), most_rows) * divide_up(block.columns.size(), panel_width);
-    tile.prefetcher = Prefetcher(upcoming.first, upcoming.rows, upcoming.columns * element, weights.row_stride * element,
-                                 tiles * static_cast<Index>(tile.runs.size()));
+    tile.prefetcher = Prefetcher(upcoming.first, upcoming.rows, upcoming.columns * element,
+                                 weights.row_stride * element, tiles * static_cast<Index>(tile.runs.size()));
   }
 
   GridWalker input_rows(product.input_rows, rows.begin);

@@ -111,7 +111,7 @@ void multiply_tile(Tile& tile) {
   for (const Run run : tile.runs) {
     tile.prefetcher.step();
     if constexpr (!std::is_void_v<Source>) source = static_cast<const Source*>(tile.source) + run.weights;
- Index k = run.begin;
+    Index k = run.begin;
     do {
       Vector weights[kVectors];
       WEIGHTMAP_UNROLL

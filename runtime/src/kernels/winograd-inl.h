@@ -20,13 +20,12 @@ inline void winograd_input(const float* line, const WindowAxis& width, Index cha
       const Vector near_odd = hn::Mul(hn::MulSub(d[1], splat(4), d[3]), splat(1.0F / 6));
       const Vector far_even = hn::Mul(hn::Sub(d[4], d[2]), splat(1.0F / 24));
       const Vector far_odd = hn::Mul(hn::Sub(d[3], d[1]), splat(1.0F / 12));
-      const Vector points[kWinogradPoints] = {
-          hn::MulAdd(d[4], splat(0.25F), hn::MulAdd(d[2], splat(-1.25F), d[0])),
-          hn::Add(near_even, near_odd),
-          hn::Sub(near_even, near_odd),
-          hn::Add(far_even, far_odd),
-          hn::Sub(far_even, far_odd),
-          hn::MulAdd(d[1], splat(4), hn::MulAdd(d[3], splat(-5), d[5]))};
+      const Vector points[kWinogradPoints] = {hn::MulAdd(d[4], splat(0.25F), hn::MulAdd(d[2], splat(-1.25F), d[0])),
+                                              hn::Add(near_even, near_odd),
+                                              hn::Sub(near_even, near_odd),
+                                              hn::Add(far_even, far_odd),
+                                              hn::Sub(far_even, far_odd),
+                                              hn::MulAdd(d[1], splat(4), hn::MulAdd(d[3], splat(-5), d[5]))};
       WEIGHTMAP_UNROLL
       for (Index i = 0; i < kWinogradPoints; ++i) store_first(points[i], output + i * point_stride + channel, lanes);
     });
@@ -53,9 +52,9 @@ inline void winograd_output(const WinogradProduct& winograd, Range rows, Range c
       const Vector near_odd = hn::Add(hn::Sub(m[1], m[2]), bias);
       const Vector far_even = hn::Add(m[3], m[4]);
       const Vector far_odd = hn::Sub(m[3], m[4]);
-      const Vector y[kWinogradOutputs] = {hn::Add(hn::Add(near_even, far_even), m[0]), hn::MulAdd(far_odd, splat(2), near_odd),
-                                          hn::MulAdd(far_even, splat(4), near_even),
-                                          hn::Add(hn::MulAdd(far_odd, splat(8), near_odd), m[5])};
+      const Vector y[kWinogradOutputs] = {
+          hn::Add(hn::Add(near_even, far_even), m[0]), hn::MulAdd(far_odd, splat(2), near_odd),
+          hn::MulAdd(far_even, splat(4), near_even), hn::Add(hn::MulAdd(far_odd, splat(8), near_odd), m[5])};
       const Finisher finisher(epilogue, columns.begin + start, lanes);
       WEIGHTMAP_UNROLL
       for (Index i = 0; i < kWinogradOutputs; ++i) {

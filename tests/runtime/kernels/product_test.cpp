@@ -188,7 +188,8 @@ void check_winograd(Index height, Index width, Index channels, Index filters) {
     }
     Mismatches mismatches;
     // The terms' magnitudes average 1/4, and the transforms add about as much rounding again.
-    for (Index i = 0; i < outputs; ++i) mismatches.compare(output[i], expected[i], rounding_bound(9 * static_cast<double>(channels) / 2));
+    for (Index i = 0; i < outputs; ++i)
+      mismatches.compare(output[i], expected[i], rounding_bound(9 * static_cast<double>(channels) / 2));
     CAPTURE(target->name, height, width, channels, filters);
     CHECK(mismatches.first() == kNoMismatch);
   }

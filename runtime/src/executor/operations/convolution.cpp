@@ -83,9 +83,9 @@ Value transform_input(Planner& planner, const Value& x, const WindowGeometry& ge
         const Index plane = line / y.shape[3] % y.shape[2] - depth.before;
         const Index source = (line / y.shape[3] / y.shape[2] * depth.input + plane) * height.input + row;
         const bool inside = row >= 0 && row < height.input && plane >= 0 && plane < depth.input;
-        context.kernels.winograd_input(inside ? context.data(input) + source * width.input * geometry.channels : nullptr,
-                                       width, geometry.channels, context.data(y.buffer) + line * y.shape.stride(3),
-                                       y.shape.stride(0));
+        context.kernels.winograd_input(
+            inside ? context.data(input) + source * width.input * geometry.channels : nullptr, width, geometry.channels,
+            context.data(y.buffer) + line * y.shape.stride(3), y.shape.stride(0));
       }
     });
   });
@@ -100,20 +100,22 @@ Producer winograd_producer(Planner& planner, const Value& x, const Value& kernel
   geometry.axes[2] = {.input = points.shape[4], .output = points.shape[4]};
   const kernels::WinogradProduct winograd{patch_product(geometry, kernel, 1), points.shape.stride(0), output_width};
   const Cost cost = product_work(winograd.product, kernels::kWinogradPoints).cost;
-  const auto run = [=, input = points.buffer, weights = kernel.buffer](const Context& context,
-                                                                     const kernels::Epilogue& epilogue, float* output) {
+  const auto run = [=, input = points.buffer, weights = kernel.buffer](
+                       const Context& context, const kernels::Epilogue& epilogue, float* output) {
     kernels::WinogradProduct bound = winograd;
     bound.product = located(winograd.product, context.data(input), context.data<void>(weights), output, epilogue);
-    split_product(context, bound.product.input_rows.size(), bound.product.columns, cost, [&](Range rows, Range columns) {
-      context.kernels.winograd_product(bound, rows, columns, thread_workspace());
-    });
+    split_product(
+        context, bound.product.input_rows.size(), bound.product.columns, cost,
+        [&](Range rows, Range columns) { context.kernels.winograd_product(bound, rows, columns, thread_workspace()); });
   };
   // A profile shows the multiplications of the plain method, so that layers can be compared.
-  const double plain = static_cast<double>(geometry.output_lines() * output_width) * static_cast<double>(kernel.shape.count());
+  const double plain =
+      static_cast<double>(geometry.output_lines() * output_width) * static_cast<double>(kernel.shape.count());
   return {.reads = {points.buffer, kernel.buffer}, .work = {cost, plain}, .run = run};
 }
 
-Producer patch_producer(Planner& planner, const Value& unpadded, const Value& kernel, WindowGeometry geometry, Index groups) {
+Producer patch_producer(Planner& planner, const Value& unpadded, const Value& kernel, WindowGeometry geometry,
+                        Index groups) {
   const Value x = pad_for_window(planner, unpadded, geometry);
   const kernels::Product product = patch_product(geometry, kernel, groups);
   const auto run = [=, group_channels = geometry.channels / groups, input = x.buffer, weights = kernel.buffer](
@@ -140,8 +142,9 @@ void plan(Planner& planner, const schema::Conv& conv) {
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
   const Value x = take_over_padding(planner, geometry);
-  Producer producer = groups == 1 && suits_winograd(geometry, filters) ? winograd_producer(planner, x, kernel, geometry)
-                                                                      : patch_producer(planner, x, kernel, geometry, groups);
+  Producer producer = groups == 1 && suits_winograd(geometry, filters)
+                          ? winograd_producer(planner, x, kernel, geometry)
+                          : patch_producer(planner, x, kernel, geometry, groups);
   producer.fusion.bias = bias;
   planner.set_output(shape, std::move(producer));
 }
