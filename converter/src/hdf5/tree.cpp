@@ -52,13 +52,26 @@ class Walk {
 
   Tree run() && {
     group_paths_.emplace(std::bit_cast<AddressKey>(address_of(*file_)), "/");
+    H5AC_cache_config_t usual_cache = shrink_metadata_cache();
     visit_group(file_->own(H5Gopen2(file_->id(), "/", H5P_DEFAULT), "/"), "", 0);
+    file_->check(H5Fset_mdc_config(file_->id(), &usual_cache), "/");  // Opening by path needs it.
     // Last, when every link is known to stay within the file.
     for (const std::string& path : soft_links_) visit_soft_link(path);
     return std::move(tree_);
   }
 
  private:
+  // The walk meets each object once. Left alone, the cache would grow on those misses to hundreds of MiB.
+  [[nodiscard]] H5AC_cache_config_t shrink_metadata_cache() const {
+    H5AC_cache_config_t usual{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    file_->check(H5Fget_mdc_config(file_->id(), &usual), "/");
+    H5AC_cache_config_t small = usual;
+    small.set_initial_size = true;
+    small.initial_size = small.min_size = small.max_size = std::size_t{512} << 10;
+    file_->check(H5Fset_mdc_config(file_->id(), &small), "/");
+    return usual;
+  }
+
   [[nodiscard]] std::vector<Link> links_of(hid_t group, const std::string& path) const {
     std::vector<Link> links;
     const auto collect = [](hid_t, const char* name, const LinkInfo* info, void* found) noexcept -> herr_t {
