@@ -134,7 +134,7 @@ def test_importing_loads_neither_hdf5_nor_slow_modules():
 before = set(sys.modules)
 import weightmap
 assert "hdf5" not in open("/proc/self/maps").read()
-print(*(name for name in set(sys.modules) - before if name.split(".")[0] not in ("weightmap", "__future__", "atexit")))"""
+print(*({name.split(".")[0] for name in set(sys.modules) - before} - {"weightmap", "__future__", "atexit"}))"""
     assert run_python(code).split() == []
 
 
