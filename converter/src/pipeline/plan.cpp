@@ -77,6 +77,10 @@ std::vector<std::pair<std::string, std::string>> metadata_of(const Source& sourc
 ContainerContents contents_of(Source& source, const keras::Binding& binding, const ConvertOptions& options) {
   lowering::Lowered lowered = binding.architecture ? lowering::lower(*binding.architecture, source.tensors)
                                                    : lowering::Lowered{.reasons = {binding.reason}};
+  if (!lowered.misfit.empty() && !options.architecture.empty()) {
+    fail(ErrorCode::damaged, printable(source.path.string()), ": the weights do not fit the architecture: ",
+         lowered.misfit);
+  }
   ContainerContents contents{.first_use = std::move(lowered.first_use),
                              .metadata = metadata_of(source, !options.architecture.empty()),
                              .graph = std::move(lowered.graph)};

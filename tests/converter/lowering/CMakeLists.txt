@@ -1,0 +1,1 @@
+weightmap_add_tests(lowering_tests weightmap::converter)
