@@ -1,7 +1,12 @@
 // Loading, storing and comparing vectors. Like every -inl.h file here, a part of target.cpp.
 #pragma once
 
+// With a sanitizer's checks in each copy of a loop's body, unrolling would make compiling take minutes.
+#if HWY_IS_DEBUG_BUILD
+#define WEIGHTMAP_UNROLL
+#else
 #define WEIGHTMAP_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
