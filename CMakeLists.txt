@@ -22,6 +22,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
   add_compile_options(-Wno-restrict)  # GCC 12 reports it falsely inside std::string.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage)  # It takes the files of a unity build for headers.
+endif()
 if(WEIGHTMAP_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
@@ -40,3 +43,4 @@ if(WEIGHTMAP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(tools/cmake/unity.cmake)

@@ -17,7 +17,7 @@ namespace {
 using HeaderWriter = rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
                                        rapidjson::CrtAllocator, rapidjson::kWriteValidateEncodingFlag>;
 
-constexpr std::uint64_t kLongestHeader = 100'000'000;  // What the safetensors library reads.
+constexpr std::uint64_t kLongestSafetensorsHeader = 100'000'000;  // What the safetensors library reads.
 
 [[noreturn]] void refuse(const Model& model, const Tensor& tensor, std::string_view problem) {
   fail(ErrorCode::unsupported, printable(model.path()), ": safetensors cannot hold tensor ", quote(tensor.name()), ", ",
@@ -72,7 +72,8 @@ std::string make_header(const Model& model, const std::vector<std::size_t>& orde
   json.StartObject();
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     write_entry(json, model, tensors[i], offsets[i]);
-    if (text.GetSize() + 8 > kLongestHeader) refuse(model, tensors[i], "which is one too many for its header");
+    if (text.GetSize() + 8 > kLongestSafetensorsHeader)
+      refuse(model, tensors[i], "which is one too many for its header");
   }
   json.EndObject();
   std::string header(text.GetString(), text.GetSize());

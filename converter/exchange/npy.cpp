@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "converter/exchange/expansion.h"
 #include "converter/exchange/npy_header.h"
 #include "converter/exchange/npz_names.h"
 #include "converter/exchange/npz_writer.h"
@@ -63,6 +64,10 @@ NamedArray read_npy(const InputFile& file) {
 
 std::vector<NamedArray> read_npz(const std::filesystem::path& path) {
   const converter::ZipReader archive(path);
+  std::uint64_t expanded = 0;
+  for (const converter::ZipMember& member : archive.members()) {
+    converter::check_expansion(expanded += member.size, archive.file().size(), archive.file().label());
+  }
   std::vector<NamedArray> arrays;
   for (const converter::ZipMember& member : archive.members()) {
     converter::ZipMemberReader reader(archive, member);

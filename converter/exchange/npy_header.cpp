@@ -12,7 +12,7 @@
 namespace weightmap::converter {
 namespace {
 
-constexpr std::size_t kLongestHeader = 1 << 20;  // NumPy itself stops at 10,000 bytes.
+constexpr std::size_t kLongestNpyHeader = 1 << 20;  // NumPy itself stops at 10,000 bytes.
 constexpr std::size_t kDataAlignment = 64;
 
 // NumPy has no bfloat16; it saves that of ml_dtypes as two opaque bytes, and so do we.
@@ -162,8 +162,9 @@ NpyHeader read_npy_header(const std::function<void(std::span<std::byte>)>& read,
   std::uint32_t length = 0;
   const std::string length_bytes = next(version == 1 ? 2 : 4);
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  if (length > kLongestHeader) {
-    fail(ErrorCode::limit_exceeded, where, ": the .npy header has ", length, " bytes; the limit is ", kLongestHeader);
+  if (length > kLongestNpyHeader) {
+    fail(ErrorCode::limit_exceeded, where, ": the .npy header has ", length, " bytes; the limit is ",
+         kLongestNpyHeader);
   }
   DictionaryParser(next(length), where).parse(header);
   interpret(header);

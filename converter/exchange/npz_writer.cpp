@@ -5,6 +5,7 @@
 #include "converter/exchange/npy_header.h"
 #include "converter/exchange/npz_names.h"
 #include "converter/exchange/zip_crc.h"
+#include "converter/exchange/zip_directory.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -15,8 +16,6 @@ constexpr std::uint64_t kMadeOnUnix = 3 << 8 | kZip64Version;
 constexpr std::uint64_t kUtf8Name = 1 << 11;
 constexpr std::uint64_t kEarliestDate = 1 << 5 | 1;  // 1 January 1980.
 constexpr std::uint64_t kPlainFileMode = 0100644UL << 16;
-constexpr std::uint64_t kInZip64Field = 0xFFFFFFFF;
-constexpr std::uint64_t kZip64Block = 1;
 
 std::string field(std::uint64_t value, std::size_t width) { return {reinterpret_cast<const char*>(&value), width}; }
 std::string u16(std::uint64_t value) { return field(value, 2); }

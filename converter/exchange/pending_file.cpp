@@ -36,9 +36,10 @@ fs::path temporary_name(const fs::path& destination, int slot) {
 fs::path follow_links(fs::path path, const std::string& shown) {
   constexpr int kMostLinks = 40;
   for (int count = 0; count < kMostLinks; ++count) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path.has_parent_path() ? path : "." / path;
+    std::error_code error;
+    const fs::path target = fs::read_symlink(path, error);
+    if (error.value() == EINVAL || error.value() == ENOENT) return path.has_parent_path() ? path : "." / path;
+    if (error) fail_system(error.value(), shown, "create");
     path = path.parent_path() / target;
   }
   fail_system(ELOOP, shown, "create");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/exchange/expansion.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -12,12 +13,12 @@ TensorCopier::TensorCopier(const Model& model, const std::filesystem::path& outp
   if (std::filesystem::equivalent(model.path(), output, missing)) {
     fail(ErrorCode::invalid_argument, output_, ": is the container itself; choose another output");
   }
+  const std::string label = printable(model.path());
   for (const Tensor tensor : model.tensors()) {
     if (dtype_size(tensor.dtype()) == 0) {
-      fail(ErrorCode::unsupported, printable(model.path()), ": the dtype of tensor ", quote(tensor.name()),
-           " needs a newer weightmap");
+      fail(ErrorCode::unsupported, label, ": the dtype of tensor ", quote(tensor.name()), " needs a newer weightmap");
     }
-    total_ += tensor.bytes().size();
+    check_expansion(total_ += tensor.bytes().size(), model.bytes().size(), label);
   }
 }
 

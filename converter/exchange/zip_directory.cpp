@@ -11,7 +11,6 @@ namespace weightmap::converter {
 namespace {
 
 constexpr std::uint64_t kLargestDeflateRatio = 1032;  // 258 bytes from two bits.
-constexpr std::uint64_t kInZip64Field = 0xFFFFFFFF;
 
 [[noreturn]] void fail_directory(const InputFile& file) {
   fail(ErrorCode::damaged, file.label(), ": the zip directory is missing or damaged; is the file cut off?");
@@ -70,7 +69,6 @@ Directory locate_directory(const InputFile& file) {
 
 // The zip64 block holds, in this order, just those values that did not fit their own fields.
 void widen(std::string_view blocks, std::initializer_list<std::uint64_t*> values) {
-  constexpr std::uint64_t kZip64Block = 1;
   while (blocks.size() >= 4) {
     const Record head(blocks.substr(0, 4));
     const Record block(blocks.substr(4, head.field(2, 2)));

@@ -13,6 +13,10 @@
 
 namespace weightmap::converter {
 
+/// In a 32-bit field: the value is in the extra block numbered `kZip64Block`.
+inline constexpr std::uint64_t kInZip64Field = 0xFFFFFFFF;
+inline constexpr std::uint64_t kZip64Block = 1;
+
 struct ZipMember {
   std::string name;
   std::uint64_t size = 0;

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct ConvertArguments {
   std::vector<std::string> sources;
   std::string output;
   std::string architecture;
@@ -21,7 +21,7 @@ struct Arguments {
   bool require_graph = false;
 };
 
-ConvertOptions options_of(const Arguments& arguments) {
+ConvertOptions options_of(const ConvertArguments& arguments) {
   ConvertOptions options{.architecture = arguments.architecture,
                          .keep_training_state = arguments.keep_training_state,
                          .require_graph = arguments.require_graph};
@@ -30,7 +30,7 @@ ConvertOptions options_of(const Arguments& arguments) {
 }
 
 // The folder for the containers, made if need be, or nothing if -o names a file.
-std::optional<fs::path> output_folder(const Arguments& arguments) {
+std::optional<fs::path> output_folder(const ConvertArguments& arguments) {
   const fs::path output = arguments.output;
   std::error_code error;
   if (output.empty() || fs::is_directory(output, error)) return output;
@@ -83,7 +83,7 @@ std::string convert_one(const fs::path& source, const fs::path& output, ConvertO
   return "";
 }
 
-int run(const Arguments& arguments, bool as_json) {
+int run(const ConvertArguments& arguments, bool as_json) {
   const auto folder = output_folder(arguments);
   std::map<fs::path, fs::path> source_of;
   JsonWriter json;
@@ -114,7 +114,7 @@ int run(const Arguments& arguments, bool as_json) {
 }  // namespace
 
 Command convert_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ConvertArguments>();
   return {
       "convert",
       "Convert models into containers",

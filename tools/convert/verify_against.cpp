@@ -10,13 +10,13 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct ComparisonArguments {
   std::string file;
   std::string source;
 };
 
 // A difference is printable, so a line break can end it.
-std::vector<std::string> find_differences(const Arguments& arguments) {
+std::vector<std::string> find_differences(const ComparisonArguments& arguments) {
   const std::string text = run_isolated(arguments.source, [&] {
     std::string lines;
     const auto compare = [&](const ConvertProgress& progress) {
@@ -32,13 +32,13 @@ std::vector<std::string> find_differences(const Arguments& arguments) {
   return differences;
 }
 
-Error mismatch_error(const Arguments& arguments, const std::vector<std::string>& differences) {
+Error mismatch_error(const ComparisonArguments& arguments, const std::vector<std::string>& differences) {
   return {ErrorCode::damaged,
           concat(printable(arguments.file), ": does not match ", printable(arguments.source), ": ", differences.front(),
                  differences.size() == 1 ? "" : concat(", and ", number_text(differences.size() - 1), " more"))};
 }
 
-int run(const Arguments& arguments, bool as_json) {
+int run(const ComparisonArguments& arguments, bool as_json) {
   blame_bus_errors_on(arguments.file);
   const Model model = Model::open(arguments.file);
   model.verify();
@@ -63,7 +63,7 @@ int run(const Arguments& arguments, bool as_json) {
 }  // namespace
 
 Command verify_against_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ComparisonArguments>();
   return {"verify",
           "Check a container, and compare it with its source",
           {{.names = "FILE", .help = "A container", .target = &arguments->file, .required = true},

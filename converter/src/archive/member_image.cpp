@@ -1,5 +1,6 @@
 #include "converter/src/archive/member_image.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -67,14 +68,24 @@ MemberImage in_place(hdf5::Image image, std::uint32_t expected) {
   return {std::move(image), check};
 }
 
+int open_nameless(const std::string& folder) {
+#ifdef O_TMPFILE
+  // Not even a kill can leave this kind behind.
+  if (const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); descriptor >= 0)
+    return descriptor;
+#endif
+  std::string path = folder + "/weightmap-XXXXXX";
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor >= 0) ::unlink(path.c_str());
+  return descriptor;
+}
+
 InputFile unpack(const ZipReader& archive, const ZipMember& member, const std::function<void()>& keep_alive) {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
   const std::string action = concat("unpack ", archive.file().label(), " into this folder (set TMPDIR to use another)");
-  std::string path = folder + "/weightmap-XXXXXX";
-  const int descriptor = ::mkstemp(path.data());
+  const int descriptor = open_nameless(folder);
   if (descriptor < 0) fail_system(errno, folder, action);
-  ::unlink(path.c_str());
   InputFile file = InputFile::adopt(descriptor, member.size, archive.file().path());
   archive.stream(member, [&](std::span<const std::byte> piece) {
     keep_alive();

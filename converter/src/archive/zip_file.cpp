@@ -15,7 +15,7 @@ namespace {
 
 using Archive = std::shared_ptr<const ZipReader>;
 
-bool matches(const Probe& probe) { return probe.head.starts_with("PK\3\4") || probe.head.starts_with("PK\5\6"); }
+bool is_zip(const Probe& probe) { return probe.head.starts_with("PK\3\4") || probe.head.starts_with("PK\5\6"); }
 
 std::string with_slashes(std::string name) {
   std::replace(name.begin(), name.end(), '\\', '/');
@@ -69,7 +69,7 @@ Source read_keras(const Archive& archive, const ZipMember& weights_member, const
   return source;
 }
 
-Source read(const Probe& probe) {
+Source read_zip(const Probe& probe) {
   // zlib's CRC is slower than the disk.
   set_zip_crc([](std::uint32_t crc, std::span<const std::byte> bytes) {
     return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
@@ -95,6 +95,6 @@ Source read(const Probe& probe) {
 
 }  // namespace
 
-const Format kZipFormat = {matches, read};
+const Format kZipFormat = {is_zip, read_zip};
 
 }  // namespace weightmap::converter

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/src/hdf5/layouts.h"
+#include "converter/src/source/folder.h"
 #include "converter/src/source/shard_index.h"
 #include "runtime/src/base/message.h"
 
@@ -42,7 +43,7 @@ Source read(const Probe& probe) {
   const auto index = index_of_shard(probe.path);
   if (!index) return read_alone(probe);
   const std::string index_name = quote(index->filename().native());
-  if (std::error_code error; std::filesystem::is_regular_file(*index, error)) {
+  if (is_file(*index)) {
     Source source = read_shard_index(InputFile(*index), probe);
     if (std::find(source.files.begin(), source.files.end(), probe.path) != source.files.end()) {
       source.notes.push_back(concat("this file is one shard of ", index_name, "; all were read"));

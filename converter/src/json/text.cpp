@@ -10,10 +10,14 @@
 #include <limits>
 
 #include "converter/src/json/json.h"
+#include "converter/src/source/limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::json {
 namespace {
+
+// A value takes as little as two bytes of text, and 40 or more of memory. Real files stay under this within their size.
+constexpr std::size_t kMaxValues = 16'000'000;
 
 /// Numbers arrive as text, because RapidJSON 1.1's own exact conversion misreads some and can run out of bounds.
 Value number_from(std::string_view text) {
@@ -45,6 +49,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool EndObject(rapidjson::SizeType) { return close(); }
   bool EndArray(rapidjson::SizeType) { return close(); }
 
+  [[nodiscard]] bool is_full() const { return count_ > kMaxValues; }
   Value take_result() { return std::move(result_); }
 
  private:
@@ -60,6 +65,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   }
 
   bool add(Value value) {
+    if (++count_ > kMaxValues) return false;
     if (open_.empty()) {
       result_ = std::move(value);
     } else if (open_.back().is_array()) {
@@ -72,6 +78,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   std::vector<Value> open_;
   Value result_;
+  std::size_t count_ = 0;
 };
 
 using TextWriter = rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
@@ -120,15 +127,16 @@ std::string write_up_to(const Value& value, std::size_t enough) {
 }  // namespace
 
 Value parse(std::string_view bytes, std::string_view origin) {
-  std::string text = to_utf8(bytes);
-  if (text.size() > std::numeric_limits<std::int32_t>::max()) {
-    fail(ErrorCode::limit_exceeded, origin, ": the JSON is larger than 2 GiB");
+  if (bytes.size() > kMaxJsonSize) {
+    fail(ErrorCode::limit_exceeded, origin, ": the JSON has ", bytes.size(), " bytes; the limit is ", kMaxJsonSize);
   }
+  std::string text = to_utf8(bytes);
   Builder builder;
   rapidjson::InsituStringStream stream(text.data());
   constexpr unsigned kFlags =
       rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (builder.is_full()) fail(ErrorCode::limit_exceeded, origin, ": the JSON has more than ", kMaxValues, " values");
   if (result.Code() == rapidjson::kParseErrorTermination) {
     fail(ErrorCode::limit_exceeded, origin, ": the JSON is nested more than ", kMaxDepth, " levels deep");
   }

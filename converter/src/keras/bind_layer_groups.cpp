@@ -14,7 +14,7 @@
 namespace weightmap::converter::keras {
 namespace {
 
-using Group = LayerGroups::Group;
+using LayerGroup = LayerGroups::Group;
 using Stored = std::vector<LayerGroups::Weight>;
 
 std::vector<std::string> paths_of(std::string_view layer, const Stored& stored) {
@@ -35,14 +35,16 @@ bool names_another_weight(std::string_view stored_name, const Weight& weight) {
 
 class GroupBinder {
  public:
-  GroupBinder(const Source& source, Architecture& architecture, bool own_config) : source_(source), architecture_(architecture), own_config_(own_config) {}
+  GroupBinder(const Source& source, Architecture& architecture, bool own_config)
+      : source_(source), architecture_(architecture), own_config_(own_config) {}
 
-  void bind(LayerId id, const Group& group) {
+  void bind(LayerId id, const LayerGroup& group) {
     Layer& layer = architecture_.layers[id];
     if (layer.name.empty()) layer.name = group.layer;  // An old Sequential saved no name.
     if (holds_graph(id) && bind_by_scope(id, group.weights)) return;
     bind_in_order(id, group.weights, group.layer);
-    if (own_config_ && layer.graph && architecture_.writer.generation <= Generation::keras2) check_scopes(id, group.weights);
+    if (own_config_ && layer.graph && architecture_.writer.generation <= Generation::keras2)
+      check_scopes(id, group.weights);
   }
 
   void adopt(LayerId id, const Stored& stored, std::string_view scope) {
@@ -126,9 +128,11 @@ class GroupBinder {
       for (const Weight& weight : layer.weights) {
         if (!weight.tensor) continue;
         const std::string_view variable = variables[*weight.tensor];
-        const bool names_a_member = !find_scope(variable, by_name, false).empty() || !find_scope(variable, by_name, true).empty();
+        const bool names_a_member =
+            !find_scope(variable, by_name, false).empty() || !find_scope(variable, by_name, true).empty();
         if (names_a_member && weight_path(layer.name, variable) == weight_path("", variable)) {
-          fail(ErrorCode::unsupported, "the order in ", label(architecture_.layers[id]), " gives ", quote(variable), " to ", label(layer));
+          fail(ErrorCode::unsupported, "the order in ", label(architecture_.layers[id]), " gives ", quote(variable),
+               " to ", label(layer));
         }
       }
     }
@@ -200,7 +204,7 @@ class GroupBinder {
   bool own_config_;
 };
 
-using Pairs = std::vector<std::pair<LayerId, const Group*>>;
+using Pairs = std::vector<std::pair<LayerId, const LayerGroup*>>;
 
 /// The model's layers that have weights or may have some.
 std::vector<LayerId> weighted_layers(const Architecture& architecture) {
@@ -211,9 +215,9 @@ std::vector<LayerId> weighted_layers(const Architecture& architecture) {
   return layers;
 }
 
-std::optional<Pairs> pair_by_name(const Architecture& architecture, const std::vector<const Group*>& groups) {
-  std::unordered_map<std::string_view, const Group*> by_name;
-  for (const Group* group : groups) by_name[group->layer] = group;
+std::optional<Pairs> pair_by_name(const Architecture& architecture, const std::vector<const LayerGroup*>& groups) {
+  std::unordered_map<std::string_view, const LayerGroup*> by_name;
+  for (const LayerGroup* group : groups) by_name[group->layer] = group;
   if (by_name.size() != groups.size()) return std::nullopt;
   Pairs pairs;
   for (const LayerId id : weighted_layers(architecture)) {
@@ -227,7 +231,7 @@ std::optional<Pairs> pair_by_name(const Architecture& architecture, const std::v
 }
 
 /// Keras's own rule, under which a separate config may use other names.
-std::optional<Pairs> pair_by_position(const Architecture& architecture, const std::vector<const Group*>& groups) {
+std::optional<Pairs> pair_by_position(const Architecture& architecture, const std::vector<const LayerGroup*>& groups) {
   std::vector<LayerId> layers = weighted_layers(architecture);
   if (layers.size() > groups.size()) {
     std::erase_if(layers, [&](LayerId id) { return weights_order(architecture, id).empty(); });
@@ -239,18 +243,18 @@ std::optional<Pairs> pair_by_position(const Architecture& architecture, const st
 }
 
 [[noreturn]] void explain_unpaired(const Source& source, const Architecture& architecture,
-                                   const std::vector<const Group*>& groups) {
+                                   const std::vector<const LayerGroup*>& groups) {
   std::vector<LayerId> layers = weighted_layers(architecture);
   std::erase_if(layers, [&](LayerId id) { return weights_order(architecture, id).empty(); });
   if (layers.size() < groups.size()) {
     std::unordered_set<std::string_view> names;
     for (const LayerId id : layers) names.insert(architecture.layers[id].name);
-    const auto stranger =
-        std::find_if(groups.rbegin(), groups.rend(), [&](const Group* group) { return !names.contains(group->layer); });
+    const auto stranger = std::find_if(groups.rbegin(), groups.rend(),
+                                       [&](const LayerGroup* group) { return !names.contains(group->layer); });
     fail_left_over(source.tensors[(stranger == groups.rend() ? groups.back() : *stranger)->weights.front().tensor]);
   }
   std::unordered_set<std::string_view> names;
-  for (const Group* group : groups) names.insert(group->layer);
+  for (const LayerGroup* group : groups) names.insert(group->layer);
   const auto absent = std::find_if(layers.rbegin(), layers.rend(),
                                    [&](LayerId id) { return !names.contains(architecture.layers[id].name); });
   const Slot slot = weights_order(architecture, absent == layers.rend() ? layers.back() : *absent).front();
@@ -258,18 +262,19 @@ std::optional<Pairs> pair_by_position(const Architecture& architecture, const st
 }
 
 /// Files before Keras 2 do not name their backend, but only TensorFlow's variable names end in ":0".
-std::string_view backend_by_names(const std::vector<const Group*>& groups) {
+std::string_view backend_by_names(const std::vector<const LayerGroup*>& groups) {
   if (groups.empty()) return {};
   const bool tensorflow = std::ranges::any_of(
-      groups, [](const Group* group) { return group->weights.front().name.find(':') != std::string::npos; });
+      groups, [](const LayerGroup* group) { return group->weights.front().name.find(':') != std::string::npos; });
   return tensorflow ? "tensorflow" : "theano";
 }
 
 }  // namespace
 
-void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture, bool own_config) {
-  std::vector<const Group*> groups;
-  for (const Group& group : structure.groups) {
+void bind_layer_groups(const Source& source, const LayerGroups& structure, Architecture& architecture,
+                       bool own_config) {
+  std::vector<const LayerGroup*> groups;
+  for (const LayerGroup& group : structure.groups) {
     if (!group.weights.empty()) groups.push_back(&group);
   }
   Writer& writer = architecture.writer;
@@ -287,7 +292,7 @@ void bind_layer_groups(const Source& source, const LayerGroups& structure, Archi
 
 std::vector<std::size_t> stored_order(const LayerGroups& structure) {
   std::vector<std::size_t> order;
-  for (const Group& group : structure.groups) {
+  for (const LayerGroup& group : structure.groups) {
     for (const LayerGroups::Weight& weight : group.weights) order.push_back(weight.tensor);
   }
   return order;
@@ -313,7 +318,7 @@ std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& st
     std::ranges::sort(ranked);
     for (const auto& [rank, i] : ranked) order.push_back(stored[i].tensor);
   };
-  for (const Group& group : structure.groups) add(group.layer, group.weights);
+  for (const LayerGroup& group : structure.groups) add(group.layer, group.weights);
   add("", structure.top_level);
   return order;
 }

@@ -156,7 +156,9 @@ class VariableBinder {
     std::unordered_map<std::string, std::size_t> numbers;
     return std::ranges::any_of(layers, [&](LayerId id) {
       const std::string stem = stem_of(architecture_.layers[id]);
-      const auto is_stored = [&](std::size_t number) { return has_any_at(groups_, join(path, numbered(stem, number))); };
+      const auto is_stored = [&](std::size_t number) {
+        return has_any_at(groups_, join(path, numbered(stem, number)));
+      };
       const std::size_t number = 2 * numbers[stem]++;
       return number > 0 && is_stored(number) && !is_stored(number - 1);
     });

@@ -12,7 +12,7 @@ namespace {
 
 using Renaming = std::pair<std::string_view, std::string_view>;
 
-constexpr Renaming kClasses[] = {
+constexpr Renaming kKeras1Classes[] = {
     {"Convolution1D", "Conv1D"},       {"Convolution2D", "Conv2D"},       {"Convolution3D", "Conv3D"},
     {"AtrousConvolution1D", "Conv1D"}, {"AtrousConvolution2D", "Conv2D"}, {"SeparableConvolution2D", "SeparableConv2D"},
     {"TimeDistributedDense", "Dense"},
@@ -77,7 +77,7 @@ void upgrade_padding(Layer& layer) {
 
 void upgrade_keras1_layer(Layer& layer) {
   json::Value& options = layer.options;
-  for (const auto& [from, to] : kClasses) {
+  for (const auto& [from, to] : kKeras1Classes) {
     if (layer.class_name == from) layer.class_name = to;
   }
   for (const auto& [from, to] : kOptions) rename(options, from, to);

@@ -72,7 +72,8 @@ void merge_shared_copies(Source& source, Architecture& architecture) {
   const std::vector<bool> before = bound_tensors();
   for (const auto& [name, namesakes] : by_name) {
     const auto is_marked = [&](LayerId id) { return architecture.layers[id].marked_shared; };
-    if (namesakes.size() > 1 && (std::ranges::any_of(namesakes, is_marked) || encloses_a_namesake(namesakes, parents))) {
+    if (namesakes.size() > 1 &&
+        (std::ranges::any_of(namesakes, is_marked) || encloses_a_namesake(namesakes, parents))) {
       merge(source, architecture, namesakes);
     }
   }

@@ -56,8 +56,7 @@ void collect_weights(const Architecture& architecture, LayerId id, std::vector<S
   const bool keras3 = writer.generation == Generation::keras3;
   const bool in_tensorflow = writer.generation == Generation::tf_keras;
   const bool keeps_layer_order =
-      keras3 || id == 0 ||
-      (layer.graph ? models_keep_layer_order(writer) : in_tensorflow && !layer.trainable);
+      keras3 || id == 0 || (layer.graph ? models_keep_layer_order(writer) : in_tensorflow && !layer.trainable);
   if (!keeps_layer_order) return append(slots, joined(split_weights(architecture, id, Freezing::as_configured)));
   const bool own_last = layer.graph && !keras3;
   if (!own_last) append(slots, joined(own_weights(architecture, id)));

@@ -69,7 +69,8 @@ class Walker {
       if (error.code() == ErrorCode::limit_exceeded) throw;
       if (refused_.insert(id).second) {
         const std::string subject = id == 0 ? "model " + quote(layer.name) : "layer " + quote(path_);
-        reasons_.push_back(concat(subject, " (", printable(layer.saved_class_name.substr(0, kLongestName)), "): ", error.what()));
+        reasons_.push_back(
+            concat(subject, " (", printable(layer.saved_class_name.substr(0, kLongestName)), "): ", error.what()));
       }
     } catch (const Blocked&) {
       outcome.reset();
@@ -87,7 +88,8 @@ class Walker {
     std::vector<Outcome> outcomes(root.graph->calls.size());
     for (const keras::Port& port : root.graph->inputs) {
       const LayerId id = root.graph->calls[port.tensor.call].layer;
-      outcomes[port.tensor.call] = attempt(id, [&] { return Results{declare_input(port.name, layers_[id], keep_batch)}; });
+      outcomes[port.tensor.call] =
+          attempt(id, [&] { return Results{declare_input(port.name, layers_[id], keep_batch)}; });
     }
     const Results results = lower_graph(*root.graph, outcomes);
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -105,7 +107,8 @@ class Walker {
     options.refuse_unread();
     if (!saved.is_array() || saved.as_array().empty()) refuse("the file does not give its shape");
     Shape shape;
-    for (const json::Value& length : saved.as_array()) shape.push_back(length.is_null() ? kUnknown : length.as_integer());
+    for (const json::Value& length : saved.as_array())
+      shape.push_back(length.is_null() ? kUnknown : length.as_integer());
     context_.fixed_batch = context_.fixed_batch || shape.front() != kUnknown;
     if (!keep_batch) shape.front() = kUnknown;
     return graph_.input(name, input_dtype(input), shape);
@@ -152,7 +155,8 @@ class Walker {
   static Tensor* find(const keras::TensorRef& reference, std::vector<Outcome>& outcomes) {
     Outcome& outcome = outcomes[reference.call];
     if (!outcome) return nullptr;
-    if (reference.output >= outcome->size()) refuse("it uses output ", reference.output, " of a layer that has no such");
+    if (reference.output >= outcome->size())
+      refuse("it uses output ", reference.output, " of a layer that has no such");
     return &(*outcome)[reference.output];
   }
 
@@ -200,7 +204,8 @@ class Walker {
   /// Keras matches a dict to a model's inputs by name.
   static std::vector<Tensor*> inputs_in_order(const keras::Graph& graph, const Operand& given) {
     std::vector<Tensor*> inputs = given.tensors();
-    if (inputs.size() != graph.inputs.size()) refuse("expected ", graph.inputs.size(), " inputs, found ", inputs.size());
+    if (inputs.size() != graph.inputs.size())
+      refuse("expected ", graph.inputs.size(), " inputs, found ", inputs.size());
     if (given.kind != Operand::Kind::dict || inputs.size() == 1) return inputs;
     std::map<std::string_view, Tensor*> by_name;
     for (std::size_t i = 0; i < given.keys.size(); ++i) by_name[given.keys[i]] = given.items[i].tensor;

@@ -20,7 +20,9 @@ bool starts_as_container(const std::filesystem::path& path) {
 
 void check_replaceable(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs) {
   std::error_code error;
-  if (!std::filesystem::exists(output, error)) return;
+  const bool exists = std::filesystem::exists(output, error);
+  if (error) fail_system(error.value(), output.native(), "create");
+  if (!exists) return;
   const std::string label = printable(output.native());
   const auto is_output = [&](const auto& input) { return std::filesystem::equivalent(input, output, error); };
   if (std::any_of(inputs.begin(), inputs.end(), is_output)) {

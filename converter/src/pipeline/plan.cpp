@@ -6,6 +6,7 @@
 
 #include "converter/src/keras/bind.h"
 #include "converter/src/lowering/lower.h"
+#include "converter/src/source/folder.h"
 #include "converter/src/source/format.h"
 #include "converter/src/source/limits.h"
 
@@ -18,8 +19,7 @@ constexpr std::uint64_t kFewestElementsToRound = 4096;
 constexpr std::uint64_t kFewestRowsToRound = 3;
 
 KerasConfig read_architecture(const std::filesystem::path& path, Progress& progress) {
-  std::error_code error;
-  if (std::filesystem::is_regular_file(path, error)) {
+  if (is_file(path)) {
     const InputFile file(path);
     // A config is told from a whole model by its first bytes, so that a large model is not read into memory.
     if (starts_like_json(file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize)))) {
@@ -78,8 +78,8 @@ ContainerContents contents_of(Source& source, const keras::Binding& binding, con
   lowering::Lowered lowered = binding.architecture ? lowering::lower(*binding.architecture, source.tensors)
                                                    : lowering::Lowered{.reasons = {binding.reason}};
   if (!lowered.misfit.empty() && !options.architecture.empty()) {
-    fail(ErrorCode::damaged, printable(source.path.string()), ": the weights do not fit the architecture: ",
-         lowered.misfit);
+    fail(ErrorCode::damaged, printable(source.path.string()),
+         ": the weights do not fit the architecture: ", lowered.misfit);
   }
   ContainerContents contents{.first_use = std::move(lowered.first_use),
                              .metadata = metadata_of(source, !options.architecture.empty()),

@@ -22,13 +22,6 @@ std::uint64_t checked_size(const SourceTensor& tensor, std::string_view label) {
   return *size;
 }
 
-void check_expansion(std::uint64_t expanded, std::uint64_t stored, std::string_view label) {
-  if (expanded > kExpansionAllowance && (expanded - kExpansionAllowance) / kMaxExpansion > stored) {
-    fail(ErrorCode::limit_exceeded, label, ": its ", stored, " bytes would expand to ", expanded,
-         " or more; the limit is 1 GiB plus ", kMaxExpansion, " times its size");
-  }
-}
-
 void check_limits(const Source& source) {
   const std::string label = printable(source.path.native());
   if (source.tensors.size() > schema::kMaxTensors) {

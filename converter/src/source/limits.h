@@ -1,9 +1,10 @@
-// What a source may ask of the converter. See docs/sources.md.
+// What a source may ask of the converter. See docs/reliability.md.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
+#include "converter/exchange/expansion.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter {
@@ -14,15 +15,9 @@ inline constexpr std::uint64_t kMaxJsonSize = 100'000'000;
 inline constexpr std::size_t kMaxGroupDepth = 256;
 // A chunk is decompressed whole, in memory.
 inline constexpr std::uint64_t kMaxChunkSize = std::uint64_t{1} << 30;
-// Trained weights hardly compress at all. The allowance leaves room for small files that are mostly zeros.
-inline constexpr std::uint64_t kMaxExpansion = 200;
-inline constexpr std::uint64_t kExpansionAllowance = std::uint64_t{1} << 30;
 
 /// The tensor's size in bytes. Throws if its shape is impossible; `label` names its file.
 std::uint64_t checked_size(const SourceTensor& tensor, std::string_view label);
-
-/// Throws if `stored` bytes of files would turn into an implausible number of bytes.
-void check_expansion(std::uint64_t expanded, std::uint64_t stored, std::string_view label);
 
 /// Throws if the source as a whole is past a limit.
 void check_limits(const Source& source);

@@ -7,6 +7,7 @@
 #include "converter/src/arrays/safetensors.h"
 #include "converter/src/hdf5/layouts.h"
 #include "converter/src/json/json.h"
+#include "converter/src/source/folder.h"
 #include "converter/src/source/limits.h"
 #include "runtime/src/base/message.h"
 
@@ -93,16 +94,13 @@ Source read_safetensors_shards(const std::vector<Shard>& shards, const Probe& pr
 std::vector<std::filesystem::path> entry_points(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> indexes;
   std::vector<std::filesystem::path> singles;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    const std::string name = entry.path().filename().native();
+  for (const auto& path : entries_in(folder)) {
+    const std::string name = path.filename().native();
     if (name.starts_with("._")) continue;  // What macOS leaves beside each file on a foreign disk.
-    if (name.ends_with(".safetensors.index.json") || name.ends_with(".weights.json")) indexes.push_back(entry.path());
-    if (name.ends_with(".safetensors")) singles.push_back(entry.path());
+    if (name.ends_with(".safetensors.index.json") || name.ends_with(".weights.json")) indexes.push_back(path);
+    if (name.ends_with(".safetensors")) singles.push_back(path);
   }
-  auto& found = indexes.empty() ? singles : indexes;
-  std::sort(found.begin(), found.end());
-  return found;
+  return indexes.empty() ? singles : indexes;
 }
 
 Source read_folder(const Probe& probe) {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <set>
 
+#include "converter/src/source/folder.h"
 #include "converter/src/tensorflow/bundle.h"
 #include "converter/src/tensorflow/formats.h"
 #include "converter/src/tensorflow/parse_error.h"
@@ -20,18 +21,9 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t kMaxStateFileSize = std::uint64_t{64} << 20;
 constexpr std::string_view kShardPattern = "-#####-of-#####";
 
-bool is_file(const fs::path& path) {
-  std::error_code error;
-  return fs::is_regular_file(path, error);
-}
-
 std::vector<fs::path> files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (is_file(entry->path())) files.push_back(folder / entry->path().filename());
-  }
+  std::vector<fs::path> files = entries_in(folder);
+  std::erase_if(files, [](const fs::path& path) { return !is_file(path); });
   return files;
 }
 
@@ -39,7 +31,8 @@ bool is_table(const fs::path& path) {
   try {
     const InputFile file(path);
     return file.size() >= kTableMagicSize && has_table_magic(file.read(file.size() - kTableMagicSize, kTableMagicSize));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
     return false;
   }
 }
@@ -98,8 +91,8 @@ std::optional<Checkpoint> with_prefix(std::string prefix) {
     prefix.resize(prefix.size() - kShardPattern.size());
   }
   const fs::path path(prefix);
-  for (const fs::path& file : files_in(path.parent_path())) {
-    if (!file.filename().native().starts_with(path.filename().native())) continue;
+  for (const fs::path& file : entries_in(path.parent_path())) {
+    if (!file.filename().native().starts_with(path.filename().native()) || !is_file(file)) continue;
     auto checkpoint = owner_of(file);
     if (checkpoint && checkpoint->prefix.filename() == path.filename()) return checkpoint;
   }
@@ -199,7 +192,7 @@ void add_v1_checkpoint(Source& source, const Checkpoint& checkpoint, const Probe
   note_likely_training_state(source);
 }
 
-Source read(const Probe& probe) {
+Source read_checkpoint_at(const Probe& probe) {
   Source source{.kind = "checkpoint"};
   const Checkpoint checkpoint = locate(probe, source);
   if (checkpoint.is_v1) {
@@ -212,6 +205,6 @@ Source read(const Probe& probe) {
 
 }  // namespace
 
-constexpr Format kCheckpointFormat{matches, read};
+constexpr Format kCheckpointFormat{matches, read_checkpoint_at};
 
 }  // namespace weightmap::converter::tensorflow

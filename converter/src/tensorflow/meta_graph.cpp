@@ -12,14 +12,14 @@
 namespace weightmap::converter::tensorflow {
 namespace {
 
-enum { kMetaInfo = 1, kGraph = 2, kSignatures = 5, kAssets = 6, kObjectGraph = 7 };
+enum { kMetaInfoField = 1, kGraphField = 2, kSignaturesField = 5, kAssetsField = 6, kObjectGraphField = 7 };
 
 std::string_view choose_meta_graph(std::string_view saved_model) {
   enum { kMetaGraphs = 2, kTags = 4 };
   std::optional<std::string_view> first;
   for (Fields graph(saved_model); graph.next(kMetaGraphs);) {
     if (!first) first = graph.bytes();
-    for (Fields tag(bytes_field(graph.bytes(), kMetaInfo)); tag.next(kTags);) {
+    for (Fields tag(bytes_field(graph.bytes(), kMetaInfoField)); tag.next(kTags);) {
       if (tag.bytes() == "serve") return graph.bytes();
     }
   }
@@ -65,19 +65,19 @@ MetaGraph parse_saved_model(std::string_view message) {
   MetaGraph graph;
   for (Fields field(choose_meta_graph(message)); field.next();) {
     switch (field.number()) {
-      case kMetaInfo:
+      case kMetaInfoField:
         graph.tensorflow_version = bytes_field(field.bytes(), kTensorFlowVersion);
         break;
-      case kGraph:
+      case kGraphField:
         graph.nodes = parse_graph(field.bytes());
         break;
-      case kSignatures:
+      case kSignaturesField:
         add_outputs(field.bytes(), graph.outputs);
         break;
-      case kAssets:
+      case kAssetsField:
         graph.assets.push_back(bytes_field(field.bytes(), kFileName));
         break;
-      case kObjectGraph:
+      case kObjectGraphField:
         graph.objects = parse_saved_objects(field.bytes());
         break;
       default:

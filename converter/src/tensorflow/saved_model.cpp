@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "converter/src/json/json.h"
+#include "converter/src/source/folder.h"
 #include "converter/src/tensorflow/formats.h"
 #include "converter/src/tensorflow/meta_graph.h"
 #include "converter/src/tensorflow/parse_error.h"
@@ -15,12 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kMaxMetadataSize = std::uint64_t{1} << 30;
 constexpr std::string_view kBinaryStart = "\x08\x01\x12";  // Schema version 1, then a meta graph.
-
-// True also for a dangling link, which should be reported and not passed over.
-bool is_present(const fs::path& path) {
-  std::error_code error;
-  return fs::exists(fs::symlink_status(path, error));
-}
 
 bool is_text(std::string_view head) {
   const std::string_view field = first_field_name(head);
@@ -91,48 +86,20 @@ void add_constants(Source& source, const Blob& blob, const MetaGraph& graph) {
   }
 }
 
-void add_asset(Source& source, const fs::path& path, std::string name) {
-  const std::uint64_t size = InputFile(path).size();
-  source.files.push_back(path);
-  // Opened when it is read, since there can be more assets than descriptors.
-  source.attachments.push_back({std::move(name), size, [path, size](const ByteSink& sink) {
-                                  InputFile(path).stream(0, size, "the asset")(sink);
-                                }});
-}
-
 void add_assets(Source& source, const fs::path& folder, const fs::path& graph_path, const MetaGraph& graph) {
   for (const std::string_view name : graph.assets) {
     if (!is_present(resolve_inside(folder / "assets", name, graph_path))) {
       source.skipped.push_back(concat("assets/", name, " (the file is missing)"));
     }
   }
-  std::vector<fs::path> paths;
-  for (const char* name : {"assets", "assets.extra"}) {
-    if (!is_present(folder / name)) continue;
-    std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder / name, error), end; !error && entry != end;
-         entry.increment(error)) {
-      paths.push_back(entry->path());
-    }
-    if (error) fail_system(error.value(), (folder / name).native(), "list");
-  }
-  std::sort(paths.begin(), paths.end());
-  for (const fs::path& path : paths) {
-    std::error_code error;
-    const std::string name = path.lexically_relative(folder).generic_string();
-    if (fs::is_regular_file(path, error)) {
-      add_asset(source, path, name);
-    } else if (!fs::is_directory(fs::symlink_status(path, error))) {
-      source.skipped.push_back(concat(name, " (not a regular file)"));
-    }
-  }
+  for (const char* name : {"assets", "assets.extra"}) attach_folder(source, folder, name);
 }
 
 bool has_variables(const MetaGraph& graph) {
   return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const GraphNode& node) { return node.is_variable(); });
 }
 
-Source read(const Probe& probe) {
+Source read_saved_model_at(const Probe& probe) {
   const fs::path graph_path = graph_file(probe).value_or(probe.path);
   const fs::path folder = graph_path.has_parent_path() ? graph_path.parent_path() : ".";
   Source source{.kind = "saved-model", .files = {graph_path}};
@@ -160,6 +127,7 @@ Source read(const Probe& probe) {
 
 }  // namespace
 
-constexpr Format kSavedModelFormat{[](const Probe& probe) { return graph_file(probe).has_value(); }, read};
+constexpr Format kSavedModelFormat{[](const Probe& probe) { return graph_file(probe).has_value(); },
+                                   read_saved_model_at};
 
 }  // namespace weightmap::converter::tensorflow

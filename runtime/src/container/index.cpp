@@ -49,6 +49,21 @@ void check_range(std::string_view kind, std::string_view name, std::uint64_t off
   }
 }
 
+// If many entries shared one long text, a small file would list as terabytes.
+void check_text_sizes(const schema::Index& index, std::span<const schema::TensorEntry> tensors,
+                      std::uint64_t index_size, std::string_view path) {
+  std::uint64_t total = 0;
+  for (const schema::TensorEntry& tensor : tensors) total += tensor.source_name().size();
+  if (const auto* metadata = index.metadata()) {
+    for (const schema::Metadata* entry : *metadata)
+      total += std::uint64_t{entry->key()->size()} + entry->value()->size();
+  }
+  if (const auto* attachments = index.attachments()) {
+    for (const schema::Attachment* attachment : *attachments) total += attachment->name()->size();
+  }
+  if (total > index_size) malformed(path, "its texts overlap: they add up to ", total, " bytes, in ", index_size);
+}
+
 }  // namespace
 
 Index::Index(std::span<const std::byte> file, const schema::Header& header, std::string_view path)
@@ -65,6 +80,7 @@ Index::Index(std::span<const std::byte> file, const schema::Header& header, std:
   }
   for (std::size_t position = 0; position < entry_count(); ++position) check_entry(position, file.size(), path);
   check_name_order(path);
+  check_text_sizes(*root_, tensors_, header.index_size, path);
   if (const auto* attachments = root_->attachments()) {
     for (const schema::Attachment* attachment : *attachments) {
       check_range("attachment ", view_of(*attachment->name()), attachment->offset(), attachment->size(), file.size(),

@@ -8,6 +8,7 @@
 #include "runtime/src/executor/independence.h"
 #include "runtime/src/executor/ports.h"
 #include "runtime/src/executor/schedule.h"
+#include "runtime/src/executor/scratch_layout.h"
 #include "runtime/src/system/cpus.h"
 #include "runtime/src/system/scratch_memory.h"
 
@@ -20,8 +21,6 @@ using executor::Schedule;
 using executor::Shape;
 using executor::Value;
 
-constexpr std::size_t kAlignment = 64;
-
 // Below this, a run is over before a sleeping worker would be awake.
 constexpr Cost kWorthThreads = 60'000;
 
@@ -29,7 +28,7 @@ constexpr Cost kWorthThreads = 60'000;
 constexpr std::size_t kKeptSchedules = 8;
 
 std::size_t bytes_for(const Shape& shape, DType dtype) {
-  return round_up(shape.count() * dtype_size(dtype), kAlignment);
+  return round_up(shape.count() * dtype_size(dtype), executor::kScratchAlignment);
 }
 
 // The memory behind one `Outputs`.

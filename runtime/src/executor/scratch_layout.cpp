@@ -10,8 +10,6 @@
 namespace weightmap::executor {
 namespace {
 
-constexpr std::size_t kAlignment = 64;
-
 // A best-fit allocator of offsets.
 class Holes {
  public:
@@ -78,7 +76,7 @@ std::size_t lay_out_scratch(std::span<Lifetime> lifetimes) {
   std::sort(events.begin(), events.end());
   Holes holes;
   for (const auto& [time, lifetime] : events) {
-    const std::size_t bytes = round_up(lifetime->bytes, kAlignment);
+    const std::size_t bytes = round_up(lifetime->bytes, kScratchAlignment);
     if (time % 2 == 0) {
       lifetime->offset = holes.take(bytes);
     } else {

@@ -6,6 +6,8 @@
 
 namespace weightmap::executor {
 
+inline constexpr std::size_t kScratchAlignment = 64;
+
 struct Lifetime {
   std::size_t bytes = 0;
   std::size_t first_step = 0;

@@ -161,7 +161,8 @@ class Checker {
     const Arity arity = arity_of(operation);
     const auto inputs = span_of(operation.inputs());
     const auto outputs = span_of(operation.outputs());
-    spend(inputs.size());
+    constexpr std::size_t kMostNameSharing = 16;  // The operations of one layer share its name.
+    spend(inputs.size() + operation.name()->size() / kMostNameSharing);
     require(inputs.size() >= arity.required && inputs.size() <= arity.most && !outputs.empty() &&
                 outputs.size() <= arity.most_outputs,
             "an operation has the wrong number of inputs or outputs");

@@ -8,13 +8,19 @@
 
 #include "runtime/src/base/sizes.h"
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define WEIGHTMAP_CLANG_ASAN
+#endif
+#endif
+
 namespace weightmap::sys {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 // Clearing one huge page takes about as long as faulting in this much in small ones.
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(WEIGHTMAP_CLANG_ASAN)
 constexpr std::size_t kWorthHugePages = SIZE_MAX;  // The sanitizer guards only the heap.
 #else
 constexpr std::size_t kWorthHugePages = std::size_t{384} << 10;

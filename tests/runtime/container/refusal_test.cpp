@@ -16,7 +16,7 @@ namespace {
 using namespace std::string_literals;
 constexpr ErrorCode kDamaged = ErrorCode::damaged;
 
-ContainerBuilder sample() {
+ContainerBuilder sound_container() {
   ContainerBuilder builder;
   builder.add<float>("a", {2}, {1, 2});
   builder.add<float>("b", {1}, {3});
@@ -37,13 +37,13 @@ void check_refused(const std::string& bytes, ErrorCode code, const std::string& 
 }
 
 std::string with_header(const std::function<void(schema::Header&)>& edit) {
-  std::string bytes = sample().bytes();
+  std::string bytes = sound_container().bytes();
   edit_header(bytes, edit);
   return bytes;
 }
 
 std::string with_index(const std::function<void(IndexParts&)>& edit) {
-  ContainerBuilder builder = sample();
+  ContainerBuilder builder = sound_container();
   builder.edit_index = edit;
   return builder.bytes();
 }
@@ -68,7 +68,7 @@ TEST_CASE("paths that name no container file") {
   check_fails([&] { return Model::open(folder.path()); }, ErrorCode::invalid_argument, "is a folder");
   REQUIRE(::mkfifo((folder / "pipe").c_str(), 0600) == 0);
   check_fails([&] { return Model::open(folder / "pipe"); }, ErrorCode::invalid_argument, "regular file");
-  write_file(folder / "m", sample().bytes());
+  write_file(folder / "m", sound_container().bytes());
   check_fails([&] { return Model::open(folder / "m\0x"s); }, ErrorCode::invalid_argument, "zero byte");
 }
 
@@ -89,7 +89,7 @@ TEST_CASE("files of another kind") {
 }
 
 TEST_CASE("damage in transfer") {
-  const std::string sound = sample().bytes();
+  const std::string sound = sound_container().bytes();
   check_refused(std::string(sound).erase(4, 1), kDamaged, "text mode");
   check_refused("\xEF\xBF\xBD" + sound.substr(1), kDamaged, "text mode");
   check_refused(sound.substr(0, 3), kDamaged, "cut off");
@@ -133,7 +133,7 @@ TEST_CASE("tensors that contradict the file") {
   check_refused(with_index([](auto& parts) { parts.derived = {with_range(parts.tensors[0], 1 << 20, 8)}; }), kDamaged,
                 "passes the end");
 
-  std::string bytes = sample().bytes();
+  std::string bytes = sound_container().bytes();
   bytes.pop_back();
   edit_header(bytes, [](auto& header) { --header.file_size; });
   check_refused(bytes, kDamaged, "attachment 'note'");
@@ -157,13 +157,13 @@ TEST_CASE("past the limits") {
 }
 
 TEST_CASE("a buffer must be aligned") {
-  const std::string shifted = "1234" + sample().bytes();
+  const std::string shifted = "1234" + sound_container().bytes();
   check_fails([&] { return Model::from_buffer(std::as_bytes(std::span(shifted)).subspan(4)); },
               ErrorCode::invalid_argument, "multiple of 8");
 }
 
 TEST_CASE("an index with any byte changed and a right checksum is refused or stays within the file") {
-  ContainerBuilder builder = sample();
+  ContainerBuilder builder = sound_container();
   builder.graph = "graph";
   builder.metadata = {{"key", "value"}};
   const std::string sound = builder.bytes();

@@ -15,7 +15,7 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct BenchArguments {
   std::vector<std::string> files;
   std::vector<std::string> modes;
   std::vector<std::string> caches;
@@ -66,7 +66,7 @@ std::uint64_t parse_size(const std::string& text) {
   return static_cast<std::uint64_t>(size);
 }
 
-void check_usage(const Arguments& given) {
+void check_usage(const BenchArguments& given) {
   if (!given.source.empty() && given.files.size() > 1) throw UsageError("--against goes with one FILE");
   if (!given.budget.empty() && (!given.source.empty() || holds(given.modes, kBaselineMode))) {
     throw UsageError(concat("--budget replays requests through a pool, which has no --against and no ", kBaselineMode));
@@ -81,7 +81,7 @@ void check_usage(const Arguments& given) {
   }
 }
 
-std::vector<Replay> replay_in_each_mode(const Arguments& given, std::optional<std::uint64_t> budget) {
+std::vector<Replay> replay_in_each_mode(const BenchArguments& given, std::optional<std::uint64_t> budget) {
   std::vector<Replay> replays;
   const std::vector<std::string> usual = {std::string(paging_name(PoolOptions().paging))};
   for (const std::string& mode : budget && !given.modes.empty() ? without_repeats(given.modes) : usual) {
@@ -90,7 +90,7 @@ std::vector<Replay> replay_in_each_mode(const Arguments& given, std::optional<st
   return replays;
 }
 
-int run_bench(const Arguments& given, bool json) {
+int run_bench(const BenchArguments& given, bool json) {
   check_usage(given);
   const auto budget = given.budget.empty() ? std::nullopt : std::optional(parse_size(given.budget));
   // A bad file or an unwritable chart should not wait for minutes of measuring.
@@ -120,7 +120,7 @@ int run_bench(const Arguments& given, bool json) {
 }  // namespace
 
 Command bench_command() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<BenchArguments>();
   return {
       "bench",
       "Measure loading in each paging mode, cold and warm; evicts the given files from the page cache",

@@ -12,7 +12,7 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct SampleArguments {
   std::string path;
   std::string mode;
   bool prefetch = false;
@@ -42,13 +42,13 @@ rusage own_usage() {
   return usage;
 }
 
-Model open_model(const Arguments& given) {
+Model open_model(const SampleArguments& given) {
   if (given.mode != kBaselineMode) return Model::open(given.path, {.paging = parse_paging(given.mode)});
   const auto mapping = std::make_shared<PlainMapping>(given.path, PlainMapping::Fill::at_once);
   return Model::from_buffer(mapping->bytes(), mapping);
 }
 
-void measure_weights(const Arguments& given, JsonWriter& json) {
+void measure_weights(const SampleArguments& given, JsonWriter& json) {
   const auto memory_before = own_memory();
   const rusage before = own_usage();
   const Stopwatch watch;
@@ -78,7 +78,7 @@ void measure_weights(const Arguments& given, JsonWriter& json) {
   read_every_byte(model.bytes());
 }
 
-void measure_prediction(const Arguments& given, JsonWriter& json) {
+void measure_prediction(const SampleArguments& given, JsonWriter& json) {
   std::vector<Shape> shapes;
   for (const std::string& text : given.shapes) {
     std::istringstream lengths(text);
@@ -93,7 +93,7 @@ void measure_prediction(const Arguments& given, JsonWriter& json) {
   json.field("first_prediction_ms", watch.milliseconds());
 }
 
-int take_sample(const Arguments& given) {
+int take_sample(const SampleArguments& given) {
   JsonWriter json;
   json.begin_object();
   try {
@@ -109,7 +109,7 @@ int take_sample(const Arguments& given) {
 }  // namespace
 
 Command sample_command() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<SampleArguments>();
   return {"bench-sample",
           "",
           {{.names = "FILE", .target = &given->path, .required = true},

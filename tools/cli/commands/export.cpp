@@ -8,12 +8,12 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct ExportArguments {
   std::string file;
   std::string output;
 };
 
-int export_tensors(const Arguments& arguments, bool json) {
+int export_tensors(const ExportArguments& arguments, bool json) {
   const bool npz = arguments.output.ends_with(".npz");
   if (!npz && !arguments.output.ends_with(".safetensors")) {
     throw UsageError(concat("the output's name must end in .safetensors or .npz; found ", quote(arguments.output)));
@@ -42,7 +42,7 @@ int export_tensors(const Arguments& arguments, bool json) {
 }  // namespace
 
 Command export_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExportArguments>();
   return {"export",
           "Write a container's tensors as safetensors or npz",
           {{.names = "FILE", .help = "A container", .target = &arguments->file, .required = true},

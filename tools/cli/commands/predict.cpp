@@ -12,7 +12,7 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   std::vector<std::string> files;
   std::vector<std::string> inputs;
   std::string output;
@@ -23,7 +23,7 @@ struct Arguments {
   bool profile = false;
 };
 
-void check_output(const Arguments& arguments, const Inputs& inputs) {
+void check_output(const PredictArguments& arguments, const Inputs& inputs) {
   for (const auto* paths : {&arguments.files, &inputs.paths()}) {
     for (const std::string& path : *paths) {
       std::error_code missing;
@@ -41,7 +41,7 @@ Profile take_profile(Predictor& predictor, std::span<const ArrayView> inputs, do
   return {predictor.model().path(), first_run_seconds, predictor.profile()};
 }
 
-void run_member(const std::string& file, const Arguments& arguments, const Inputs& inputs, Ensemble& ensemble,
+void run_member(const std::string& file, const PredictArguments& arguments, const Inputs& inputs, Ensemble& ensemble,
                 std::vector<Profile>& profiles) {
   const Paging paging =
       arguments.paging.empty() ? choose_paging(file, inputs.value_count()) : parse_paging(arguments.paging);
@@ -61,7 +61,7 @@ void run_member(const std::string& file, const Arguments& arguments, const Input
   if (arguments.profile) profiles.push_back(take_profile(predictor, bound, elapsed.count()));
 }
 
-int predict(const Arguments& arguments, bool json) {
+int predict(const PredictArguments& arguments, bool json) {
   const std::string& output = arguments.output;
   if (!output.empty() && !output.ends_with(".npy") && !output.ends_with(".npz")) {
     throw UsageError(concat("the output's name must end in .npz or .npy; found ", quote(output)));
@@ -90,7 +90,7 @@ int predict(const Arguments& arguments, bool json) {
 }  // namespace
 
 Command predict_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PredictArguments>();
   return {
       "predict",
       "Run a model, or several as an ensemble",

@@ -9,12 +9,12 @@
 namespace weightmap::cli {
 namespace {
 
-struct Arguments {
+struct VerifyArguments {
   std::string file;
   std::string source;
 };
 
-int verify(const Arguments& arguments, bool json) {
+int verify(const VerifyArguments& arguments, bool json) {
   blame_bus_errors_on(arguments.file);
   const Model model = Model::open(arguments.file);
   graph_status(model);
@@ -38,7 +38,7 @@ int verify(const Arguments& arguments, bool json) {
 }  // namespace
 
 Command verify_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<VerifyArguments>();
   return {"verify",
           "Check every byte of a container",
           {{.names = "FILE", .help = "A container", .target = &arguments->file, .required = true},

@@ -42,14 +42,17 @@ void prepare_child(std::chrono::milliseconds patience) {
   heartbeat();
 }
 
-[[noreturn]] void run_and_reply(const std::function<std::string()>& job, int descriptor) {
+[[noreturn]] void run_and_reply(const std::filesystem::path& source, const std::function<std::string()>& job,
+                                int descriptor) {
   std::string reply;
   try {
     reply = kSucceeded + job();
     if (std::fflush(stdout) != 0) fail_system(errno, "standard output", "write");
+  } catch (const Error& error) {
+    reply = concat(static_cast<char>(error.code()), error.what());
   } catch (...) {
     const Error error = current_error();
-    reply = concat(static_cast<char>(error.code()), error.what());
+    reply = concat(static_cast<char>(error.code()), printable(source.native()), ": ", error.what());
   }
   for (std::string_view rest = reply; !rest.empty();) {
     const ssize_t count = write(descriptor, rest.data(), rest.size());
@@ -82,7 +85,7 @@ std::string run_isolated(const std::filesystem::path& source, const std::functio
   if (child == 0) {
     parent = self;
     prepare_child(patience);
-    run_and_reply(job, pipe.write_end());
+    run_and_reply(source, job, pipe.write_end());
   }
   const ProcessResult result = pipe.collect(child);
   if (result.status != 0 || result.output.empty()) fail_child(printable(source.native()), result.status);

@@ -138,7 +138,7 @@ Results prelu(LayerCall& call) {
   return {clip(x, 0, kInfinity) + negative};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kActivationRules[] = {
     {"Activation", activation, Mask::kept},
     {"LeakyReLU ELU ThresholdedReLU", activation_layer, Mask::kept},
     {"ReLU", relu_layer},
@@ -187,6 +187,6 @@ Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes
   return call.since(3, 10) ? result * kept : result;
 }
 
-std::span<const LayerRule> activation_layers() { return kRules; }
+std::span<const LayerRule> activation_layers() { return kActivationRules; }
 
 }  // namespace weightmap::converter::lowering

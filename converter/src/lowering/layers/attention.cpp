@@ -178,13 +178,13 @@ Results multi_head_attention(LayerCall& call) {
   return results;
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kAttentionRules[] = {
     {"Attention AdditiveAttention", attention},
     {"MultiHeadAttention", multi_head_attention},
 };
 
 }  // namespace
 
-std::span<const LayerRule> attention_layers() { return kRules; }
+std::span<const LayerRule> attention_layers() { return kAttentionRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -203,7 +203,7 @@ Results global_pooling(LayerCall& call) {
   return {channels.restore(sum / reduce(ReduceFunction::sum, real, axes, result))};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kConvolutionRules[] = {
     {"Conv1D Conv2D Conv3D", convolution},
     {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", transposed_convolution},
     {"Deconvolution2D", deconvolution},
@@ -217,6 +217,6 @@ constexpr LayerRule kRules[] = {
 
 }  // namespace
 
-std::span<const LayerRule> convolution_layers() { return kRules; }
+std::span<const LayerRule> convolution_layers() { return kConvolutionRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -110,7 +110,7 @@ Results time_distributed(LayerCall& call) {
   return results;
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kCoreRules[] = {
     {"Dense", dense_layer, Mask::kept},
     {"EinsumDense", einsum_dense},
     {"Embedding", embedding},
@@ -124,6 +124,6 @@ constexpr LayerRule kRules[] = {
 
 }  // namespace
 
-std::span<const LayerRule> core_layers() { return kRules; }
+std::span<const LayerRule> core_layers() { return kCoreRules; }
 
 }  // namespace weightmap::converter::lowering

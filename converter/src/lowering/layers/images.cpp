@@ -139,7 +139,7 @@ Results rescaling(LayerCall& call) {
   return {x};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kImageRules[] = {
     {"UpSampling1D UpSampling2D UpSampling3D", upsampling},
     {"Resizing", resizing},
     {"CenterCrop", center_crop},
@@ -161,6 +161,6 @@ Interpolation parse_interpolation(std::string_view name) {
   refuse("interpolation ", quote(name), " is not supported");
 }
 
-std::span<const LayerRule> image_layers() { return kRules; }
+std::span<const LayerRule> image_layers() { return kImageRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -136,7 +136,7 @@ Results dot(LayerCall& call) {
   return {y.rank() == 1 ? expand(y, 1) : y};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kMergingRules[] = {
     {"Add", merge<BinaryFunction::add>},
     {"Subtract", merge<BinaryFunction::subtract>},
     {"Average", average},
@@ -149,6 +149,6 @@ constexpr LayerRule kRules[] = {
 
 }  // namespace
 
-std::span<const LayerRule> merging_layers() { return kRules; }
+std::span<const LayerRule> merging_layers() { return kMergingRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -163,7 +163,7 @@ Results normalization(LayerCall& call) {
   return {inverts ? x * deviation + mean : (x - mean) / deviation};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kNormalizationRules[] = {
     {"BatchNormalization", batch_normalization, Mask::kept},
     {"LayerNormalization", layer_normalization, Mask::kept},
     {"RMSNormalization", rms_normalization},
@@ -174,6 +174,6 @@ constexpr LayerRule kRules[] = {
 
 }  // namespace
 
-std::span<const LayerRule> normalization_layers() { return kRules; }
+std::span<const LayerRule> normalization_layers() { return kNormalizationRules; }
 
 }  // namespace weightmap::converter::lowering

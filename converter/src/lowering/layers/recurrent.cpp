@@ -161,13 +161,13 @@ Results bidirectional(LayerCall& call) {
   return results;
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kRecurrentRules[] = {
     {"SimpleRNN GRU LSTM CuDNNGRU CuDNNLSTM RNN", recurrent_layer},
     {"Bidirectional", bidirectional},
 };
 
 }  // namespace
 
-std::span<const LayerRule> recurrent_layers() { return kRules; }
+std::span<const LayerRule> recurrent_layers() { return kRecurrentRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -70,7 +70,7 @@ Results cropping(LayerCall& call) {
   return {channels.restore(slice(channels.to_last(call.tensor().value), intervals))};
 }
 
-constexpr LayerRule kRules[] = {
+constexpr LayerRule kReshapingRules[] = {
     {"Reshape", reshape_layer},
     {"Flatten", flatten},
     {"Permute", permute},
@@ -81,6 +81,6 @@ constexpr LayerRule kRules[] = {
 
 }  // namespace
 
-std::span<const LayerRule> reshaping_layers() { return kRules; }
+std::span<const LayerRule> reshaping_layers() { return kReshapingRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -11,8 +11,6 @@ namespace {
 using B = BinaryFunction;
 using F = UnaryFunction;
 
-constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
-
 template <F function>
 Results plain(OperatorCall& call) {
   const Value x = call.x();
@@ -160,7 +158,7 @@ Results softmax_operator(OperatorCall& call) {
   return {softmax(x, call.integers(1, "axis dim").value_or(unnamed), logarithm)};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kElementwiseRules[] = {
     {"exp Exp", plain<F::exp>},
     {"expm1 Expm1", plain<F::expm1>},
     {"log Log", plain<F::log>},
@@ -222,6 +220,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-std::span<const OperatorRule> elementwise_operators() { return kRules; }
+std::span<const OperatorRule> elementwise_operators() { return kElementwiseRules; }
 
 }  // namespace weightmap::converter::lowering

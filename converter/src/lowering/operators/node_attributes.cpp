@@ -42,7 +42,7 @@ std::string numpy_name(std::string_view type) {
   return name;
 }
 
-json::Value plain(const json::Value& attribute) {
+json::Value plain_value(const json::Value& attribute) {
   if (const json::Value* integer = attribute.find("i")) return integer_of(*integer);
   if (const json::Value* number = attribute.find("f")) return *number;
   if (const json::Value* truth = attribute.find("b")) return *truth;
@@ -62,7 +62,7 @@ json::Object node_attributes(const json::Value& node_def) {
   for (const auto& [key, attribute] : node_def["attr"].as_object()) {
     const bool restates = keras::is_one_of(
         key, "T N Index SrcT Tidx Tshape Tperm Tpaddings Tmultiples Tdim Tindices Tparams Taxis Tlen index_type");
-    if (!restates && !key.empty() && key.front() != '_') attributes.push_back({key, plain(attribute)});
+    if (!restates && !key.empty() && key.front() != '_') attributes.push_back({key, plain_value(attribute)});
   }
   return attributes;
 }

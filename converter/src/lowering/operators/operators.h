@@ -8,6 +8,8 @@
 
 namespace weightmap::converter::lowering {
 
+inline constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
+
 enum class Dialect {
   function,  ///< TFOpLambda and SlicingOpLambda.
   node,      ///< TensorFlowOpLayer.

@@ -11,8 +11,6 @@ namespace {
 
 using R = ReduceFunction;
 
-constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
-
 Integers axes_or_all(OperatorCall& call, const Value& x) {
   return call.integers(1, "axis dim reduction_indices").value_or(count_from(0, x.rank()));
 }
@@ -81,7 +79,7 @@ Results einsum_operator(OperatorCall& call) {
   return {einsum(parse_equation(text, ranks), operands)};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kReducingRules[] = {
     {"reduce_sum compat.v1.reduce_sum Sum", reduction<reduced<R::sum>>},
     {"reduce_prod compat.v1.reduce_prod Prod", reduction<reduced<R::product>>},
     {"reduce_max compat.v1.reduce_max Max Amax", reduction<reduced<R::maximum>>},
@@ -100,6 +98,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-std::span<const OperatorRule> reducing_operators() { return kRules; }
+std::span<const OperatorRule> reducing_operators() { return kReducingRules; }
 
 }  // namespace weightmap::converter::lowering

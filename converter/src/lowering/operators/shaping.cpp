@@ -10,8 +10,6 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
-
 Integers required(const std::optional<Integers>& integers) {
   if (!integers) refuse("an argument is missing");
   return *integers;
@@ -181,7 +179,7 @@ Results resize(OperatorCall& call) {
   return {resize_to(x, size, interpolation, schema::Sampling::half_pixel)};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kShapingRules[] = {
     {"shape compat.v1.shape Shape", shape},
     {"range Range", range},
     {"fill Fill", fill},
@@ -202,6 +200,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-std::span<const OperatorRule> shaping_operators() { return kRules; }
+std::span<const OperatorRule> shaping_operators() { return kShapingRules; }
 
 }  // namespace weightmap::converter::lowering

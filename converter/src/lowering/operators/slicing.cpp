@@ -7,8 +7,6 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
-
 /// One entry between the brackets of Python's x[...].
 struct Subscript {
   enum class Kind { interval, index, new_axis, ellipsis };
@@ -184,7 +182,7 @@ Results gather_operator(OperatorCall& call) {
   return {gather(x, ids, call.integer(2, "axis", 0), in_keras)};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSlicingRules[] = {
     {"getitem GetItem", get_item},
     {"strided_slice StridedSlice", strided_slice},
     {"slice Slice", slice_operator},
@@ -196,6 +194,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-std::span<const OperatorRule> slicing_operators() { return kRules; }
+std::span<const OperatorRule> slicing_operators() { return kSlicingRules; }
 
 }  // namespace weightmap::converter::lowering

@@ -1,0 +1,28 @@
+# Most of a file's compile time goes into the standard headers, so the files of a folder compile as one. Their
+# private names must therefore differ.
+option(WEIGHTMAP_UNITY_BUILD "Compile each folder as one file: sooner from scratch, slower after an edit" ON)
+
+function(weightmap_join_folders directory)
+  get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+  list(FILTER targets INCLUDE REGEX "^weightmap|_tests$")
+  list(FILTER targets EXCLUDE REGEX "^weightmap_(dep|kernels|schema)")
+  foreach(target IN LISTS targets)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${directory}")
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    weightmap_join_folders("${child}")
+  endforeach()
+endfunction()
+
+if(WEIGHTMAP_UNITY_BUILD)
+  weightmap_join_folders("${PROJECT_SOURCE_DIR}")
+endif()
