@@ -1,3 +1,5 @@
+option(WEIGHTMAP_BUILD_FUZZER "Link the fuzz targets with libFuzzer, as tests/fuzz/run does (needs Clang)" OFF)
+
 find_package(Catch2 QUIET)
 weightmap_require(Catch2_FOUND "Catch2" catch2)
 
@@ -6,8 +8,9 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(weightmap_test_support OBJECT ${support_sources})
-target_compile_definitions(weightmap_test_support PUBLIC
-  WEIGHTMAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" WEIGHTMAP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set(test_folders
+    WEIGHTMAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" WEIGHTMAP_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_definitions(weightmap_test_support PUBLIC ${test_folders})
 target_link_libraries(weightmap_test_support PUBLIC Catch2::Catch2 weightmap::runtime weightmap_schema)
 
 # Each folder with a CMakeLists.txt is one test program, made of all its *.cpp files.
@@ -21,6 +24,7 @@ endfunction()
 set(areas runtime)
 if(WEIGHTMAP_BUILD_CONVERTER)
   list(APPEND areas converter tools)
+  add_subdirectory(fuzz)
 endif()
 foreach(area IN LISTS areas)
   file(GLOB lists CONFIGURE_DEPENDS ${area}/*/CMakeLists.txt)

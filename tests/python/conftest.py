@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import h5py
 import numpy as np
@@ -41,6 +42,19 @@ def two_inputs():
 @pytest.fixture(scope="session")
 def digits():
     return np.load(DEMO / "examples.npy"), np.load(DEMO / "keras_outputs.npy")
+
+
+@pytest.fixture(scope="session")
+def strace(tmp_path_factory):
+    log = tmp_path_factory.mktemp("strace") / "log"
+    if not shutil.which("strace") or subprocess.run(["strace", "-o", log, "true"]).returncode != 0:
+        pytest.skip("needs strace, and leave to trace a child")
+
+    def traced(words, *options):
+        done = subprocess.run(["strace", "-f", "-y", "-o", log, *options, *words], capture_output=True, text=True)
+        return done, log.read_text().splitlines()
+
+    return traced
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,12 @@ from support import COMMAND, DEMO, FIXTURES, container_of, run, run_python
 
 import weightmap
 
-OUTPUT_CALLS = "openat,access,flock,fchown,fchmod,pwrite64,write,sync_file_range,fsync,linkat,rename,renameat,close"
+SOURCES_OF_SEVERAL_PARTS = [
+    "tensorflow/tf1_14/export/model.model",
+    "tensorflow/tf1_14/checkpoint",
+    "sources/arrays/sharded",
+    "sources/keras3/unzipped",
+]
 
 
 class Job:
@@ -62,32 +67,19 @@ def job(request, inputs):
     return Job(request.param, inputs)
 
 
-@pytest.fixture(scope="module")
-def strace(tmp_path_factory):
-    log = tmp_path_factory.mktemp("strace") / "log"
-    if not shutil.which("strace") or subprocess.run(["strace", "-o", log, "true"]).returncode != 0:
-        pytest.skip("needs strace, and leave to trace a child")
-
-    def traced(words, *options):
-        done = subprocess.run(["strace", "-f", "-y", "-o", log, *options, *words], capture_output=True, text=True)
-        return done, log.read_text().splitlines()
-
-    return traced
-
-
-def calls_on_the_output(strace, job):
-    """Each as (name, its number among that thread's calls of that name, the traced line)."""
+def numbered_calls(strace, words, pattern):
+    """The calls whose traced line matches, each as (name, its number among that thread's calls of that name, line)."""
     counts = {}
-    for line in strace(job.words, "-e", f"trace={OUTPUT_CALLS}")[1]:
+    for line in strace(words, "-e", "trace=%file,%desc")[1]:
         if match := re.match(r"(\d+) +(\w+)\(", line):
             counts[match.groups()] = counts.get(match.groups(), 0) + 1
-            if re.search(r'["/]out[/">]|/proc/self/fd/', line) and not re.search(r"write\(1|partial-[1-9]", line):
+            if re.search(pattern, line) and not re.search(r"execve|write\(1|partial-[1-9]", line):
                 yield match[2], counts[match.groups()], line
-    job.outcome()
 
 
 def test_each_system_call_fails_in_turn(strace, job):
-    calls = list(calls_on_the_output(strace, job))
+    calls = list(numbered_calls(strace, job.words, r'["/]out[/">]|/proc/self/fd/'))
+    job.outcome()
     refused = set()
     for name, number, line in calls:
         error = "ENOSPC" if "write" in name else "EIO"
@@ -101,6 +93,25 @@ def test_each_system_call_fails_in_turn(strace, job):
             if done.returncode == 1 and job.output.name in done.stderr:
                 refused.add(name.removesuffix("at"))
     assert refused >= {"pwrite64", "fsync", "link", "rename"}
+
+
+@pytest.mark.parametrize("name", SOURCES_OF_SEVERAL_PARTS)
+def test_each_system_call_on_a_source_fails_in_turn(strace, name):
+    """A part that could not be read, or even looked for, must not pass for one that is absent."""
+    source = FIXTURES.parent / name
+    words = [COMMAND.with_name("weightmap-convert"), "convert", source, "-o", "m.wmap"]
+    calls = list(numbered_calls(strace, words, re.escape(str(source.parent))))
+    whole = Path("m.wmap").read_bytes()
+    refused = 0
+    for call, number, line in calls:
+        Path("m.wmap").unlink(missing_ok=True)
+        done, _ = strace(words, "-e", f"inject={call}:error=EIO:when={number}")
+        if done.returncode == 0:
+            assert Path("m.wmap").read_bytes() == whole, line
+        else:
+            assert done.returncode == 1 and "Input/output error" in done.stderr and not os.listdir(), line + done.stderr
+            refused += 1
+    assert refused > 5
 
 
 def test_the_next_run_removes_what_a_kill_leaves(strace, job):
@@ -157,6 +168,36 @@ def test_a_container_that_shrinks_under_a_command():
         errors = process.communicate()[1].decode()
     assert process.returncode == 1
     assert "tensors.wmap: the file shrank" in errors
+
+
+@pytest.mark.parametrize("words", [["verify"], ["export", "-o", "y.npz"], ["predict", "-i", DEMO / "examples.npy"]])
+@pytest.mark.parametrize("size", [0, 8192])
+def test_a_container_that_shrinks_once_it_is_mapped(strace, models, words, size):
+    path = Path(shutil.copy(models / "digits.wmap", "m.wmap")).resolve()
+    words = [COMMAND, words[0], path, *words[1:]]
+    closes = [number for call, number, _ in numbered_calls(strace, words, "m.wmap") if call == "close"]
+    Path("y.npz").unlink(missing_ok=True)
+    stop = ["strace", "-e", "trace=close", "-e", f"inject=close:signal=STOP:when={closes[-1]}"]
+    with subprocess.Popen([*stop, *words], stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        assert any("stopped by SIGSTOP" in line for line in process.stderr)
+        os.truncate(path, size)
+        os.killpg(process.pid, signal.SIGCONT)
+        errors = process.stderr.read()
+    assert process.returncode == 1 and re.search(r"m\.wmap: .*shr[au]nk", errors), errors
+    assert os.listdir() == ["m.wmap"]
+
+
+def test_the_library_installs_no_signal_handler(models):
+    code = """import re, signal, sys, numpy
+def caught():
+    mask = int(re.search(r"SigCgt:\\s(\\w+)", open("/proc/self/status").read())[1], 16)
+    return {number for number in signal.valid_signals() if mask >> (number - 1) & 1}
+before = caught()
+import weightmap
+for paging in ["lazy", "background", "prefault", "read"]:
+    weightmap.load(sys.argv[1], paging=paging, threads=2).predict(numpy.ones((500, 8, 8, 1)))
+print(caught() - before)"""
+    assert run_python(code, models / "digits.wmap") == "set()\n"
 
 
 def test_ctrl_c_stops_a_conversion_in_python():

@@ -1,0 +1,85 @@
+#include "tests/fuzz/exercise.h"
+
+#include <weightmap/weightmap.h>
+
+#include "converter/src/pipeline/plan.h"
+#include "converter/src/source/limits.h"
+#include "runtime/src/base/sizes.h"
+#include "tests/fuzz/target.h"
+
+namespace weightmap::fuzz {
+namespace {
+
+// Larger sizes are sound, but would leave time for few inputs.
+constexpr std::uint64_t kMostStreamedBytes = 4 << 20;
+constexpr std::uint64_t kMostInputBytes = 32 << 10;
+constexpr std::size_t kMostScratchBytes = 1 << 20;
+
+void run_graph(const Model& model, const std::vector<Port>& ports, std::int64_t batch, PredictOptions options) {
+  std::vector<std::vector<float>> values;
+  std::vector<ArrayView> inputs;
+  for (const Port& port : ports) {
+    std::vector<std::int64_t> shape = port.shape;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : 3 + batch;
+    }
+    const auto size = byte_size(shape, sizeof(float));
+    if (!size || *size > kMostInputBytes) return;
+    std::vector<float>& elements = values.emplace_back(*size / sizeof(float));
+    for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = static_cast<float>(i % 3);
+    inputs.emplace_back(elements, shape);
+  }
+  options.threads = 1;
+  options.max_scratch_bytes = kMostScratchBytes;
+  try {
+    Predictor predictor(model, std::move(options));
+    predictor.run(inputs);
+    if (batch == 1) predictor.run(inputs);
+  } catch (const Error& error) {
+    if (printable(error.what()) != error.what()) throw;
+  }
+}
+
+}  // namespace
+
+test::ContainerBuilder in_memory(const converter::ContainerContents& contents) {
+  std::uint64_t total = 0;
+  const auto read = [&](const converter::ByteStream& stream, std::uint64_t size) {
+    std::string bytes;
+    stream([&](std::span<const std::byte> piece) {
+      if ((total += piece.size()) > kMostStreamedBytes) fail(ErrorCode::cancelled, "enough");
+      bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+    });
+    if (bytes.size() != size) report(concat("a stream of ", size, " bytes gave ", bytes.size()));
+    return bytes;
+  };
+  test::ContainerBuilder builder;
+  const auto copy = [&](const std::vector<converter::StoredTensor>& from, std::vector<test::TensorSpec>& into) {
+    for (const converter::StoredTensor& stored : from) {
+      const converter::SourceTensor& tensor = stored.source;
+      into.push_back({tensor.name, tensor.dtype, tensor.shape, read(tensor.stream, checked_size(tensor, "model"))});
+    }
+  };
+  copy(contents.tensors, builder.tensors);
+  copy(contents.derived, builder.derived);
+  for (const auto& attachment : contents.attachments) read(attachment.stream, attachment.size);
+  builder.graph.assign(contents.graph.begin(), contents.graph.end());
+  return builder;
+}
+
+void predict(const Model& model) {
+  const GraphInfo graph = describe_graph(model);
+  run_graph(model, graph.inputs, 3, {.batch_size = 2, .profile = true});
+  run_graph(model, graph.inputs, 1, {.streaming = !graph.stateful});
+  run_graph(model, graph.inputs, 2, {});
+}
+
+void convert_in_memory(const std::filesystem::path& source) {
+  const ConvertOptions options{.keep_training_state = true};
+  converter::Progress progress(options.progress, source);
+  const converter::Plan plan = converter::plan_conversion(source, options, progress);
+  in_memory(plan.contents);
+  if (plan.check_source) plan.check_source();
+}
+
+}  // namespace weightmap::fuzz
