@@ -16,8 +16,8 @@ using test::mentions;
 json::Value parsed(std::string_view text) { return json::parse(text, "file.json"); }
 
 TEST_CASE("JSON numbers are exact, and may be Python's non-finite ones") {
-  const json::Value numbers =
-      parsed("[9007199254740993, -9223372036854775808, 0.1, 9.999999747378752e-06, NaN, Infinity, -Infinity, 3.0, 1e-999]");
+  const json::Value numbers = parsed(
+      "[9007199254740993, -9223372036854775808, 0.1, 9.999999747378752e-06, NaN, Infinity, -Infinity, 3.0, 1e-999]");
   const json::Array& items = numbers.as_array();
   CHECK(items[0].as_integer() == 9007199254740993);
   CHECK(items[1].as_integer() == std::numeric_limits<std::int64_t>::min());
@@ -51,10 +51,12 @@ TEST_CASE("JSON is read in every encoding that editors write") {
     std::string bytes;
     const auto append = [&](auto text) {
       for (const char32_t unit : text.substr(marked ? 0 : 1)) {
-        for (std::size_t i = 0; i < width; ++i) bytes += static_cast<char>(unit >> 8 * (big_endian ? width - 1 - i : i));
+        for (std::size_t i = 0; i < width; ++i)
+          bytes += static_cast<char>(unit >> 8 * (big_endian ? width - 1 - i : i));
       }
     };
-    width == 2 ? append(u"\uFEFF[\r\n\"\u00E9\u20AC\U0001F600\"]"s) : append(U"\uFEFF[\r\n\"\u00E9\u20AC\U0001F600\"]"s);
+    width == 2 ? append(u"\uFEFF[\r\n\"\u00E9\u20AC\U0001F600\"]"s)
+               : append(U"\uFEFF[\r\n\"\u00E9\u20AC\U0001F600\"]"s);
     return bytes;
   };
   const std::string expected = "[\"\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80\"]";

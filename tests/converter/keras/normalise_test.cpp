@@ -36,7 +36,8 @@ std::string expression(const Architecture& architecture, const Graph& graph, con
   if (argument.kind == Argument::Kind::tensor) return expression(architecture, graph, argument.tensor);
   if (argument.kind == Argument::Kind::constant) return json::write(argument.value);
   std::string items;
-  for (const Argument& item : argument.items) items += (items.empty() ? "" : " ") + expression(architecture, graph, item);
+  for (const Argument& item : argument.items)
+    items += (items.empty() ? "" : " ") + expression(architecture, graph, item);
   return "{" + items + "}";
 }
 
@@ -44,15 +45,20 @@ std::string outputs_of(const Architecture& architecture) {
   if (!architecture.root().problem.empty()) return architecture.root().problem;
   const Graph& graph = architecture.root().graph.value();
   std::string text;
-  for (const Port& port : graph.outputs) text += (text.empty() ? "" : "; ") + expression(architecture, graph, port.tensor);
+  for (const Port& port : graph.outputs)
+    text += (text.empty() ? "" : "; ") + expression(architecture, graph, port.tensor);
   return text;
 }
 
-Architecture saved(const std::string& file) { return normalise(open_source(test::fixture("binding/" + file)).config.value()); }
+Architecture saved(const std::string& file) {
+  return normalise(open_source(test::fixture("binding/" + file)).config.value());
+}
 
 Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, "", ""}); }
 
-std::string sequential(const std::string& layers) { return R"({"class_name": "Sequential", "config": [)" + layers + "]}"; }
+std::string sequential(const std::string& layers) {
+  return R"({"class_name": "Sequential", "config": [)" + layers + "]}";
+}
 
 std::string functional(const std::string& layers, const std::string& outputs) {
   return concat(R"({"class_name": "Functional", "config": {"input_layers": [["x", 0, 0]], "output_layers": )", outputs,
@@ -60,16 +66,19 @@ std::string functional(const std::string& layers, const std::string& outputs) {
 }
 
 std::string relu(const std::string& name, const std::string& nodes) {
-  return concat(R"({"class_name": "ReLU", "config": {"trainable": true}, "name": ")", name, R"(", "inbound_nodes": [)", nodes, "]}");
+  return concat(R"({"class_name": "ReLU", "config": {"trainable": true}, "name": ")", name, R"(", "inbound_nodes": [)",
+                nodes, "]}");
 }
 
 std::string keras3_node(const std::string& layer, int node) {
-  return concat(R"({"kwargs": {}, "args": [{"class_name": "__keras_tensor__", "config": {"keras_history": [")", layer, "\",", node, ",0]}}]}");
+  return concat(R"({"kwargs": {}, "args": [{"class_name": "__keras_tensor__", "config": {"keras_history": [")", layer,
+                "\",", node, ",0]}}]}");
 }
 
 TEST_CASE("Every generation's numbering of a nested model's calls gives the same graph") {
-  const std::string file = GENERATE("keras1/nested.h5", "keras2/nested.h5", "tf1/nested.h5", "tf2.4/nested.h5", "tf2.13/nested.keras",
-                                    "tf_keras/nested.h5", "tf_keras/nested.keras", "keras3/nested.h5", "keras3/nested.keras");
+  const std::string file =
+      GENERATE("keras1/nested.h5", "keras2/nested.h5", "tf1/nested.h5", "tf2.4/nested.h5", "tf2.13/nested.keras",
+               "tf_keras/nested.h5", "tf_keras/nested.keras", "keras3/nested.h5", "keras3/nested.keras");
   CAPTURE(file);
   const Architecture architecture = saved(file);
   CHECK(outputs_of(architecture) == "dense(dense_1(middle(a))); middle(b)");
@@ -82,7 +91,8 @@ TEST_CASE("A shared layer's calls are scheduled by what they use") {
 }
 
 TEST_CASE("An initial state is a keyword, and a Bidirectional has both directions") {
-  const Architecture architecture = saved(GENERATE("keras2/recurrent.h5", "tf_keras/recurrent.h5", "keras3/recurrent.keras"));
+  const Architecture architecture =
+      saved(GENERATE("keras2/recurrent.h5", "tf_keras/recurrent.h5", "keras3/recurrent.keras"));
   CHECK(outputs_of(architecture) ==
         "stack(decoder(each(both(x)),initial_state={encoder(each(both(x)))[1] encoder(each(both(x)))[2]}))");
   const Layer& both = architecture.layers[architecture.root().graph.value().layers[1]];
@@ -91,7 +101,8 @@ TEST_CASE("An initial state is a keyword, and a Bidirectional has both direction
 }
 
 TEST_CASE("Dicts are flattened by key, and operators keep their constants") {
-  const std::string file = GENERATE("tf2.4/operations.h5", "tf2.13/operations.keras", "keras3/operations.h5", "keras3/operations.keras");
+  const std::string file =
+      GENERATE("tf2.4/operations.h5", "tf2.13/operations.keras", "keras3/operations.h5", "keras3/operations.keras");
   CAPTURE(file);
   const Architecture architecture = saved(file);
   const Graph& graph = architecture.root().graph.value();
@@ -99,7 +110,8 @@ TEST_CASE("Dicts are flattened by key, and operators keep their constants") {
   CHECK(graph.inputs.at(0).name + graph.inputs.at(1).name == "az");
   CHECK(graph.outputs[0].name + graph.outputs[1].name == "alltail");
   CHECK(expression(architecture, graph, graph.outputs[0].tensor) ==
-        (file.starts_with("keras3") ? "norm(sum({op(2.0,attention(z,a)) op(z,a)}))" : "norm(sum({op(2.0,y=attention(z,value=a)) op(z,y=a)}))"));
+        (file.starts_with("keras3") ? "norm(sum({op(2.0,attention(z,a)) op(z,a)}))"
+                                    : "norm(sum({op(2.0,y=attention(z,value=a)) op(z,y=a)}))"));
   const Call& slicing = graph.calls[graph.calls[graph.outputs[1].tensor.call].args.at(0).tensor.call];
   const Argument& key = slicing.args.size() > 1 ? slicing.args[1] : slicing.kwargs.at(0).value;
   REQUIRE(key.items.size() == 3);
@@ -120,8 +132,8 @@ TEST_CASE("A TensorFlowOpLayer gets its constants as operands") {
 
 TEST_CASE("Early Keras 3 numbers that count other models' calls are ranked, or refused if that is a guess") {
   const std::string twice = relu("twice", keras3_node("x", 0) + "," + keras3_node("twice", 3));
-  CHECK(outputs_of(written(functional(twice + "," + relu("last", keras3_node("twice", 7)), R"(["last", 0, 0])"), "3.0.0")) ==
-        "last(twice(twice(x)))");
+  CHECK(outputs_of(written(functional(twice + "," + relu("last", keras3_node("twice", 7)), R"(["last", 0, 0])"),
+                           "3.0.0")) == "last(twice(twice(x)))");
   CHECK_THAT(outputs_of(written(functional(twice, R"([["twice", 0, 0], ["twice", 1, 0]])"), "3.0.0")),
              mentions("does not tell the calls of layer 'twice' apart"));
 }
@@ -141,23 +153,27 @@ TEST_CASE("Keras 1 options take today's keys, and unknown ones stay") {
   const Architecture architecture = written(sequential(R"(
       {"class_name": "Convolution2D", "config": {"name": "c", "nb_filter": 4, "nb_row": 3, "nb_col": 2, "bias": false,
        "dim_ordering": "th", "border_mode": "same", "subsample": [2, 1], "init": "uniform", "W_regularizer": null, "novel": 1}},
-      {"class_name": "ZeroPadding2D", "config": {"name": "p", "padding": [1, 2, 3, 4]}})"), "");
+      {"class_name": "ZeroPadding2D", "config": {"name": "p", "padding": [1, 2, 3, 4]}})"),
+                                            "");
   CHECK(architecture.writer.generation == Generation::keras1);
   const auto& layers = architecture.root().graph.value().layers;
   const Layer& convolution = architecture.layers[layers[0]];
   CHECK(convolution.class_name == "Conv2D");
-  CHECK(json::write(convolution.options) == R"({"novel":1,"filters":4,"padding":"same","strides":[2,1],"use_bias":false,)"
-                                            R"("kernel_size":[3,2],"data_format":"channels_first"})");
+  CHECK(json::write(convolution.options) ==
+        R"({"novel":1,"filters":4,"padding":"same","strides":[2,1],"use_bias":false,)"
+        R"("kernel_size":[3,2],"data_format":"channels_first"})");
   REQUIRE(convolution.weights.size() == 1);
   CHECK(shape_text(convolution.weights[0].shape.value()) == "(4, ?, 3, 2)");
-  CHECK(json::write(architecture.layers[layers[1]].options) == R"({"padding":[[1,2],[3,4]],"data_format":"channels_first"})");
+  CHECK(json::write(architecture.layers[layers[1]].options) ==
+        R"({"padding":[[1,2],[3,4]],"data_format":"channels_first"})");
 }
 
 TEST_CASE("The generation is inferred where the JSON states no version") {
   using Case = std::pair<std::string, Generation>;
-  const auto [file, generation] = GENERATE(Case{"keras1/nested.h5", Generation::keras1}, Case{"keras2/nested.h5", Generation::keras2},
-      Case{"tf1/nested.h5", Generation::tf_keras}, Case{"tf2.13/nested.keras", Generation::tf_keras},
-      Case{"keras3/nested.h5", Generation::keras3}, Case{"keras3/nested.keras", Generation::keras3});
+  const auto [file, generation] =
+      GENERATE(Case{"keras1/nested.h5", Generation::keras1}, Case{"keras2/nested.h5", Generation::keras2},
+               Case{"tf1/nested.h5", Generation::tf_keras}, Case{"tf2.13/nested.keras", Generation::tf_keras},
+               Case{"keras3/nested.h5", Generation::keras3}, Case{"keras3/nested.keras", Generation::keras3});
   CAPTURE(file);
   CHECK(written(open_source(test::fixture("binding/" + file)).config.value().json, "").writer.generation == generation);
 }
@@ -194,7 +210,8 @@ TEST_CASE("Names decide a nested model's order when the config's frozen layers a
   text.replace(text.find("\"trainable\": false"), 18, "\"trainable\": true");
   REQUIRE(bind(as_saved).architecture);
   REQUIRE(bind(thawed).architecture);
-  for (std::size_t i = 0; i < thawed.tensors.size(); ++i) CHECK(thawed.tensors[i].source_name == as_saved.tensors[i].source_name);
+  for (std::size_t i = 0; i < thawed.tensors.size(); ++i)
+    CHECK(thawed.tensors[i].source_name == as_saved.tensors[i].source_name);
 }
 
 TEST_CASE("An archive that lacks a weight is damaged, and one with a weight too many has no graph") {
@@ -231,7 +248,8 @@ TEST_CASE("Variable names are cut down to the path below their layer") {
   CHECK(weight_path("encoder", "dense/bias:0") == "dense/bias");
   CHECK(weight_path("bn_1", "bn_1_running_std") == "moving_variance");
   CHECK(weight_path("both", "forward_lstm_1_W_i:0") == "forward_lstm_1/W_i");
-  CHECK(weight_paths("block", {"block_1/kernel:0", "block_2/kernel:0"}) == std::vector<std::string>{"block_1/kernel", "block_2/kernel"});
+  CHECK(weight_paths("block", {"block_1/kernel:0", "block_2/kernel:0"}) ==
+        std::vector<std::string>{"block_1/kernel", "block_2/kernel"});
   CHECK(stored_class_name("Conv2DTranspose") == "conv2d_transpose");
   CHECK(stored_class_name("PReLU") == "p_re_lu");
   CHECK(stored_class_name("TFOpLambda") == "tf_op_lambda");

@@ -25,7 +25,8 @@ std::vector<fs::path> whole_models() {
   std::vector<fs::path> files;
   for (const auto& entry : fs::recursive_directory_iterator(sample(""))) {
     const fs::path& path = entry.path();
-    if ((path.extension() == ".h5" || path.extension() == ".keras") && !path.stem().has_extension()) files.push_back(path);
+    if ((path.extension() == ".h5" || path.extension() == ".keras") && !path.stem().has_extension())
+      files.push_back(path);
   }
   std::ranges::sort(files);
   return files;
@@ -113,7 +114,9 @@ TEST_CASE("Calls and weights are linked so that the outputs are Keras's") {
     const Outputs outputs = predictor.run(inputs);
     REQUIRE(outputs.size() == expected["outputs"].as_array().size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const auto close = [](float found, float wanted) { return std::abs(found - wanted) <= 1e-4F * std::max(1.0F, std::abs(wanted)); };
+      const auto close = [](float found, float wanted) {
+        return std::abs(found - wanted) <= 1e-4F * std::max(1.0F, std::abs(wanted));
+      };
       CHECK(std::ranges::equal(outputs[i].values<float>(), values_of(expected["outputs"].as_array()[i]), close));
     }
   }
@@ -131,7 +134,8 @@ TEST_CASE("One model has the same names in every format") {
 
 TEST_CASE("Names are layer/weight, through models, wrappers and attention") {
   CHECK(names_of(converted(sample(GENERATE("tf2.13/shared.keras", "keras3/shared.keras")))) ==
-        Names{"inner/twice/kernel", "inner/twice/bias", "inner/own/kernel", "inner/own/bias", "after/kernel", "after/bias"});
+        Names{"inner/twice/kernel", "inner/twice/bias", "inner/own/kernel", "inner/own/bias", "after/kernel",
+              "after/bias"});
   const auto has = [](const std::string& file, const std::string& name) {
     return std::ranges::count(names_of(converted(sample(file))), name) == 1;
   };
@@ -154,10 +158,12 @@ TEST_CASE("A custom layer's weights are named as far as the file tells") {
 
 TEST_CASE("Weights alone join an architecture from JSON or from another source") {
   using Case = std::pair<std::string, std::string>;
-  const auto [weights, architecture] = GENERATE(
-      Case{"keras2/nested.weights-only.h5", "keras2/nested.json"}, Case{"keras2/nested.weights-only.h5", "keras2/nested.h5"},
-      Case{"tf_keras/nested.weights.h5", "tf_keras/nested.json"}, Case{"tf_keras/nested.weights.h5", "tf_keras/nested.h5"},
-      Case{"keras3/nested.weights.h5", "keras3/nested.json"}, Case{"keras3/nested.weights.h5", "keras3/nested.keras"});
+  const auto [weights, architecture] = GENERATE(Case{"keras2/nested.weights-only.h5", "keras2/nested.json"},
+                                                Case{"keras2/nested.weights-only.h5", "keras2/nested.h5"},
+                                                Case{"tf_keras/nested.weights.h5", "tf_keras/nested.json"},
+                                                Case{"tf_keras/nested.weights.h5", "tf_keras/nested.h5"},
+                                                Case{"keras3/nested.weights.h5", "keras3/nested.json"},
+                                                Case{"keras3/nested.weights.h5", "keras3/nested.keras"});
   CAPTURE(weights, architecture);
   const Model model = converted(sample(weights), sample(architecture));
   CHECK(contents_of(model) == get_weights(sample(weights)));
@@ -200,7 +206,8 @@ TEST_CASE("Architecture files are read as people save them") {
     CHECK(contents_of(converted(weights, folder / "model.json")) == get_weights(weights));
   }
   test::write_file(folder / "model.json", R"({"learning_rate": 0.1})");
-  CHECK_THROWS_WITH(converted(weights, folder / "model.json"), mentions("model.json: this JSON is no Keras architecture"));
+  CHECK_THROWS_WITH(converted(weights, folder / "model.json"),
+                    mentions("model.json: this JSON is no Keras architecture"));
 }
 
 }  // namespace

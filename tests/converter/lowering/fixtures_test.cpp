@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <map>
+#include <set>
+#include <sstream>
 
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
@@ -53,7 +56,8 @@ std::map<int, Run> runs_in(const Model& recorded) {
 void check_output(const ArrayView& found, const ArrayView& expected, const Port& port) {
   CHECK(dtype_name(found.dtype()) == dtype_name(expected.dtype()));
   CHECK(shape_text(found.shape()) == shape_text(expected.shape()));
-  CHECK(std::ranges::equal(port.shape, expected.shape(), [](auto declared, auto length) { return declared < 0 || declared == length; }));
+  CHECK(std::ranges::equal(port.shape, expected.shape(),
+                           [](auto declared, auto length) { return declared < 0 || declared == length; }));
   if (!std::ranges::equal(found.shape(), expected.shape())) return;
   const std::vector<double> ours = elements_of(found);
   const std::vector<double> theirs = elements_of(expected);
@@ -93,15 +97,27 @@ void check_fixture(const fs::path& source, const fs::path& architecture = {}) {
 }
 
 TEST_CASE("every layer predicts what its own generation of Keras does") {
-  const std::string generation = GENERATE("keras1", "keras2", "tf1", "tf2", "tf_keras", "keras3");
-  int checked = 0;
-  for (const auto& entry : fs::directory_iterator(test::fixture("layers") / generation)) {
-    if (entry.path().extension() != ".npz") continue;
-    const fs::path archive = fs::path(entry.path()).replace_extension(".keras");
-    CHECK_NOTHROW(check_fixture(fs::exists(archive) ? archive : fs::path(archive).replace_extension(".h5")));
-    ++checked;
+  const fs::path folder = test::fixture("layers");
+  std::set<fs::path> listed;
+  std::ifstream releases(folder / "groups.txt");
+  for (std::string line; std::getline(releases, line);) {
+    std::istringstream words(line);
+    std::string release;
+    words >> release;
+    for (std::string group; words >> group;) {
+      if (group != "unknown") listed.insert(folder / release / (group + ".npz"));  // That one has no graph.
+    }
   }
-  CHECK(checked >= 4);
+  std::set<fs::path> present;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.path().extension() == ".npz") present.insert(entry.path());
+  }
+  REQUIRE_FALSE(listed.empty());
+  CHECK(listed == present);
+  for (const fs::path& recorded : listed) {
+    const fs::path archive = fs::path(recorded).replace_extension(".keras");
+    CHECK_NOTHROW(check_fixture(fs::exists(archive) ? archive : fs::path(archive).replace_extension(".h5")));
+  }
 }
 
 TEST_CASE("cuDNN weights are recognised under the architecture of plain layers") {

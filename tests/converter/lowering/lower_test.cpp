@@ -88,8 +88,11 @@ TEST_CASE("a call argument that is not understood refuses its layer") {
   const std::string dropout = layer("Dropout", "it", R"("rate": 0.5)");
   CHECK(lower_config(one_call(dropout, R"("training": false, "extra": null)")).reasons.empty());
   check_refused(lower_config(one_call(dropout, R"("training": true)")), "it is called with training=True");
-  check_refused(lower_config(one_call(dropout, R"("use_causal_mask": true)")), "call argument 'use_causal_mask' = true");
-  const auto function = [](std::string_view name) { return layer("TFOpLambda", "it", concat(R"("function": ")", name, '"')); };
+  check_refused(lower_config(one_call(dropout, R"("use_causal_mask": true)")),
+                "call argument 'use_causal_mask' = true");
+  const auto function = [](std::string_view name) {
+    return layer("TFOpLambda", "it", concat(R"("function": ")", name, '"'));
+  };
   CHECK(lower_config(one_call(function("math.reduce_sum"), R"("axis": 1)")).reasons.empty());
   check_refused(lower_config(one_call(function("math.reduce_sum"), R"("initial": 1)")), "call argument 'initial'");
   check_refused(lower_config(one_call(function("math.cumsum"), "")), "operator 'math.cumsum' is not supported");
@@ -107,10 +110,10 @@ TEST_CASE("what the writer's release leaves in doubt is refused") {
 }
 
 TEST_CASE("every refused layer is named, also behind another") {
-  const Lowered lowered = lower_config(sequential(
-      "[null, 4]", {layer("Lambda", "first"), layer("Dense", "sound", R"("units": 4)"),
-                    layer("Dense", "second", R"("units": 4, "gain": 2)"),
-                    layer("TimeDistributed", "wrapper", R"("layer": )" + layer("Mine", "third"))}));
+  const Lowered lowered = lower_config(
+      sequential("[null, 4]", {layer("Lambda", "first"), layer("Dense", "sound", R"("units": 4)"),
+                               layer("Dense", "second", R"("units": 4, "gain": 2)"),
+                               layer("TimeDistributed", "wrapper", R"("layer": )" + layer("Mine", "third"))}));
   REQUIRE(lowered.reasons.size() == 3);
   CHECK(lowered.reasons[0] == "layer 'first' (Lambda): it holds Python code");
   CHECK_THAT(lowered.reasons[1], test::mentions("'second'"));
