@@ -32,7 +32,6 @@ struct Version {
 struct Writer {
   Generation generation = Generation::tf_keras;
   Version keras;
-  Version tensorflow;
   std::string backend;  ///< "tensorflow", "theano", "jax" and so on, or empty.
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
 
 #include "converter/src/keras/options.h"
 #include "converter/src/keras/words.h"
@@ -46,10 +45,8 @@ Argument read_container(const json::Value& value, const ReadItem& read_item) {
     for (const json::Value& item : value.as_array()) items.push_back(read_item(item));
     return list_of(std::move(items));
   }
-  std::map<std::string_view, const json::Value*> sorted;
-  for (const json::Member& member : value.as_object()) sorted[member.key] = &member.value;
   Argument dict = of_kind(Kind::dict);
-  for (const auto& [key, item] : sorted) {
+  for (const auto& [key, item] : sorted_members(value)) {
     dict.keys.emplace_back(key);
     dict.items.push_back(read_item(*item));
   }
@@ -143,6 +140,12 @@ void separate_initial_state(Call& call) {
 
 }  // namespace
 
+std::map<std::string_view, const json::Value*> sorted_members(const json::Value& object) {
+  std::map<std::string_view, const json::Value*> sorted;
+  for (const json::Member& member : object.as_object()) sorted[member.key] = &member.value;
+  return sorted;
+}
+
 bool is_triple(const json::Value& value) {
   if (!value.is_array()) return false;
   const json::Array& items = value.as_array();
@@ -163,8 +166,8 @@ void read_arguments(const json::Value& node, const Layer& layer, const Linker& l
     call.args.push_back(lone ? std::move(inputs.items.front()) : std::move(inputs));
   }
   if (kwargs != nullptr && !kwargs->is_null()) {
-    for (const json::Member& member : kwargs->as_object()) {
-      call.kwargs.push_back({member.key, read_value(member.value, linker, !keras3_form)});
+    for (const auto& [key, value] : sorted_members(*kwargs)) {
+      call.kwargs.push_back({std::string(key), read_value(*value, linker, !keras3_form)});
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "converter/src/json/json.h"
 #include "converter/src/keras/architecture.h"
@@ -19,5 +20,8 @@ bool is_triple(const json::Value& value);
 
 /// Fills `call.args` and `call.kwargs` in the form that `Call` describes.
 void read_arguments(const json::Value& node, const Layer& layer, const Linker& linker, Call& call);
+
+/// In the order in which Keras flattens a dict.
+std::map<std::string_view, const json::Value*> sorted_members(const json::Value& object);
 
 }  // namespace weightmap::converter::keras

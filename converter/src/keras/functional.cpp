@@ -4,9 +4,11 @@
 #include <limits>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "converter/src/keras/arguments.h"
+#include "converter/src/keras/call_order.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::keras {
@@ -127,6 +129,7 @@ class GraphReader {
  private:
   static constexpr std::size_t kUnseen = std::numeric_limits<std::size_t>::max();
   static constexpr std::size_t kOpen = kUnseen - 1;
+  static constexpr std::size_t kListed = kUnseen - 2;
 
   static bool is_input(const Layer& layer) { return layer.class_name == "InputLayer"; }
 
@@ -146,12 +149,17 @@ class GraphReader {
     entry.first_call = calls_.size();
     if (is_input(*entry.layer)) {
       calls_.emplace_back().layer = graph_.layers[position];
+      links_.push_back({graph_.layers[position], {}});
     } else {
       const Linker linker{[&](std::string_view name) { return by_name_.contains(name); },
-                          [&](const json::Array& triple) { return link(triple, false); }};
+                          [&](const json::Array& triple) {
+                            links_.back().producers.push_back(references_.size());
+                            return link(triple, false);
+                          }};
       for (const json::Value& node : nodes.as_array()) {
         Call& call = calls_.emplace_back();
         call.layer = graph_.layers[position];
+        links_.push_back({call.layer, {}});
         read_arguments(node, *entry.layer, linker, call);
       }
     }
@@ -162,9 +170,7 @@ class GraphReader {
     if (is_triple(value)) {
       ports.push_back({std::string(key.empty() ? value.as_array()[0].text() : key), link(value.as_array(), true)});
     } else if (value.is_object()) {
-      std::map<std::string_view, const json::Value*> sorted;
-      for (const json::Member& member : value.as_object()) sorted[member.key] = &member.value;
-      for (const auto& [name, item] : sorted) read_ports(*item, name, ports);
+      for (const auto& [name, item] : sorted_members(value)) read_ports(*item, name, ports);
     } else {
       const json::Array& items = value.as_array();
       for (const json::Value& item : items) read_ports(item, items.size() == 1 ? key : std::string_view(), ports);
@@ -185,16 +191,19 @@ class GraphReader {
 
   void resolve_references() {
     for (Entry& entry : entries_) number_calls(entry, architecture_.writer);
-    const auto resolve = [&](TensorRef& tensor) {
-      const Reference& reference = references_[tensor.call];
+    const auto call_of = [&](const Reference& reference) {
       const Entry& entry = entries_[reference.entry];
       const NodeMap& calls = reference.from_port ? entry.port_calls : entry.argument_calls;
       const auto found = calls.find(reference.node);
       if (found == calls.end() || found->second < 0 || found->second >= entry.call_count) {
         fail(ErrorCode::damaged, "layer ", quote(entry.layer->name), " has no call number ", reference.node);
       }
-      tensor.call = entry.first_call + static_cast<std::size_t>(found->second);
+      return entry.first_call + static_cast<std::size_t>(found->second);
     };
+    for (CallLinks& links : links_) {
+      for (std::size_t& producer : links.producers) producer = call_of(references_[producer]);
+    }
+    const auto resolve = [&](TensorRef& tensor) { tensor.call = call_of(references_[tensor.call]); };
     for (Call& call : calls_) visit_tensors(call, resolve);
     for (Port& port : graph_.inputs) resolve(port.tensor);
     for (Port& port : graph_.outputs) resolve(port.tensor);
@@ -210,20 +219,30 @@ class GraphReader {
       emit(call);
       port.tensor.call = positions_[call];
     }
-    for (Port& port : graph_.outputs) {
-      emit_with_producers(port.tensor.call);
-      port.tensor.call = positions_[port.tensor.call];
-    }
+    std::vector<std::size_t> order;
+    for (const Port& port : graph_.outputs) list_with_producers(port.tensor.call, order);
+    if (order_matters()) order_as_keras(links_, order);
+    for (const std::size_t call : order) emit(call);
+    for (Port& port : graph_.outputs) port.tensor.call = positions_[port.tensor.call];
+  }
+
+  /// Keras 3's attention takes the masks off its inputs, and so off those of any branch that runs later. Elsewhere we
+  /// finish one branch before the next, which keeps fewer values alive.
+  [[nodiscard]] bool order_matters() const {
+    if (architecture_.writer.generation != Generation::keras3 || graph_.layers.empty()) return false;
+    const auto held = std::span(architecture_.layers).subspan(graph_.layers.front());
+    return std::ranges::any_of(held, [](const Layer& layer) { return layer.class_name == "MultiHeadAttention"; });
   }
 
   /// Depth first, without recursion: a chain of layers can be very long.
-  void emit_with_producers(std::size_t last) {
+  void list_with_producers(std::size_t last, std::vector<std::size_t>& order) {
     std::vector<std::pair<std::size_t, bool>> stack{{last, false}};
     while (!stack.empty()) {
       const auto [call, producers_done] = stack.back();
       stack.pop_back();
       if (producers_done) {
-        emit(call);
+        positions_[call] = kListed;
+        order.push_back(call);
       } else if (positions_[call] == kOpen) {
         fail(ErrorCode::damaged, "layer ", quote(layer_of(call).name), " depends on its own output");
       } else if (positions_[call] == kUnseen) {
@@ -233,7 +252,7 @@ class GraphReader {
         positions_[call] = kOpen;
         stack.emplace_back(call, true);
         const auto first = std::ssize(stack);
-        visit_tensors(calls_[call], [&](const TensorRef& tensor) { stack.emplace_back(tensor.call, false); });
+        for (const std::size_t producer : links_[call].producers) stack.emplace_back(producer, false);
         std::reverse(stack.begin() + first, stack.end());
       }
     }
@@ -253,6 +272,7 @@ class GraphReader {
   std::unordered_map<std::string_view, std::size_t> by_name_;
   std::vector<Reference> references_;
   std::vector<Call> calls_;
+  std::vector<CallLinks> links_;  ///< One for each of `calls_`.
   std::vector<std::size_t> positions_;
 };
 

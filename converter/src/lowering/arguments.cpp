@@ -1,5 +1,7 @@
 #include "converter/src/lowering/arguments.h"
 
+#include <algorithm>
+
 #include "converter/src/keras/words.h"
 #include "converter/src/lowering/graph/refusal.h"
 
@@ -72,6 +74,16 @@ void Arguments::ignore(std::string_view keywords) {
   for (Entry& entry : entries_) {
     if (!entry.keyword.empty() && keras::is_one_of(entry.keyword, keywords)) entry.read = true;
   }
+}
+
+void Arguments::drop(std::string_view keyword) {
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.keyword == keyword; });
+}
+
+bool Arguments::has_further_tensors() const {
+  return !entries_.empty() && std::any_of(entries_.begin() + 1, entries_.end(), [](const Entry& entry) {
+    return entry.operand.kind == Operand::Kind::tensor || entry.operand.kind == Operand::Kind::list;
+  });
 }
 
 void Arguments::refuse_unread(std::string_view keywords) const {

@@ -20,6 +20,8 @@ struct Tensor {
   std::optional<Value> mask;
   /// The elements of an integer scalar or vector that was taken from shapes, as by `tf.shape(x)[0]`.
   Lengths lengths;
+  /// In a result that is, to Keras, the very tensor that went in: that one, whose mask is then this one's too.
+  Tensor* same_as = nullptr;
 };
 using Results = std::vector<Tensor>;
 
@@ -58,7 +60,11 @@ class Arguments {
   bool flag(std::size_t position, std::string_view keywords, bool otherwise = false);
   /// Declares keyword arguments to have no effect on a prediction.
   void ignore(std::string_view keywords);
+  /// Removes a keyword argument, so that it counts as not given.
+  void drop(std::string_view keyword);
   [[nodiscard]] std::size_t positional_count() const { return positional_count_; }
+  /// Whether an argument after the first is or holds a tensor.
+  [[nodiscard]] bool has_further_tensors() const;
 
   /// Refuses an argument that was not read, unless it is None or among `keywords`.
   void refuse_unread(std::string_view keywords = "") const;

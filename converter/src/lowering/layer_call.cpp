@@ -91,16 +91,35 @@ std::int64_t LayerCall::peek_length(std::int64_t axis) {
   return first == nullptr ? kUnknown : first->value.length(axis);
 }
 
+Tensor LayerCall::unchanged() {
+  Tensor result = input();
+  if (generation() == Generation::keras3 && tensor().value.dtype == DType::f32) result.same_as = &tensor();
+  return result;
+}
+
+std::optional<Value> LayerCall::own_mask(std::size_t position) {
+  const Operand& inputs = arguments.take(0, "");
+  const bool listed = inputs.kind == Operand::Kind::list && position < inputs.items.size();
+  return (listed ? inputs.items[position].tensors().at(0) : inputs.tensors().at(position))->mask;
+}
+
 std::optional<Value> LayerCall::mask(std::size_t position) {
   const Operand& given = arguments.take("mask");
-  const std::vector<Operand> masks = given.elements();
-  if (std::all_of(masks.begin(), masks.end(), [](const Operand& each) { return each.is_none(); })) {
-    const Operand& inputs = arguments.take(0, "");
-    const bool listed = inputs.kind == Operand::Kind::list && position < inputs.items.size();
-    return (listed ? inputs.items[position].tensors().at(0) : inputs.tensors().at(position))->mask;
+  if (given.is_none()) {
+    // Keras 3 supplies the argument only to a call with one tensor argument, so not beside an initial state.
+    if (generation() == Generation::keras3 && arguments.has_further_tensors()) return std::nullopt;
+    return own_mask(position);
   }
+  const std::vector<Operand> masks = given.elements();
   if (position >= masks.size() || masks[position].is_none()) return std::nullopt;
   return masks[position].tensors().at(0)->value;
+}
+
+std::optional<Value> LayerCall::mask_to_pass_on() {
+  const bool given = !arguments.take("mask").is_none();
+  if (generation() != Generation::keras3 || (given && since(3, 11))) return mask();
+  if (!since(3, 4) && arguments.take(0, "").kind == Operand::Kind::list) return std::nullopt;
+  return own_mask(0);
 }
 
 std::size_t LayerCall::bound_tensor(std::string_view role) {

@@ -59,8 +59,12 @@ class LayerCall {
   Value input();
   /// The length of an axis of the only input, for use while options are still being read.
   std::int64_t peek_length(std::int64_t axis);
-  /// The mask of input `position`: the call's `mask` argument, or else the tensor's own.
+  /// The only input as the result of a layer that does nothing but make it a float.
+  Tensor unchanged();
+  /// The mask that the layer applies to input `position`: the call's `mask` argument, or else the tensor's own.
   std::optional<Value> mask(std::size_t position = 0);
+  /// The mask of the first input that a layer hands on to its output, which need not be the one that it applies.
+  std::optional<Value> mask_to_pass_on();
 
   /// The float tensor in that role, which must fit `shape`; `kUnknown` fits any length.
   const SourceTensor& source(std::string_view role, const Shape& shape);
@@ -81,6 +85,7 @@ class LayerCall {
  private:
   std::size_t bound_tensor(std::string_view role);
   void refuse_unread_options();
+  std::optional<Value> own_mask(std::size_t position);
 
   std::vector<bool> weights_read_;
 };

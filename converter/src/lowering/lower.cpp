@@ -91,10 +91,10 @@ class Walker {
       outcomes[port.tensor.call] =
           attempt(id, [&] { return Results{declare_input(port.name, layers_[id], keep_batch)}; });
     }
-    const Results results = lower_graph(*root.graph, outcomes);
+    const std::vector<Tensor*> results = lower_graph(*root.graph, outcomes);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto& ports = root.graph->outputs;
-      graph_.output(i < ports.size() ? ports[i].name : concat(ports.back().name, '_', i), results[i].value);
+      graph_.output(i < ports.size() ? ports[i].name : concat(ports.back().name, '_', i), results[i]->value);
     }
     return {};
   }
@@ -127,7 +127,7 @@ class Walker {
   }
 
   /// `outcomes` has an entry for each call, and those of the inputs are filled in.
-  Results lower_graph(const keras::Graph& graph, std::vector<Outcome>& outcomes) {
+  std::vector<Tensor*> lower_graph(const keras::Graph& graph, std::vector<Outcome>& outcomes) {
     std::vector<bool> is_input(graph.calls.size());
     for (const keras::Port& port : graph.inputs) is_input[port.tensor.call] = true;
     for (std::size_t i = 0; i < graph.calls.size(); ++i) {
@@ -142,12 +142,14 @@ class Walker {
       outcomes[i] = lower_call(call.layer, std::move(arguments));
     }
     if (graph.outputs.empty()) refuse("it has no output");
-    Results results;
+    std::vector<Tensor*> results;
     for (const keras::Port& port : graph.outputs) {
-      const Tensor* tensor = find(port.tensor, outcomes);
-      if (tensor == nullptr) throw Blocked();
-      if (graph.last_call_is_output) return outcomes[port.tensor.call].value();
-      results.push_back(*tensor);
+      const Outcome& outcome = outcomes[port.tensor.call];
+      if (!outcome) throw Blocked();
+      results.push_back(find(port.tensor, outcomes));
+      for (std::size_t i = 1; graph.last_call_is_output && i < outcome->size(); ++i) {
+        results.push_back(find({port.tensor.call, i}, outcomes));
+      }
     }
     return results;
   }
@@ -157,7 +159,8 @@ class Walker {
     if (!outcome) return nullptr;
     if (reference.output >= outcome->size())
       refuse("it uses output ", reference.output, " of a layer that has no such");
-    return &(*outcome)[reference.output];
+    Tensor& tensor = (*outcome)[reference.output];
+    return tensor.same_as != nullptr ? tensor.same_as : &tensor;
   }
 
   Operand resolve(const keras::Argument& argument, std::vector<Outcome>& outcomes, bool& blocked) {
@@ -177,14 +180,17 @@ class Walker {
   Results lower_nested(const keras::Graph& graph, Arguments& arguments) {
     graph_.spend(graph.inputs.size() + graph.outputs.size());
     std::vector<Outcome> outcomes(graph.calls.size());
+    std::vector<Tensor*> inputs;
     if (!arguments.blocked) {
-      const std::vector<Tensor*> inputs = inputs_in_order(graph, arguments.take(0, ""));
+      inputs = inputs_in_order(graph, arguments.take(0, ""));
       const std::vector<Operand> masks = arguments.take("mask").elements();
+      const bool keras3 = context_.architecture.writer.generation == Generation::keras3;
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const std::size_t call = graph.inputs[i].tensor.call;
         Tensor input = conformed(*inputs[i], layers_[graph.calls[call].layer]);
-        if (i < masks.size() && !masks[i].is_none()) input.mask = masks[i].tensors().at(0)->value;
+        if (keras3 && input.value.id == inputs[i]->value.id) input.same_as = inputs[i];
         outcomes[call] = Results{input};
+        if (i < masks.size() && !masks[i].is_none()) find({call, 0}, outcomes)->mask = masks[i].tensors().at(0)->value;
       }
     }
     const auto check_call = [&] {
@@ -192,7 +198,11 @@ class Walker {
       arguments.refuse_unread("mask");
     };
     try {
-      Results results = lower_graph(graph, outcomes);
+      const std::set<Tensor*> outer(inputs.begin(), inputs.end());
+      Results results;
+      for (Tensor* output : lower_graph(graph, outcomes)) {
+        results.emplace_back(*output).same_as = outer.contains(output) ? output : nullptr;
+      }
       check_call();
       return results;
     } catch (const Blocked&) {

@@ -31,13 +31,20 @@ Value glu(const Value& x) {
   return slice_axis(x, -1, {0, half}) * gate;
 }
 
-// The threshold is the largest (sum of the top k - 1) / k. Comparing all pairs finds each top k without a sort.
+// Comparing all pairs gives each element's rank and the sum down to it without a sort.
 Value sparsemax(const Value& x) {
+  const Value own = expand(x, -1);
   const Value others = expand(x, -2);
-  const Value in_top = binary(BinaryFunction::less_equal, expand(x, -1), others);
-  const Value sums = reduce(ReduceFunction::sum, zero_unless(in_top, others), {-1}) + -1;
-  const Value candidates = sums / reduce(ReduceFunction::sum, as_float(in_top), {-1});
-  return clip(x - reduce(ReduceFunction::maximum, candidates, {-1}, Axes::keep), 0, kInfinity);
+  const Value places = positions(*x.graph, Length(x, x.rank() - 1));
+  const Value wins_tie = binary(BinaryFunction::greater_equal, expand(places, -1), places);
+  const Value in_top =
+      either(binary(BinaryFunction::less, own, others), both(binary(BinaryFunction::equal, own, others), wins_tie));
+  const Value sums = reduce(ReduceFunction::sum, zero_unless(in_top, others), {-1});
+  const Value ranks = reduce(ReduceFunction::sum, as_float(in_top), {-1});
+  const Value support = binary(BinaryFunction::greater, x, (sums + -1) / ranks);
+  // Keras adds up all the running sums of the support, where the published function takes only the last.
+  const Value total = reduce(ReduceFunction::sum, zero_unless(support, sums), {-1}, Axes::keep) + -1;
+  return clip(x - total / reduce(ReduceFunction::sum, as_float(support), {-1}, Axes::keep), 0, kInfinity);
 }
 
 struct NamedActivation {
@@ -98,6 +105,7 @@ std::optional<Activation> read_activation_layer(std::string_view class_name, Opt
 
 Results activation(LayerCall& call) {
   const Activation function = read_activation(call);
+  if (function.unary && function.unary->function == F::identity) return {call.unchanged()};
   return {function.apply(call.input())};
 }
 
@@ -108,7 +116,7 @@ Results activation_layer(LayerCall& call) {
 
 Results relu_layer(LayerCall& call) {
   Results results = activation_layer(call);
-  const auto mask = call.mask();
+  const auto mask = call.mask_to_pass_on();
   // In TensorFlow up to 2.4 the layer does not support masking, and by 2.6 it does.
   if (call.generation() != Generation::tf_keras || call.since(2, 6)) {
     results.front().mask = mask;

@@ -55,9 +55,9 @@ Results attention(LayerCall& call) {
   if (call.arguments.flag(kKeyword, "use_causal_mask") || always_causal) allowed.narrow_to_past(query, key, -2);
   if (allowed.mask) scores = scores + as_float(negation(*allowed.mask)) * -1e9;
   const Value weights = softmax(scores, {-1});
-  Results results{Tensor(matmul(weights, value), call.mask(0))};
+  Results results{Tensor(matmul(weights, value), call.mask_to_pass_on())};
   Tensor& output = results.front();
-  if (output.mask) output.value = zero_unless(expand(*output.mask, -1), output.value);
+  if (const auto mask = call.mask(0)) output.value = zero_unless(expand(*mask, -1), output.value);
   if (call.arguments.flag(kKeyword, "return_attention_scores")) results.emplace_back(weights);
   return results;
 }

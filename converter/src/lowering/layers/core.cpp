@@ -56,7 +56,8 @@ Results masking(LayerCall& call) {
 
 Results identity(LayerCall& call) {
   call.options.ignore("rate stddev noise_shape data_format l1 l2");
-  return {call.tensor().value};
+  Tensor& x = call.tensor();
+  return {call.generation() == Generation::keras3 && x.value.dtype == DType::f32 ? call.unchanged() : x.value};
 }
 
 /// Makes the steps part of the batch for as long as it lives.
@@ -99,7 +100,7 @@ Results time_distributed(LayerCall& call) {
   arguments.add("", steps.size() == 1 ? operand.items.front() : operand);
   Results results;
   for (const Tensor& step : call.context.lower_inner(inner, arguments)) {
-    Tensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), mask);
+    Tensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), call.mask_to_pass_on());
     if (loops || call.generation() == Generation::keras3) continue;
     if (step.mask) {
       result.mask = split_axis(*step.mask, 0, batch_and_steps);

@@ -13,15 +13,9 @@ namespace {
 using schema::Interpolation;
 using schema::Sampling;
 
-/// UpSampling2D moved to half-pixel centres in TensorFlow 1.15, whose Keras has the same version number as 1.14's.
+/// UpSampling2D moved to half-pixel centres in TensorFlow 1.15, which is also the first to save its interpolation.
 Sampling upsampling_grid(const LayerCall& call) {
-  if (call.generation() < Generation::tf_keras || !call.since(2, 2, 4)) return Sampling::asymmetric;
-  if (call.since(2, 3)) return Sampling::half_pixel;
-  const keras::Version& tensorflow = call.writer().tensorflow;
-  if (tensorflow.major == 0) {
-    refuse("bilinear upsampling changed in TensorFlow 1.15, and the file does not show which release wrote it");
-  }
-  return tensorflow >= keras::Version{1, 15} ? Sampling::half_pixel : Sampling::asymmetric;
+  return call.generation() < Generation::tf_keras ? Sampling::asymmetric : Sampling::half_pixel;
 }
 
 Results upsampling(LayerCall& call) {
@@ -73,7 +67,7 @@ Value padded_to_proportions(const Value& image, const Integers& size, double fil
 
 /// The image layers of Keras 3 default to training=True, which `predict` overrides.
 void ignore_default_training(LayerCall& call) {
-  if (call.generation() == Generation::keras3) call.arguments.ignore("training");
+  if (call.generation() == Generation::keras3) call.arguments.drop("training");
 }
 
 Integers read_target_size(LayerCall& call) {
@@ -114,19 +108,18 @@ Results random_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
   call.ignore_all_weights();
+  if (call.since(3, 8)) return {call.unchanged()};
   const Value x = channels.to_last(call.input());
   if (known_size(x) == size) return {channels.restore(x)};
-  if (call.generation() == Generation::keras3 || !call.since(2, 7)) {
-    refuse("what it does outside training is only supported for tf.keras 2.7 and later");
-  }
-  return {cropped_and_resized(x, size)};
+  if (!call.since(2, 7) || call.since(3, 6)) refuse("what it does outside training in this release is not supported");
+  return {channels.restore(cropped_and_resized(x, size))};
 }
 
 Results augmentation(LayerCall& call) {
   call.options.ignore_all();
   call.ignore_all_weights();  // The state of a random generator.
   ignore_default_training(call);
-  return {call.input()};
+  return {call.unchanged()};
 }
 
 Results rescaling(LayerCall& call) {

@@ -30,7 +30,7 @@ Results lower_layer(LayerCall& call) {
   const LayerRule& rule = rule_for(call.layer.class_name);
   Results results = rule.lower(call);
   if (rule.mask == Mask::kept || (rule.mask == Mask::kept_by_keras3 && call.generation() == Generation::keras3)) {
-    results.front().mask = call.mask();
+    results.front().mask = call.mask_to_pass_on();
   }
   call.refuse_unread();
   return results;

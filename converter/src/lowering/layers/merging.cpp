@@ -12,6 +12,9 @@ namespace {
 /// From Keras 3.4 on, a step is real if it is in any input. Before, it has to be in all.
 bool unites_masks(const LayerCall& call) { return call.since(3, 4); }
 
+/// Until then Keras 3 looks for a mask on the list of inputs, and so finds none.
+bool ends_masks(const LayerCall& call) { return call.since(3, 0) && !call.since(3, 4); }
+
 /// Keras gives an input of lower rank its missing axes straight after the batch.
 Results inputs_of_one_rank(LayerCall& call) {
   Results inputs;
@@ -24,6 +27,7 @@ Results inputs_of_one_rank(LayerCall& call) {
 }
 
 std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
+  if (ends_masks(call)) return std::nullopt;
   std::optional<Value> merged;
   for (const Tensor& input : inputs) {
     if (!input.mask) {
@@ -93,9 +97,8 @@ Results concatenate_layer(LayerCall& call) {
   std::vector<Value> values;
   for (const Tensor* input : inputs) values.push_back(input->value);
   Tensor result = concatenate(values, axis);
-  if (std::none_of(inputs.begin(), inputs.end(), [](const Tensor* input) { return input->mask.has_value(); })) {
-    return {result};
-  }
+  const auto is_masked = [](const Tensor* input) { return input->mask.has_value(); };
+  if (ends_masks(call) || std::none_of(inputs.begin(), inputs.end(), is_masked)) return {result};
   const auto over_features = unites_masks(call) ? any_along : all_along;
   std::vector<Value> masks;
   for (const Tensor* input : inputs) {

@@ -116,7 +116,7 @@ Results recurrent_layer(LayerCall& call) {
   const auto mask = call.mask();
   const std::vector<Value> outputs = run(call, rnn, x, mask, initial_state(call));
   Results results(outputs.begin(), rnn.return_state ? outputs.end() : outputs.begin() + 1);
-  if (rnn.return_sequences) results.front().mask = mask;
+  if (rnn.return_sequences) results.front().mask = call.mask_to_pass_on();
   return results;
 }
 
@@ -152,7 +152,7 @@ Results bidirectional(LayerCall& call) {
   if (forward.return_sequences) behind.front() = reverse(behind.front(), forward.time_major ? 0 : 1);
   Results results = merged_directions(call, mode, ahead.front(), behind.front());
   if (forward.return_sequences) {
-    for (Tensor& result : results) result.mask = mask;
+    for (Tensor& result : results) result.mask = call.mask_to_pass_on();
   }
   if (forward.return_state) {
     results.insert(results.end(), ahead.begin() + 1, ahead.end());
