@@ -71,7 +71,6 @@ void check_output(const ArrayView& found, const ArrayView& expected, const Port&
 }
 
 void check_fixture(const fs::path& source, const fs::path& architecture = {}) {
-  INFO(source);
   const test::ScratchFolder folder;
   ConvertOptions options;
   options.architecture = architecture;
@@ -88,6 +87,7 @@ void check_fixture(const fs::path& source, const fs::path& architecture = {}) {
     std::vector<ArrayView> inputs;
     for (const auto& [position, array] : run.inputs) inputs.push_back(array);
     const Outputs outputs = predictor.run(inputs);
+    INFO(source);
     REQUIRE(outputs.size() == run.outputs.size());
     for (const auto& [position, expected] : run.outputs) {
       INFO(expected.first);
@@ -108,12 +108,11 @@ TEST_CASE("every layer predicts what its own generation of Keras does") {
       if (group != "unknown") listed.insert(folder / release / (group + ".npz"));  // That one has no graph.
     }
   }
-  std::set<fs::path> present;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.path().extension() == ".npz") present.insert(entry.path());
-  }
   REQUIRE_FALSE(listed.empty());
-  CHECK(listed == present);
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    INFO(entry.path() << " is not in groups.txt");
+    if (entry.path().extension() == ".npz") CHECK(listed.contains(entry.path()));
+  }
   for (const fs::path& recorded : listed) {
     const fs::path archive = fs::path(recorded).replace_extension(".keras");
     CHECK_NOTHROW(check_fixture(fs::exists(archive) ? archive : fs::path(archive).replace_extension(".h5")));
