@@ -82,8 +82,9 @@ def calibrate(model: Any, images: Array, rng: np.random.Generator) -> None:
 def predict(weightmap: str, source: Path, images: Array) -> Array:
     container, inputs, outputs = (source.with_name(name) for name in ("model.wmap", "inputs.npy", "outputs.npy"))
     np.save(inputs, images)
-    subprocess.run([weightmap, "convert", source, "-o", container, "--require-graph"], check=True, stdout=subprocess.PIPE)
-    subprocess.run([weightmap, "predict", container, "-i", inputs, "-o", outputs], check=True, stdout=subprocess.PIPE)
+    run = partial(subprocess.run, check=True, stdout=subprocess.PIPE)
+    run([weightmap, "convert", str(source), "-o", str(container), "--require-graph"])
+    run([weightmap, "predict", str(container), "-i", str(inputs), "-o", str(outputs)])
     return np.asarray(np.load(outputs))
 
 
