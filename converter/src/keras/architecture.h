@@ -29,9 +29,17 @@ struct Version {
   friend auto operator<=>(const Version&, const Version&) = default;
 };
 
+/// Releases of Keras 3, by their minor numbers.
+struct Releases {
+  static constexpr int kLastChange = 12;  ///< We know of no difference between it and those after.
+  int first = 0;
+  int last = kLastChange;
+};
+
 struct Writer {
   Generation generation = Generation::tf_keras;
   Version keras;
+  Releases candidates;  ///< Those that can have written a Keras 3 config without a version, as `to_json()` gives it.
   std::string backend;  ///< "tensorflow", "theano", "jax" and so on, or empty.
 };
 

@@ -83,7 +83,8 @@ void number_calls(Entry& entry, const Writer& writer) {
   entry.argument_calls = shifted(entry.argument_nodes, 0);
   if (entry.argument_nodes.empty()) return;
   constexpr Version kSurelyRenumbers{3, 4, 0};
-  const bool early = writer.keras.major != 0 && writer.keras < kSurelyRenumbers;
+  const bool early =
+      writer.keras.major != 0 ? writer.keras < kSurelyRenumbers : writer.candidates.last < kSurelyRenumbers.minor;
   if (!reaches_every_call(entry, entry.argument_calls) ||
       (early && functional && reaches_every_call(entry, shifted(entry.argument_nodes, 1)))) {
     entry.argument_calls = by_rank(entry);

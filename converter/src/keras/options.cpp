@@ -58,7 +58,10 @@ void unwrap_array(json::Value& value) {
 
 /// An activation is a name, a serialised function or a whole layer.
 void normalise_activation(Layer& owner, json::Value& activation, Generation generation) {
-  if (activation["class_name"].text() == "function" && is_keras_module(activation["module"].text())) {
+  // Keras saves tf.nn.softmax like a function of the user's, but no user would choose TensorFlow's inner name.
+  const bool from_tensorflow = is_one_of(activation["config"].text(), "softmax_v2 log_softmax_v2");
+  if (activation["class_name"].text() == "function" &&
+      (from_tensorflow || is_keras_module(activation["module"].text()))) {
     activation = activation["config"];
   }
   if (activation.text() == "softmax_v2") activation = "softmax";
@@ -71,6 +74,10 @@ void normalise_activation(Layer& owner, json::Value& activation, Generation gene
   layer.options = std::move(*activation.find("config"));
   normalise_options(layer, generation);
   if (owner.problem.empty()) owner.problem = layer.problem;
+  if (layer.class_name == "Activation" && layer.options.as_object().size() == 1) {
+    activation = layer.options.at("activation");
+    return;
+  }
   activation = json::Object{{"class_name", layer.class_name}, {"config", std::move(layer.options)}};
 }
 
@@ -134,7 +141,8 @@ void classify(Layer& layer, const json::Value& entry, Generation generation) {
     return;
   }
   // Keras 3's operations share class names with layers. In HDF5 only the missing `trainable` sets them apart.
-  const bool keras3_operation = generation == Generation::keras3 && layer.class_name != "InputLayer" &&
+  const bool saves_trainable = layer.class_name != "InputLayer" && !layer.class_name.starts_with("SpatialDropout");
+  const bool keras3_operation = generation == Generation::keras3 && saves_trainable &&
                                 (module != nullptr ? module->text().find(".ops") != std::string_view::npos
                                                    : entry.contains("inbound_nodes") && !config.contains("trainable"));
   if (keras3_operation || is_one_of(layer.class_name,

@@ -28,6 +28,16 @@ std::vector<Operand> Operand::elements() const {
   return operands;
 }
 
+std::vector<Operand> Operand::leaves() const {
+  const bool nested = kind == Kind::list || kind == Kind::dict || (kind == Kind::constant && json().is_array());
+  if (!nested) return {*this};
+  std::vector<Operand> all;
+  for (const Operand& item : kind == Kind::dict ? items : elements()) {
+    for (Operand& leaf : item.leaves()) all.push_back(std::move(leaf));
+  }
+  return all;
+}
+
 std::vector<Tensor*> Operand::tensors() const {
   if (kind == Kind::tensor) {
     if (tensor == nullptr) throw Blocked();
@@ -74,6 +84,10 @@ void Arguments::ignore(std::string_view keywords) {
   for (Entry& entry : entries_) {
     if (!entry.keyword.empty() && keras::is_one_of(entry.keyword, keywords)) entry.read = true;
   }
+}
+
+bool Arguments::has(std::string_view keyword) const {
+  return std::ranges::find(entries_, keyword, &Entry::keyword) != entries_.end();
 }
 
 void Arguments::drop(std::string_view keyword) {

@@ -35,6 +35,8 @@ struct Operand {
   [[nodiscard]] bool is_none() const { return kind == Kind::constant && (constant == nullptr || constant->is_null()); }
   /// The items of a list, also of a constant one; anything else as its only item.
   [[nodiscard]] std::vector<Operand> elements() const;
+  /// As `elements`, but through dicts and inner lists too.
+  [[nodiscard]] std::vector<Operand> leaves() const;
   /// All that it holds, flattened. Refuses anything but tensors.
   [[nodiscard]] std::vector<Tensor*> tensors() const;
   /// Refuses anything but a constant.
@@ -60,6 +62,8 @@ class Arguments {
   bool flag(std::size_t position, std::string_view keywords, bool otherwise = false);
   /// Declares keyword arguments to have no effect on a prediction.
   void ignore(std::string_view keywords);
+  /// Whether a keyword argument is given, if only as None.
+  [[nodiscard]] bool has(std::string_view keyword) const;
   /// Removes a keyword argument, so that it counts as not given.
   void drop(std::string_view keyword);
   [[nodiscard]] std::size_t positional_count() const { return positional_count_; }

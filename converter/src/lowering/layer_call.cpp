@@ -67,9 +67,24 @@ void LayerCall::refuse_unread_options() {
   }
 }
 
+std::vector<Tensor*> LayerCall::tensors_in(const Operand& operand) {
+  if (operand.kind == Operand::Kind::constant && operand.json().is_array()) {
+    const Numbers numbers(operand.json());
+    const DType dtype = operand.dtype.empty() ? numbers.dtype : parse_dtype(operand.dtype);
+    return {
+        &arrays_.emplace_back(graph.literal(numbers.elements, numbers.shape, is_float(dtype) ? DType::f32 : dtype))};
+  }
+  if (operand.kind != Operand::Kind::list) return operand.tensors();
+  std::vector<Tensor*> all;
+  for (const Operand& item : operand.items) {
+    for (Tensor* each : tensors_in(item)) all.push_back(each);
+  }
+  return all;
+}
+
 std::vector<Tensor*> LayerCall::tensors() {
   refuse_unread_options();
-  std::vector<Tensor*> all = arguments.take(0, "").tensors();
+  std::vector<Tensor*> all = tensors_in(arguments.take(0, ""));
   if (all.empty()) refuse("it has no input");
   return all;
 }
@@ -93,22 +108,25 @@ std::int64_t LayerCall::peek_length(std::int64_t axis) {
 
 Tensor LayerCall::unchanged() {
   Tensor result = input();
-  if (generation() == Generation::keras3 && tensor().value.dtype == DType::f32) result.same_as = &tensor();
+  if (generation() == Generation::keras3 && tensor().value.dtype == DType::f32) {
+    result.same_as = arguments.take(0, "").tensor;
+  }
   return result;
 }
 
 std::optional<Value> LayerCall::own_mask(std::size_t position) {
   const Operand& inputs = arguments.take(0, "");
   const bool listed = inputs.kind == Operand::Kind::list && position < inputs.items.size();
-  return (listed ? inputs.items[position].tensors().at(0) : inputs.tensors().at(position))->mask;
+  return (listed ? tensors_in(inputs.items[position]).at(0) : tensors_in(inputs).at(position))->mask;
 }
 
 std::optional<Value> LayerCall::mask(std::size_t position) {
   const Operand& given = arguments.take("mask");
   if (given.is_none()) {
     // Keras 3 supplies the argument only to a call with one tensor argument, so not beside an initial state.
-    if (generation() == Generation::keras3 && arguments.has_further_tensors()) return std::nullopt;
-    return own_mask(position);
+    // The others supply it unless the call names it.
+    const bool withheld = generation() == Generation::keras3 ? arguments.has_further_tensors() : arguments.has("mask");
+    return withheld ? std::nullopt : own_mask(position);
   }
   const std::vector<Operand> masks = given.elements();
   if (position >= masks.size() || masks[position].is_none()) return std::nullopt;
@@ -117,8 +135,8 @@ std::optional<Value> LayerCall::mask(std::size_t position) {
 
 std::optional<Value> LayerCall::mask_to_pass_on() {
   const bool given = !arguments.take("mask").is_none();
-  if (generation() != Generation::keras3 || (given && since(3, 11))) return mask();
-  if (!since(3, 4) && arguments.take(0, "").kind == Operand::Kind::list) return std::nullopt;
+  if (generation() == Generation::keras3 ? given && since(3, 11) : given || since(2, 3)) return mask();
+  if (since(3, 0) && !since(3, 4) && arguments.take(0, "").kind == Operand::Kind::list) return std::nullopt;
   return own_mask(0);
 }
 

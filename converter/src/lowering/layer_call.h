@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,6 +25,7 @@ using keras::Generation;
 /// What all the layers of a model share.
 struct Context {
   const keras::Architecture& architecture;
+  keras::Writer writer;  ///< The architecture's, or one of the releases that it may be.
   GraphBuilder& graph;
   /// Lowers a layer that another one holds. Throws `Blocked` if it is refused, having noted why.
   std::function<Results(keras::LayerId, Arguments)> lower_inner;
@@ -44,7 +46,7 @@ class LayerCall {
   Options options;
   Arguments arguments;
 
-  [[nodiscard]] const keras::Writer& writer() const { return context.architecture.writer; }
+  [[nodiscard]] const keras::Writer& writer() const { return context.writer; }
   [[nodiscard]] Generation generation() const { return writer().generation; }
   /// Whether this release of Keras or a later one wrote the file. One that gives no version counts as the last of
   /// its generation.
@@ -57,6 +59,8 @@ class LayerCall {
   Tensor& tensor();
   /// The only input, as a float.
   Value input();
+  /// Those in an argument, where an array that the config holds counts as one too.
+  std::vector<Tensor*> tensors_in(const Operand& operand);
   /// The length of an axis of the only input, for use while options are still being read.
   std::int64_t peek_length(std::int64_t axis);
   /// The only input as the result of a layer that does nothing but make it a float.
@@ -88,6 +92,7 @@ class LayerCall {
   std::optional<Value> own_mask(std::size_t position);
 
   std::vector<bool> weights_read_;
+  std::list<Tensor> arrays_;
 };
 
 /// Refuses a layer that is the user's own or could not be read.

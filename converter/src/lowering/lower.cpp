@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "converter/src/keras/words.h"
 #include "converter/src/lowering/graph/arithmetic.h"
 #include "converter/src/lowering/graph/derived.h"
 #include "converter/src/lowering/graph/layout.h"
@@ -33,8 +34,8 @@ bool needs_declared_batch(const keras::Architecture& architecture) {
 /// Walks a model's calls, carrying on past a refusal so as to name every layer that is not understood.
 class Walker {
  public:
-  Walker(const keras::Architecture& architecture, std::span<const SourceTensor> tensors)
-      : layers_(architecture.layers), graph_(tensors), context_{architecture, graph_, {}} {
+  Walker(const keras::Architecture& architecture, const keras::Writer& writer, std::span<const SourceTensor> tensors)
+      : layers_(architecture.layers), graph_(tensors), context_{architecture, writer, graph_, {}} {
     context_.lower_inner = [this](LayerId id, Arguments arguments) {
       Outcome outcome = lower_call(id, std::move(arguments));
       if (!outcome) throw Blocked();
@@ -183,12 +184,14 @@ class Walker {
     std::vector<Tensor*> inputs;
     if (!arguments.blocked) {
       inputs = inputs_in_order(graph, arguments.take(0, ""));
-      const std::vector<Operand> masks = arguments.take("mask").elements();
-      const bool keras3 = context_.architecture.writer.generation == Generation::keras3;
+      const std::vector<Operand> masks = arguments.take("mask").leaves();
+      const bool keras3 = context_.writer.generation == Generation::keras3;
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const std::size_t call = graph.inputs[i].tensor.call;
         Tensor input = conformed(*inputs[i], layers_[graph.calls[call].layer]);
         if (keras3 && input.value.id == inputs[i]->value.id) input.same_as = inputs[i];
+        if (input.mask) refuse_doubtful_mask(graph);
+        if (!keras3 && arguments.has("mask")) input.mask.reset();
         outcomes[call] = Results{input};
         if (i < masks.size() && !masks[i].is_none()) find({call, 0}, outcomes)->mask = masks[i].tensors().at(0)->value;
       }
@@ -211,6 +214,20 @@ class Walker {
     }
   }
 
+  /// In TensorFlow 1.14 the first layer of a Sequential without an input shape is told that there is no mask. The
+  /// releases up to 2.1 give the same version.
+  void refuse_doubtful_mask(const keras::Graph& graph) const {
+    const keras::Writer& writer = context_.writer;
+    if (writer.generation != Generation::tf_keras || writer.keras.major == 0 || writer.keras >= keras::Version{2, 3})
+      return;
+    if (!graph.last_call_is_output || graph.calls.size() < 2) return;
+    if (!layers_[graph.calls[0].layer].options["batch_shape"].is_null()) return;
+    if (keras::is_one_of(layers_[graph.calls[1].layer].class_name,
+                         "SimpleRNN GRU LSTM RNN Bidirectional GlobalAveragePooling1D")) {
+      refuse("it has no input shape, so whether its first layer gets the mask depends on the release of TensorFlow");
+    }
+  }
+
   /// Keras matches a dict to a model's inputs by name.
   static std::vector<Tensor*> inputs_in_order(const keras::Graph& graph, const Operand& given) {
     std::vector<Tensor*> inputs = given.tensors();
@@ -228,7 +245,7 @@ class Walker {
 
   /// From TensorFlow 2.2 on, a model casts what it is given to its input's dtype, and adds or drops a last axis of 1.
   [[nodiscard]] Tensor conformed(Tensor tensor, const Layer& input) const {
-    const keras::Writer& writer = context_.architecture.writer;
+    const keras::Writer& writer = context_.writer;
     const bool old = writer.keras.major != 0 && writer.keras < keras::Version{2, 3};
     const json::Value& declared = input.options["batch_shape"];
     if (writer.generation < Generation::tf_keras || old || !declared.is_array()) return tensor;
@@ -253,7 +270,23 @@ class Walker {
 }  // namespace
 
 Lowered lower(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
-  return Walker(architecture, tensors).run();
+  keras::Writer writer = architecture.writer;
+  if (writer.generation != Generation::keras3 || writer.keras.major != 0) {
+    return Walker(architecture, writer, tensors).run();
+  }
+  // Without a version, the graph has to be the same whichever release wrote the config.
+  const auto [first, last] = writer.candidates;
+  writer.keras = {3, last};
+  Lowered lowered = Walker(architecture, writer, tensors).run();
+  for (int minor = last - 1; minor >= first && lowered.reasons.empty(); --minor) {
+    writer.keras = {3, minor};
+    if (Walker(architecture, writer, tensors).run().graph == lowered.graph) continue;
+    lowered = {};
+    lowered.reasons.push_back(
+        concat("the model changes its meaning in Keras 3.", minor + 1,
+               ", and the config does not say which release wrote it: add 'keras_version' to its JSON"));
+  }
+  return lowered;
 }
 
 }  // namespace weightmap::converter::lowering

@@ -109,6 +109,30 @@ TEST_CASE("what the writer's release leaves in doubt is refused") {
   check_refused(lower_config(conv, "2.2.4", "theano"), "'same' padding");
 }
 
+TEST_CASE("a mask into a Sequential without an input shape is refused where TensorFlow 1.14 may have dropped it") {
+  const std::string inner = concat(R"({"class_name": "Sequential", "config": {"name": "inner", "layers": [)",
+                                   layer("SimpleRNN", "rnn", R"("units": 2)"), "]}}");
+  const std::string model = sequential("[null, 3, 4]", {layer("Masking", "mask"), inner});
+  CHECK(lower_config(model, "2.4.0").reasons.empty());
+  check_refused(lower_config(model, "2.2.4-tf"), "whether its first layer gets the mask");
+}
+
+TEST_CASE("a Keras 3 config without a version is lowered if its possible writers agree") {
+  const auto model = [](std::string_view input_options, std::string_view class_name) {
+    const std::string_view policy =
+        R"("axis": -1, "dtype": {"class_name": "DTypePolicy", "config": {"name": "float32"}})";
+    return concat(R"({"class_name": "Sequential", "config": {"name": "model", "layers": [)",
+                  layer("InputLayer", "input", concat(R"("batch_shape": [null, 4])", input_options)), ", ",
+                  layer(class_name, "it", policy), "]}}");
+  };
+  CHECK(lower_config(model("", "Softmax"), "").reasons.empty());
+  check_refused(lower_config(model("", "UnitNormalization"), ""), "changes its meaning in Keras 3.6");
+  const Lowered marked = lower_config(model(R"(, "ragged": false)", "UnitNormalization"), "");
+  REQUIRE(marked.reasons.empty());
+  CHECK(marked.graph == lower_config(model("", "UnitNormalization"), "3.9.0").graph);
+  CHECK(marked.graph != lower_config(model("", "UnitNormalization"), "3.5.0").graph);
+}
+
 TEST_CASE("every refused layer is named, also behind another") {
   const Lowered lowered = lower_config(
       sequential("[null, 4]", {layer("Lambda", "first"), layer("Dense", "sound", R"("units": 4)"),

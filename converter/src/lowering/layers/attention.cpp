@@ -14,14 +14,20 @@ constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
 
 /// The positions that may attend to each other, narrowed by one mask after another.
 struct Allowed {
-  void narrow_to(const Value& other) { mask = mask ? both(*mask, other) : other; }
+  void narrow_to(const Value& other) {
+    mask = mask ? both(*mask, other) : other;
+    only_causal = false;
+  }
 
   void narrow_to_past(const Value& query, const Value& value, std::int64_t axis) {
+    const bool first = !mask;
     const Value rows = expand(positions(*query.graph, Length(query, axis)), -1);
     narrow_to(expand(binary(BinaryFunction::greater_equal, rows, positions(*value.graph, Length(value, axis))), 0));
+    only_causal = first;
   }
 
   std::optional<Value> mask;
+  bool only_causal = false;  ///< Then every query attends to something, and all releases agree.
 };
 
 Results attention(LayerCall& call) {
@@ -120,7 +126,7 @@ Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, co
   }
   if (call.arguments.flag(kKeyword, "use_causal_mask")) allowed.narrow_to_past(query.value, value.value, 1);
   if (const Operand& given = call.arguments.take("attention_mask"); !given.is_none()) {
-    const Value& mask = only_tensor(given).value;
+    const Value mask = call.tensors_in(given).at(0)->value;
     allowed.narrow_to(call.since(3, 7) ? as_truth(mask) : mask);
   }
   return allowed;
@@ -162,8 +168,8 @@ Results multi_head_attention(LayerCall& call) {
     while (mask.rank() < scores.rank()) mask = expand(mask, -2 * std::ssize(attended) - 1);
     // Here Keras takes a fused path, on which a query that may attend to nothing attends to everything evenly.
     const bool fused = call.since(3, 7) && !has_dropout && !return_scores && rank == 3;
-    weights = fused ? softmax(select(mask, scores, call.graph.scalar(-1e30)), source_axes)
-                    : masked_softmax(call, scores, source_axes, mask);
+    weights = fused || allowed.only_causal ? softmax(select(mask, scores, call.graph.scalar(-1e30)), source_axes)
+                                           : masked_softmax(call, scores, source_axes, mask);
   } else {
     weights = softmax(scores, source_axes);
   }

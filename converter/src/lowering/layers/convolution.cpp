@@ -46,8 +46,8 @@ struct Convolution {
     if (from_theano(call) && call.generation() == Generation::keras1) refuse("Keras 1 on Theano is not supported");
   }
 
-  [[nodiscard]] Value input(LayerCall& call) const {
-    const Value x = call.input();
+  [[nodiscard]] Value input(LayerCall& call) const { return to_last(call.input()); }
+  [[nodiscard]] Value to_last(const Value& x) const {
     x.expect_rank(std::ssize(window.size) + 2);
     return channels.to_last(x);
   }
@@ -87,12 +87,16 @@ Results convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   const std::int64_t groups = call.options.count("groups", 1);
-  const Value x = layer.input(call);
+  // tf.keras takes any axes before those that it expects for part of the batch.
+  const Value given = call.input();
+  const std::int64_t batch_rank = std::max<std::int64_t>(given.rank() - call.spatial_rank() - 1, 1);
+  const Value x = layer.to_last(merge_axes(given, given.axis(0), batch_rank));
   const Shape shape = layer.kernel_shape(x.length(-1) == kUnknown ? kUnknown : x.length(-1) / groups, filters);
   const Value kernel = call.generation() != Generation::keras1 ? kernel_of(call, shape)
                        : call.spatial_rank() == 1              ? keras1_conv1d_kernel(call, shape)
                                                   : keras1_kernel(call, "kernel", shape, layer.channels.first());
-  return layer.output(conv(x, kernel, call.weight_if(layer.use_bias, "bias", {filters}), layer.window, groups));
+  const Value y = conv(x, kernel, call.weight_if(layer.use_bias, "bias", {filters}), layer.window, groups);
+  return {split_axis(layer.output(y).front().value, 0, lengths_of(given, 0, batch_rank))};
 }
 
 /// Turns the padding of the convolution that is being transposed into what to cut from the full result.

@@ -92,7 +92,9 @@ Results time_distributed(LayerCall& call) {
   // Multi-backend Keras loops over the steps of a fixed batch, and then hands the layer no mask.
   const bool loops =
       call.generation() == Generation::keras1 || (call.generation() == Generation::keras2 && call.context.fixed_batch);
-  if (mask && mask->rank() > 2 && !loops) steps.front().mask = merge_axes(*mask, 0, 2);
+  // In Keras 3 a mask of whole steps has its effect inside a model, on a Multiply for one.
+  const bool takes_any_mask = call.generation() == Generation::keras3 && call.context.architecture.layers[inner].graph;
+  if (mask && (mask->rank() > 2 || takes_any_mask) && !loops) steps.front().mask = merge_axes(*mask, 0, 2);
 
   Operand operand;
   operand.kind = Operand::Kind::list;

@@ -96,6 +96,13 @@ Value cropped_and_resized(const Value& image, const Integers& size) {
   return resize_to(cropped_to_proportions(image, size), size, Interpolation::linear, Sampling::half_pixel);
 }
 
+Value resized_and_cropped(const Value& image, const Integers& size) {
+  const Integers own = known_size(image);
+  if (own[0] == 0 || own[1] == 0) refuse("its images are empty");
+  const Integers covering{std::max(size[0], size[1] * own[0] / own[1]), std::max(size[1], size[0] * own[1] / own[0])};
+  return centre_of(resize_to(image, covering, Interpolation::linear, Sampling::half_pixel), size);
+}
+
 Results center_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
@@ -111,8 +118,8 @@ Results random_crop(LayerCall& call) {
   if (call.since(3, 8)) return {call.unchanged()};
   const Value x = channels.to_last(call.input());
   if (known_size(x) == size) return {channels.restore(x)};
-  if (!call.since(2, 7) || call.since(3, 6)) refuse("what it does outside training in this release is not supported");
-  return {channels.restore(cropped_and_resized(x, size))};
+  if (call.since(3, 6)) refuse("what it does outside training in Keras 3.6 and 3.7 is not supported");
+  return {channels.restore(call.since(2, 7) ? cropped_and_resized(x, size) : resized_and_cropped(x, size))};
 }
 
 Results augmentation(LayerCall& call) {

@@ -14,6 +14,7 @@ struct Rnn {
   bool zero_masked_output = false;
   bool stateful = false;
   bool time_major = false;
+  bool unrolled = false;
   /// Multi-backend Keras outputs the state at a masked step. That is not zero before the first real step, if the
   /// initial state is not.
   bool outputs_state_when_masked = false;
@@ -45,8 +46,8 @@ Rnn read_rnn(LayerCall& call, std::int64_t features) {
   rnn.zero_masked_output = call.options.flag("zero_output_for_mask");
   rnn.stateful = call.options.flag("stateful");
   rnn.time_major = call.options.flag("time_major");
-  const bool unrolled = call.options.flag("unroll");
-  rnn.outputs_state_when_masked = !unrolled && !call.since(2, call.generation() == Generation::tf_keras ? 2 : 3);
+  rnn.unrolled = call.options.flag("unroll");
+  rnn.outputs_state_when_masked = !rnn.unrolled && !call.since(2, call.generation() == Generation::tf_keras ? 2 : 3);
   call.options.expect_off("num_constants");
   if (rnn.stateful &&
       (call.context.distributed_depth > 0 || !call.context.stateful_layers.insert(&call.layer).second)) {
@@ -79,13 +80,16 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
     x = move_axis(x, 0, 1);
     if (mask) mask = move_axis(*mask, 0, 1);
   }
+  // Unrolled, Keras zeroes a backward layer's outputs by a mask that it has not reversed.
+  const bool zeroes_afterwards = rnn.unrolled && rnn.backward && rnn.zero_masked_output && rnn.return_sequences;
+  const std::optional<Value> unreversed = zeroes_afterwards ? mask : std::nullopt;
   std::vector<Value> results(1);
   for (const Recurrence& each : rnn.cells) {
     const bool last = &each == &rnn.cells.back();
     Recurrence cell = each;
     cell.backward = rnn.backward && &each == &rnn.cells.front();
     cell.return_sequences = rnn.return_sequences || !last;
-    cell.zero_masked_output = rnn.zero_masked_output && last;
+    cell.zero_masked_output = rnn.zero_masked_output && last && !zeroes_afterwards;
     cell.stateful = rnn.stateful;
     const auto initial = state.first(state.empty() ? 0 : cell.state_count());
     state = state.subspan(initial.size());
@@ -98,6 +102,7 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
       x = cell.return_sequences ? starting_from(initial.front(), x, *mask) : outputs[1];
     }
   }
+  if (unreversed) x = zero_unless(expand(*unreversed, -1), x);
   results.front() = rnn.time_major && rnn.return_sequences ? move_axis(x, 0, 1) : x;
   return results;
 }
@@ -106,7 +111,7 @@ std::vector<Value> initial_state(LayerCall& call) {
   const Operand& given = call.arguments.take("initial_state");
   std::vector<Value> state;
   if (given.is_none()) return state;
-  for (const Tensor* tensor : given.tensors()) state.push_back(tensor->value);
+  for (const Tensor* tensor : call.tensors_in(given)) state.push_back(tensor->value);
   return state;
 }
 

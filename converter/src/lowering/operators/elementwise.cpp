@@ -1,4 +1,6 @@
 // Arithmetic, logic, activations and casts.
+#include <cmath>
+
 #include "converter/src/keras/words.h"
 #include "converter/src/lowering/graph/layout.h"
 #include "converter/src/lowering/graph/network.h"
@@ -98,13 +100,54 @@ Results where(OperatorCall& call) {
 
 Results cast_operator(OperatorCall& call) {
   call.arguments.ignore("Truncate dtype_hint");
-  Tensor x = call.tensor(call.arguments.take(0, "x value"));
-  x.value = cast(x.value, call.dtype(1, "dtype DstT").value_or(x.value.dtype));
+  const Operand& operand = call.arguments.take(0, "x value");
+  Tensor x = call.tensor(operand);
+  const DType dtype = call.dtype(1, "dtype DstT").value_or(x.value.dtype);
+  if (dtype == x.value.dtype && call.dialect != Dialect::node) x.same_as = operand.tensor;
+  x.value = cast(x.value, dtype);
   if (!is_integer(x.value.dtype)) x.lengths.clear();
   return {x};
 }
 
 Results identity(OperatorCall& call) { return {call.tensor(call.arguments.take(0, "x input variable"))}; }
+
+Results ensure_shape(OperatorCall& call) {
+  call.arguments.take(1, "shape");
+  return identity(call);
+}
+
+Results tangent(OperatorCall& call) {
+  const Value x = call.x();
+  const Value sine = unary(x, F::sin);
+  return {sine / unary(x, F::cos)};
+}
+
+template <int base>
+Results logarithm_to(OperatorCall& call) {
+  return {unary(call.x(), F::log) * (1 / std::log(base))};
+}
+
+Results scalar_mul(OperatorCall& call) {
+  const Operand& scalar = call.arguments.take(0, "scalar");
+  const auto [a, b] = call.pair(scalar, call.arguments.take(1, "x"));
+  return {a.value * b.value};
+}
+
+Results one_hot(OperatorCall& call) {
+  if (call.arguments.flag(kKeyword, "sparse")) refuse("its result is sparse");
+  const Value ids = call.value(0, "x indices");
+  const std::int64_t depth = call.integer(1, "depth num_classes");
+  if (!is_integer(ids.dtype) || depth < 1) refuse("it needs integers and at least one class");
+  const Value row = tile(call.graph.literal(std::vector{0.0}, {1}), {depth});
+  const Value hits = binary(B::equal, expand(ids, -1), positions(call.graph, Length(row, 0)));
+  const Value typed = cast(hits, call.dtype(kKeyword, "dtype").value_or(DType::f32));
+  return {move_axis(typed, -1, call.integer(kKeyword, "axis", -1))};
+}
+
+Results full_like(OperatorCall& call) {
+  const Value x = call.x();
+  return {cast(filled_like(x, 1) * call.value(1, "fill_value"), call.dtype(2, "dtype").value_or(x.dtype))};
+}
 
 template <int element>
 Results filled(OperatorCall& call) {
@@ -169,6 +212,9 @@ constexpr OperatorRule kElementwiseRules[] = {
     {"erf Erf", plain<F::erf>},
     {"sin Sin", plain<F::sin>},
     {"cos Cos", plain<F::cos>},
+    {"tan Tan", tangent},
+    {"Log2", logarithm_to<2>},
+    {"Log10", logarithm_to<10>},
     {"floor Floor", plain<F::floor>},
     {"ceil Ceil", plain<F::ceil>},
     {"round rint Round Rint", plain<F::round>},
@@ -198,6 +244,10 @@ constexpr OperatorRule kElementwiseRules[] = {
     {"logical_or LogicalOr", composed<either>},
     {"logical_xor LogicalXor", composed<differs>},
     {"logical_not LogicalNot", logical_not},
+    {"scalar_mul compat.v1.math.scalar_mul", scalar_mul},
+    {"one_hot OneHot", one_hot},
+    {"ensure_shape EnsureShape", ensure_shape},
+    {"FullLike", full_like},
     {"add_n AddN", add_all},
     {"bias_add BiasAdd", bias_add},
     {"clip_by_value Clip ClipByValue", clip_operator},

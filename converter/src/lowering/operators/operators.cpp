@@ -166,7 +166,7 @@ Results lower_operator(Context& context, const keras::Layer& layer, Arguments ar
     options.ignore("constants");  // They are among the arguments.
   } else if (name == "TFOpLambda" || name == "SlicingOpLambda") {
     name = options.text("function");
-  } else if (context.architecture.writer.generation == Generation::keras3) {
+  } else if (context.writer.generation == Generation::keras3) {
     dialect = Dialect::keras;
     settings = &layer.options.as_object();
     options.ignore_all();  // They are checked as arguments.

@@ -19,6 +19,24 @@ Value ones(GraphBuilder& graph, const Length& length, DType dtype) {
   return cast(filled_like(positions(graph, length), 1), dtype);
 }
 
+/// As `repeat_along_new_axis`, for a count that may be known only at run time. `axis` counts from the front.
+Value copies_along_new_axis(const Value& x, std::int64_t axis, const Length& count) {
+  if (count.is_rest()) refuse("it takes a shape that is computed from the input's values");
+  if (count.known != kUnknown && (count.source < 0 || count.factor != 1)) {
+    return repeat_along_new_axis(x, axis, count.known);
+  }
+  Value everywhere = ones(*x.graph, count, DType::boolean);
+  while (everywhere.rank() <= x.rank() - axis) everywhere = expand(everywhere, -1);
+  const Value expanded = expand(x, axis);
+  return select(everywhere, expanded, expanded);
+}
+
+Value filled_to(Value element, const Lengths& lengths) {
+  element.expect_rank(0);
+  for (const Length& length : lengths) element = copies_along_new_axis(element, element.rank(), length);
+  return element;
+}
+
 Results shape(OperatorCall& call) {
   const Lengths lengths = lengths_of(call.x());
   std::vector<Value> counts;
@@ -43,13 +61,19 @@ Results range(OperatorCall& call) {
 
 Results fill(OperatorCall& call) {
   const Lengths lengths = OperatorCall::lengths(call.arguments.take(0, "dims"));
-  Value result = call.value(1, "value");
-  result.expect_rank(0);
-  for (const Length& length : lengths) {
-    result = repeat_along_new_axis(result, -1, length.source < 0 ? length.known : 1);
-    if (length.source >= 0) result = result * ones(call.graph, length, result.dtype);
-  }
-  return {result};
+  return {filled_to(call.value(1, "value"), lengths)};
+}
+
+template <int element>
+Results fill_with(OperatorCall& call) {
+  const Lengths lengths = OperatorCall::lengths(call.arguments.take(0, "shape"));
+  return {filled_to(call.graph.scalar(element, call.dtype(1, "dtype").value_or(DType::f32)), lengths)};
+}
+
+template <int kept>
+Results flatten_after(OperatorCall& call) {
+  const Value x = call.x();
+  return {merge_axes(x, x.axis(0) + kept, x.rank() - kept)};
 }
 
 Results reshape_operator(OperatorCall& call) {
@@ -59,21 +83,38 @@ Results reshape_operator(OperatorCall& call) {
 
 Results broadcast_to(OperatorCall& call) {
   Value x = call.x();
-  const json::Array& target = call.arguments.take(1, "shape").json().as_array();
+  const Operand& given = call.arguments.take(1, "shape");
+  Lengths target;
+  if (given.kind == Operand::Kind::constant) {  // Keras 3 has None for a length that is to stay.
+    for (const json::Value& each : given.json().as_array()) {
+      target.push_back(each.is_null() ? Length::rest() : narrow(each.as_integer()));
+    }
+  } else {
+    target = OperatorCall::lengths(given);
+  }
   while (x.rank() < std::ssize(target)) x = expand(x, 0);
   x.expect_rank(std::ssize(target));
-  Integers repeats;
-  for (std::size_t axis = 0; axis < target.size(); ++axis) {
-    const std::int64_t length = target[axis].is_null() ? kUnknown : target[axis].as_integer();
-    if (x.shape[axis] != 1 && x.shape[axis] != length) refuse("shape ", shape_text(x.shape), " may not broadcast");
-    repeats.push_back(x.shape[axis] == 1 ? length : 1);
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Length& length = target[axis];
+    const bool stays =
+        x.shape[axis] == length.known && (length.known != kUnknown || given.kind == Operand::Kind::constant);
+    if (stays) continue;
+    if (x.shape[axis] != 1) refuse("shape ", shape_text(x.shape), " may not broadcast");
+    x = copies_along_new_axis(squeeze(x, {axis}), axis, length);
   }
-  return {tile(x, repeats)};
+  return {x};
 }
 
 Results expand_dims(OperatorCall& call) {
-  const Value x = call.x();
-  return {expand(x, call.integer(1, "axis dim"))};
+  Value x = call.x();
+  Integers axes = required(call.integers(1, "axis dim"));
+  for (std::int64_t& axis : axes) axis += axis < 0 ? x.rank() + std::ssize(axes) : 0;
+  std::sort(axes.begin(), axes.end());
+  for (const std::int64_t axis : axes) {
+    if (axis < 0) refuse("an axis is out of range");
+    x = expand(x, axis);
+  }
+  return {x};
 }
 
 Results squeeze_operator(OperatorCall& call) {
@@ -93,6 +134,35 @@ Results transpose_operator(OperatorCall& call) {
   Integers reversed = count_from(0, x.rank());
   std::reverse(reversed.begin(), reversed.end());
   return {transpose(x, call.integers(1, "perm axes").value_or(reversed))};
+}
+
+Results matrix_transpose(OperatorCall& call) {
+  call.arguments.ignore("conjugate");
+  return {move_axis(call.value(0, "a"), -1, -2)};
+}
+
+/// The side of the square of pixels that trades places with channels.
+std::int64_t block_size(OperatorCall& call, const Value& image) {
+  image.expect_rank(4);
+  if (call.text(2, "data_format", "NHWC") != "NHWC") refuse("its channels come first");
+  const std::int64_t size = call.integer(1, "block_size");
+  if (size < 1 || image.length(-1) == kUnknown) refuse("it needs a block size and a known number of channels");
+  return size;
+}
+
+Results depth_to_space(OperatorCall& call) {
+  const Value x = call.x();
+  const std::int64_t size = block_size(call, x);
+  const std::int64_t channels = x.length(-1) / size / size;
+  const Value blocks = transpose(split_axis(x, 3, {size, size, channels}), {0, 1, 3, 2, 4, 5});
+  return {reshape(blocks, {Length(blocks, 0), Length(blocks, 1).times(size), Length(blocks, 3).times(size), channels})};
+}
+
+Results space_to_depth(OperatorCall& call) {
+  const Value x = call.x();
+  const std::int64_t size = block_size(call, x);
+  const Value blocks = split_axis(split_axis(x, 2, {Length::rest(), size}), 1, {Length::rest(), size});
+  return {merge_axes(transpose(blocks, {0, 1, 3, 2, 4, 5}), 3, 3)};
 }
 
 Results swap_axes(OperatorCall& call) {
@@ -126,12 +196,34 @@ Results join(OperatorCall& call) {
   return {result};
 }
 
+Results append(OperatorCall& call) {
+  const Value first = call.value(0, "x1");
+  return {concatenate({first, call.value(1, "x2")}, call.integer(kKeyword, "axis"))};
+}
+
+Results hstack(OperatorCall& call) {
+  std::vector<Value> values;
+  for (const Tensor& part : call.list(0)) values.push_back(part.value);
+  return {concatenate(values, values.front().rank() == 1 ? 0 : 1)};
+}
+
 Results tile_operator(OperatorCall& call) {
   Value x = call.x();
-  Integers repeats = required(call.integers(1, "multiples repeats"));
-  while (x.rank() < std::ssize(repeats)) x = expand(x, 0);
-  repeats.insert(repeats.begin(), x.shape.size() - repeats.size(), 1);
+  Lengths counts = OperatorCall::lengths(call.arguments.take(1, "multiples repeats"));
+  while (x.rank() < std::ssize(counts)) x = expand(x, 0);
+  counts.insert(counts.begin(), x.shape.size() - counts.size(), 1);
+  Integers repeats;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const bool known = counts[axis].known != kUnknown;
+    repeats.push_back(known ? counts[axis].known : 1);
+    if (!known) x = merge_axes(copies_along_new_axis(x, axis, counts[axis]), axis, 2);
+  }
   return {tile(x, repeats)};
+}
+
+Results grayscale_to_rgb(OperatorCall& call) {
+  const Value x = call.value(0, "images");
+  return {repeat_along_new_axis(squeeze(x, {-1}), -1, 3)};
 }
 
 Results repeat(OperatorCall& call) {
@@ -183,6 +275,16 @@ constexpr OperatorRule kShapingRules[] = {
     {"shape compat.v1.shape Shape", shape},
     {"range Range", range},
     {"fill Fill", fill},
+    {"zeros", fill_with<0>},
+    {"ones", fill_with<1>},
+    {"Ravel", flatten_after<0>},
+    {"keras.backend.batch_flatten", flatten_after<1>},
+    {"matrix_transpose", matrix_transpose},
+    {"depth_to_space DepthToSpace", depth_to_space},
+    {"space_to_depth SpaceToDepth", space_to_depth},
+    {"Append", append},
+    {"Hstack", hstack},
+    {"image.grayscale_to_rgb", grayscale_to_rgb},
     {"reshape Reshape", reshape_operator},
     {"broadcast_to BroadcastTo", broadcast_to},
     {"expand_dims compat.v1.expand_dims ExpandDims", expand_dims},

@@ -172,6 +172,18 @@ Results reverse_operator(OperatorCall& call) {
   return {x};
 }
 
+Results roll(OperatorCall& call) {
+  Value x = call.x();
+  const Integers shifts = call.integers(1, "shift").value_or(Integers());
+  const Integers axes = call.integers(2, "axis").value_or(Integers());
+  if (axes.empty() || axes.size() != shifts.size()) refuse("it needs an axis for each shift");
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t shift = shifts[i] % std::max<std::int64_t>(known_length(x, axes[i]), 1);
+    if (shift != 0) x = concatenate({slice_axis(x, axes[i], {-shift}), slice_axis(x, axes[i], {0, -shift})}, axes[i]);
+  }
+  return {x};
+}
+
 Results gather_operator(OperatorCall& call) {
   call.arguments.ignore("validate_indices");
   if (call.integer(kKeyword, "batch_dims", 0) != 0) refuse("call argument 'batch_dims' is not supported");
@@ -189,6 +201,7 @@ constexpr OperatorRule kSlicingRules[] = {
     {"split Split SplitV", split},
     {"unstack Unpack Unstack", unstack},
     {"reverse ReverseV2 Flip", reverse_operator},
+    {"roll Roll", roll},
     {"gather compat.v1.gather GatherV2 Take", gather_operator},
 };
 
