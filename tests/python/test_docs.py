@@ -55,5 +55,6 @@ def test_an_ensemble_in_r(ensemble):
     (code,) = examples("docs/python.md", "r")
     prologue = 'x <- array(readBin("x.bin", "double", 24), c(4, 2, 3))\n'
     Path("average.R").write_text(prologue + code + 'writeBin(as.vector(average), "average.bin")\n')
-    run("Rscript", "average.R", env=os.environ | {"RETICULATE_PYTHON": sys.executable})
+    search_path = os.pathsep.join([f"{sys.prefix}/numpy1", os.environ.get("PYTHONPATH", "")])  # See tools/test.
+    run("Rscript", "average.R", env=os.environ | {"RETICULATE_PYTHON": sys.executable, "PYTHONPATH": search_path})
     assert_close(np.fromfile("average.bin").reshape((4, 2), order="F"), keras.mean(axis=0))

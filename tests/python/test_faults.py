@@ -67,10 +67,10 @@ def job(request, inputs):
     return Job(request.param, inputs)
 
 
-def numbered_calls(strace, words, pattern):
+def numbered_calls(strace, words, pattern, *options):
     """The calls whose traced line matches, each as (name, its number among that thread's calls of that name, line)."""
     counts = {}
-    for line in strace(words, "-e", "trace=%file,%desc")[1]:
+    for line in strace(words, "-e", "trace=%file,%desc", *options)[1]:
         if match := re.match(r"(\d+) +(\w+)\(", line):
             counts[match.groups()] = counts.get(match.groups(), 0) + 1
             if re.search(pattern, line) and not re.search(r"execve|write\(1|partial-[1-9]", line):
@@ -100,12 +100,15 @@ def test_each_system_call_on_a_source_fails_in_turn(strace, name):
     """A part that could not be read, or even looked for, must not pass for one that is absent."""
     source = FIXTURES.parent / name
     words = [COMMAND.with_name("weightmap-convert"), "convert", source, "-o", "m.wmap"]
-    calls = list(numbered_calls(strace, words, re.escape(str(source.parent))))
+    # Calls are counted in each process, so without this filter a failure would also hit the parent's loader.
+    paths = re.findall(rf'["<]({re.escape(str(source.parent))}[^">]*)', "\n".join(strace(words)[1]))
+    only = [f"--trace-path={path}" for path in set(paths)]
+    calls = list(numbered_calls(strace, words, "", *only))
     whole = Path("m.wmap").read_bytes()
     refused = 0
     for call, number, line in calls:
         Path("m.wmap").unlink(missing_ok=True)
-        done, _ = strace(words, "-e", f"inject={call}:error=EIO:when={number}")
+        done, _ = strace(words, "-e", f"inject={call}:error=EIO:when={number}", *only)
         if done.returncode == 0:
             assert Path("m.wmap").read_bytes() == whole, line
         else:
@@ -183,7 +186,7 @@ def test_a_container_that_shrinks_once_it_is_mapped(strace, models, words, size)
         os.truncate(path, size)
         os.killpg(process.pid, signal.SIGCONT)
         errors = process.stderr.read()
-    assert process.returncode == 1 and re.search(r"m\.wmap: .*shr[au]nk", errors), errors
+    assert process.returncode == 1 and re.search(r"m\.wmap.*: .*shr[au]nk", errors), errors
     assert os.listdir() == ["m.wmap"]
 
 

@@ -94,7 +94,7 @@ REFUSED = {
     "chunk": (lambda: hdf5(huge_chunk), "has chunks of"),
     "group nesting": (lambda: hdf5(lambda file: file.create_group("g/" * 300)), "nest deeper"),
     "path": (lambda: hdf5(lambda file: file.create_group("g" * 20_000)), "longer than the limit"),
-    "filled constant": (filled_constant, "limit"),
+    "filled constant": (filled_constant, "more than 1073741824 bytes"),
     "objects": (endless_objects, "more than 4000000 objects"),
     "text nesting": (lambda: Path("source").write_text('node { op: "x" ' + "a { " * 1_000_000), "nested"),
 }
@@ -147,7 +147,7 @@ def test_calls_that_double_at_each_level_of_nesting():
         graph = {"layers": [{**source, "inbound_nodes": []}, twice], "input_layers": [["x", 0, 0]], "output_layers": [["inner", last, 0]]}
         layer = {"class_name": "Functional", "config": {"name": "inner", **graph}}
     keras_model(layer)
-    assert "limit" in confined("convert", "source", "--require-graph", memory=GIB).stderr
+    assert "more than 4000000 calls" in confined("convert", "source", "--require-graph", memory=GIB).stderr
 
 
 @pytest.mark.parametrize(("factor", "words"), [(10_000, "the limit is 8589934592"), (2000, "not enough memory")])

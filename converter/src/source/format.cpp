@@ -31,6 +31,7 @@ Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_a
   std::error_code error;
   const auto status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) return probe;
+  if (error) fail_system(error.value(), path.native(), "open");
   probe.is_folder = std::filesystem::is_directory(status);
   if (probe.is_folder) {
     const std::filesystem::directory_iterator listing(path, error);

@@ -86,7 +86,9 @@ void check_input(const schema::Port& port, const ArrayView& array, bool any_leng
                   [](Index wanted, Index length) { return wanted < 0 || wanted == length; })) {
     refuse("shape ", shape_text(expected), ", found ", shape_text(found));
   }
-  if (array.bytes().empty()) refuse("at least one value, found shape ", shape_text(found));
+  if (!found.empty() && std::find(found.begin() + 1, found.end(), 0) != found.end()) {
+    refuse("at least one value, found shape ", shape_text(found));
+  }
   if (array.dtype() > DType::boolean) refuse(graph::dtype_of(port), " or another real dtype, found ", array.dtype());
 }
 

@@ -31,10 +31,29 @@ bool has_common_batch(const std::vector<Shape>& shapes) {
                      [&](const Shape& shape) { return shape.rank() > 0 && shape[0] > 1 && shape[0] == shapes[0][0]; });
 }
 
+bool has_no_examples(const std::vector<Shape>& shapes) {
+  return !shapes.empty() && std::all_of(shapes.begin(), shapes.end(),
+                                        [](const Shape& shape) { return shape.rank() > 0 && shape[0] == 0; });
+}
+
+// Runs nothing, and gives empty results of the right shapes, as the empty partition of a data set needs.
+Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> shapes, bool streaming) {
+  Schedule schedule{.input_shapes = shapes, .pieces = 0};
+  for (Shape& shape : shapes) shape[0] = 2;
+  schedule.piece = make_plan(model, graph, shapes, streaming);
+  if (schedule.piece.state_count > 0 || !examples_are_independent(graph, schedule.piece)) {
+    fail(ErrorCode::invalid_argument, printable(model.path()),
+         ": the batch is empty, and this model carries state or mixes its examples");
+  }
+  for (const Value& output : schedule.piece.outputs) schedule.output_shapes.emplace_back(output.shape)[0] = 0;
+  return schedule;
+}
+
 }  // namespace
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
                        const PredictOptions& options) {
+  if (has_no_examples(input_shapes)) return empty_schedule(model, graph, std::move(input_shapes), options.streaming);
   Schedule schedule{.input_shapes = input_shapes, .piece = make_plan(model, graph, input_shapes, options.streaming)};
   for (const Value& output : schedule.piece.outputs) schedule.output_shapes.push_back(output.shape);
   if (schedule.piece.state_count > 0 || !has_common_batch(input_shapes)) return schedule;

@@ -30,7 +30,7 @@ TEST_CASE("a wrong input is named, with what was expected") {
                     mentions("<buffer>: input 'input_0': expected shape (?, 3), found (1, 4)"));
   CHECK_THROWS_WITH(predictor.run({{four, {4}}}), mentions("found (4,)"));
   CHECK_THROWS_WITH(predictor.run({}), mentions("expected 1 input, found 0"));
-  CHECK_THROWS_WITH(predictor.run({{std::vector<float>(), {0, 3}}}), mentions("at least one value"));
+  CHECK(predictor.run({{std::vector<float>(), {0, 3}}})[0].shape()[0] == 0);
   CHECK_THROWS_WITH(predictor.run({{std::vector<std::complex<float>>(3), {1, 3}}}), mentions("found complex64"));
   CHECK_THROWS_WITH(ArrayView(four, {5}), mentions("16 bytes are not an array of float32 with shape (5,)"));
 }
