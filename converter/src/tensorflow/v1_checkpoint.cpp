@@ -21,11 +21,11 @@ struct Variable {
 using Variables = std::map<std::string, Variable, std::less<>>;
 
 void declare(std::string_view meta, const V1Shard& shard, Variables& variables) {
-  enum { kTensor = 1, kName = 1, kShape = 2, kType = 3 };
-  for (Fields tensor(meta); tensor.next(kTensor);) {
+  enum { kTensorField = 1, kName = 1, kShapeField = 2, kType = 3 };
+  for (Fields tensor(meta); tensor.next(kTensorField);) {
     const std::string_view name = bytes_field(tensor.bytes(), kName);
     in_tensor(name, [&] {
-      Variable variable{.declared_in = &shard.path, .shape = parse_shape(bytes_field(tensor.bytes(), kShape))};
+      Variable variable{.declared_in = &shard.path, .shape = parse_shape(bytes_field(tensor.bytes(), kShapeField))};
       for (Fields field(tensor.bytes()); field.next(kType);) variable.data_type = field.varint();
       const Variable& first = variables.try_emplace(std::string(name), variable).first->second;
       if (first.data_type != variable.data_type || first.shape != variable.shape) {

@@ -116,20 +116,25 @@ void Planner::check_size(const Shape& shape) const {
   }
 }
 
+void Planner::settle_producer(Slot& held) {
+  const std::unique_ptr<Producer> producer = std::move(held.producer);
+  if (!producer) return;
+  Value& value = held.padding ? held.padding->source : held.value;
+  value = temporary(value.shape);
+  const Fusion& fusion = producer->fusion;
+  const Buffer output = value.buffer;
+  producer->reads.insert(producer->reads.end(), {fusion.bias, fusion.scale, fusion.shift, fusion.residual, output});
+  label_next_step(std::move(producer->label));
+  add_step(producer->reads, value, producer->work,
+           [run = std::move(producer->run), fusion, output](const Context& context) {
+             run(context, fusion.resolve(context), context.data(output));
+           });
+  plan_.steps.back().operation = producer->operation;
+}
+
 const Value& Planner::settle(Slot& held) {
+  settle_producer(held);
   if (const std::unique_ptr<Padding> padding = std::move(held.padding)) held.value = pad(*this, *padding);
-  if (const std::unique_ptr<Producer> producer = std::move(held.producer)) {
-    held.value = temporary(held.value.shape);
-    const Fusion& fusion = producer->fusion;
-    const Buffer output = held.value.buffer;
-    producer->reads.insert(producer->reads.end(), {fusion.bias, fusion.scale, fusion.shift, fusion.residual, output});
-    label_next_step(std::move(producer->label));
-    add_step(producer->reads, held.value, producer->work,
-             [run = std::move(producer->run), fusion, output](const Context& context) {
-               run(context, fusion.resolve(context), context.data(output));
-             });
-    plan_.steps.back().operation = producer->operation;
-  }
   return held.value;
 }
 
@@ -166,7 +171,18 @@ Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std
 }
 
 Producer* Planner::producer(std::size_t position) {
-  return slot(position).readers == 1 ? slot(position).producer.get() : nullptr;
+  const Slot& input = slot(position);
+  return input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
+}
+
+Value Planner::padded_value(std::size_t position) {
+  settle_producer(slot(position));
+  return slot(position).padding->source;
+}
+
+std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
+  Slot& input = slot(position);
+  return input.readers == 1 && input.producer && input.producer->run_rows ? std::move(input.producer) : nullptr;
 }
 
 void Planner::fuse_into(std::size_t position) {
@@ -196,6 +212,12 @@ void Planner::set_output(const Shape& shape, Producer producer) {
 }
 
 void Planner::set_output(const Shape& shape, Padding padding) {
+  if (producer(0) != nullptr) {
+    padding.source = slot(0).value;
+    output_slot().producer = std::move(slot(0).producer);
+  } else {
+    padding.source = value(0);
+  }
   set_output({shape, padding.source.dtype});
   output_slot().padding = std::make_unique<Padding>(padding);
 }

@@ -33,13 +33,15 @@ struct Producer {
   Work work;
   Fusion fusion;
   std::function<void(const Context&, const kernels::Epilogue&, float* output)> run;
+  /// Optional: computes some rows on this thread. `output` is where row 0 would be.
+  std::function<void(const Context&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
   std::string label;
   std::uint32_t operation = 0;
 };
 
 /// Constant padding that is held back, since a convolution can take it over.
 struct Padding {
-  Value source;
+  Value source;  ///< Without a buffer while it is held back too.
   Shape before;
   Shape after;
   float fill = 0;
@@ -74,6 +76,11 @@ class Planner {
   void fuse_into(std::size_t position);
   /// The held-back padding behind an input, if any.
   [[nodiscard]] const Padding* padding(std::size_t position) const { return slot(position).padding.get(); }
+  /// The value inside that padding.
+  Value padded_value(std::size_t position);
+  /// Hands over the held-back operation behind an input or inside its padding, if it has `run_rows` and no one
+  /// else needs its result.
+  std::unique_ptr<Producer> take_row_producer(std::size_t position);
 
   /// Scratch memory for a value.
   Value temporary(const Shape& shape, DType dtype = DType::f32);
@@ -82,6 +89,7 @@ class Planner {
   /// Does nothing for an output that the graph leaves out.
   void set_output(const Value& value, std::size_t position = 0);
   void set_output(const Shape& shape, Producer producer);
+  /// `padding.source` is taken from the first input.
   void set_output(const Shape& shape, Padding padding);
 
   /// `buffers` must list all that the step reads or writes; `result` is what a profile shows.
@@ -117,7 +125,7 @@ class Planner {
   struct Slot {
     Value value;
     std::uint32_t readers = 0;
-    std::unique_ptr<Producer> producer;
+    std::unique_ptr<Producer> producer;  ///< Of the padding's source, if there is padding.
     std::unique_ptr<Padding> padding;
   };
 
@@ -126,6 +134,7 @@ class Planner {
   Slot& output_slot() { return slots_[operation().outputs()->Get(0)]; }
   Buffer add_buffer(const void* address, std::size_t scratch_bytes);
   void bind_constants();
+  void settle_producer(Slot& slot);
   const Value& settle(Slot& slot);
   Value widened(const Value& value);
   void touch(Buffer buffer);

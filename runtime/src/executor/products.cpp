@@ -24,22 +24,27 @@ void run_product_here(const Context& context, const kernels::Product& product) {
   context.kernels.product(product, {0, product.output_rows.size()}, {0, product.columns}, thread_workspace());
 }
 
-ProductSplit::ProductSplit(Index rows, Index columns, Index threads, Cost cost) : rows_(rows), columns_(columns) {
-  // Threads that share out the rows each read and pack all the weights; those that share out the columns each
-  // read all the input. Take the split that repeats less.
+ProductSplit::ProductSplit(const kernels::Product& product, Index threads, Cost cost)
+    : rows_(product.input_rows.size()), columns_(product.columns) {
+  // Threads that share out the rows each read and pack all the weights. Those that share out the columns each read
+  // all the input, and write lines that others will read, and data from another core's cache costs the most.
+  constexpr double kCostOfCrossing = 4;
+  const auto depth = static_cast<double>(product.depth());
+  const auto columns = static_cast<double>(columns_);
+  const bool by_columns = depth * columns > kCostOfCrossing * static_cast<double>(rows_) * (depth + columns / 2);
   constexpr Index kFewestRows = 12;
   constexpr Index kRowsWorthPacking = 256;
-  const Index grains = divide_up(columns, kernels::kColumnGrain);
-  if (columns > rows) {
+  const Index grains = divide_up(columns_, kernels::kColumnGrain);
+  if (by_columns) {
     column_parts_ = std::min(grains, threads);
-    row_parts_ = std::clamp<Index>(rows / kFewestRows, 1, threads / column_parts_);
+    row_parts_ = std::clamp<Index>(rows_ / kFewestRows, 1, threads / column_parts_);
   } else {
-    row_parts_ = std::clamp<Index>(rows / kFewestRows, 1, threads);
+    row_parts_ = std::clamp<Index>(rows_ / kFewestRows, 1, threads);
     column_parts_ = std::min(grains, threads / row_parts_);
   }
   if (column_parts_ == 1 && threads > 1) {
     const Index finest = Context::parts_per_thread(cost / static_cast<Cost>(threads));
-    row_parts_ *= std::clamp<Index>(rows / row_parts_ / kRowsWorthPacking, 1, finest);
+    row_parts_ *= std::clamp<Index>(rows_ / row_parts_ / kRowsWorthPacking, 1, finest);
   }
   grain_ = grains % column_parts_ == 0 ? kernels::kColumnGrain : 16;
 }
@@ -52,9 +57,9 @@ Range ProductSplit::columns(Index task) const {
 }
 
 void run_product(const Context& context, const kernels::Product& product) {
-  split_product(
-      context, product.output_rows.size(), product.columns, product_work(product).cost,
-      [&](Range rows, Range columns) { context.kernels.product(product, rows, columns, thread_workspace()); });
+  split_product(context, product, product_work(product).cost, [&](Range rows, Range columns) {
+    context.kernels.product(product, rows, columns, thread_workspace());
+  });
 }
 
 }  // namespace weightmap::executor

@@ -23,7 +23,7 @@ Work product_work(const kernels::Product& product, Index repeats = 1);
 /// A product's output, cut into a rectangle per task.
 class ProductSplit {
  public:
-  ProductSplit(Index rows, Index columns, Index threads, Cost cost);
+  ProductSplit(const kernels::Product& product, Index threads, Cost cost);
 
   [[nodiscard]] Index tasks() const { return row_parts_ * column_parts_; }
   [[nodiscard]] Range rows(Index task) const;
@@ -39,10 +39,10 @@ class ProductSplit {
 
 /// Calls `body(rows, columns)` for rectangles that cover the output. The body must not throw.
 template <typename Body>
-void split_product(const Context& context, Index rows, Index columns, Cost cost, const Body& body) {
+void split_product(const Context& context, const kernels::Product& product, Cost cost, const Body& body) {
   const Index threads = context.threads_for(cost);
-  if (threads == 1) return body(Range{0, rows}, Range{0, columns});
-  const ProductSplit split(rows, columns, threads, cost);
+  if (threads == 1) return body(Range{0, product.input_rows.size()}, Range{0, product.columns});
+  const ProductSplit split(product, threads, cost);
   context.run(threads, split.tasks(), [&](Index task) { body(split.rows(task), split.columns(task)); });
 }
 

@@ -37,7 +37,7 @@ struct Context {
 
   /// How many threads can each get enough of the work to pay for handing it over.
   [[nodiscard]] Index threads_for(Cost cost) const {
-    constexpr Cost kSmallestShare = 2500;
+    constexpr Cost kSmallestShare = 400;
     return static_cast<Index>(std::clamp<Cost>(cost / kSmallestShare, 1, threads));
   }
 

@@ -16,6 +16,13 @@ class Finisher {
         residual_(epilogue.residual),
         lanes_(lanes) {}
 
+  /// The same, for another number of lanes.
+  [[nodiscard]] HWY_INLINE Finisher with_lanes(Index lanes) const {
+    Finisher other = *this;
+    other.lanes_ = lanes;
+    return other;
+  }
+
   HWY_INLINE void store(Vector sum, float* output, Index offset) const {
     sum = hn::MulAdd(sum, scale_, shift_);
     if (residual_ != nullptr) sum = hn::Add(sum, load_first(residual_ + offset, lanes_));
@@ -35,6 +42,30 @@ HWY_INLINE Vector bias_of(const Epilogue& epilogue, Index column, Index lanes) {
   return epilogue.bias != nullptr ? load_first(epilogue.bias + column, lanes) : zeros();
 }
 
+/// An epilogue for several short rows that are taken as one long row. Its arrays are padded to whole vectors.
+class RepeatedEpilogue {
+ public:
+  static constexpr Index kMostColumns = 16 * kLanes;
+
+  RepeatedEpilogue(const Epilogue& epilogue, Index columns, Index rows) : epilogue_(epilogue) {
+    float* copy = copies_;
+    for (const float** array : {&epilogue_.bias, &epilogue_.scale, &epilogue_.shift}) {
+      if (*array == nullptr) continue;
+      std::fill_n(copy + rows * columns / kLanes * kLanes, kLanes, 0.0F);
+      for (Index row = 0; row < rows; ++row) std::copy_n(*array, columns, copy + row * columns);
+      *array = std::exchange(copy, copy + kMostColumns + kLanes);
+    }
+  }
+  RepeatedEpilogue(const RepeatedEpilogue&) = delete;
+  RepeatedEpilogue& operator=(const RepeatedEpilogue&) = delete;
+
+  [[nodiscard]] const Epilogue& epilogue() const { return epilogue_; }
+
+ private:
+  Epilogue epilogue_;
+  float copies_[3 * (kMostColumns + kLanes)];
+};
+
 /// Applies a whole epilogue to `columns` of the row at `offset`.
 HWY_INLINE void finish_row(const Epilogue& epilogue, const float* input, float* output, Index offset, Range columns) {
   for_vectors(columns.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
@@ -46,8 +77,13 @@ HWY_INLINE void finish_row(const Epilogue& epilogue, const float* input, float* 
 }
 
 inline void finish_rows(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns) {
-  const Epilogue local = epilogue;  // A copy cannot alias the output, so it stays in registers.
-  for (Index row = 0; row < rows; ++row) finish_row(local, input, output, row * columns, {0, columns});
+  // Short rows are joined, so that they fill whole vectors.
+  const Index joined = columns * kLanes <= RepeatedEpilogue::kMostColumns && rows >= 4 * kLanes ? kLanes : 1;
+  const RepeatedEpilogue repeated(joined > 1 ? epilogue : Epilogue{}, columns, joined);
+  const Epilogue local = joined > 1 ? repeated.epilogue() : epilogue;  // A copy stays in registers.
+  for (Index row = 0; row < rows; row += joined) {
+    finish_row(local, input, output, row * columns, {0, std::min(joined, rows - row) * columns});
+  }
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

@@ -27,6 +27,30 @@ class GridWalker {
     return current;
   }
 
+  [[nodiscard]] Index left_in_line() const { return grid_.lengths[3] - position_[3]; }
+
+  /// Gives the next offset, and passes `count` points of its line.
+  HWY_INLINE Index skip(Index count) {
+    const Index first = offset_;
+    offset_ += (count - 1) * grid_.strides[3];
+    position_[3] += count - 1;
+    next();
+    return first;
+  }
+
+  /// Gives the next `count` offsets. The entries after those keep their values, or get later offsets of the grid.
+  template <std::size_t kMost>
+  HWY_INLINE void take(Index count, Index (&offsets)[kMost]) {
+    if (HWY_UNLIKELY(position_[3] + static_cast<Index>(kMost) >= grid_.lengths[3])) {
+      for (Index i = 0; i < count; ++i) offsets[i] = next();
+      return;
+    }
+    WEIGHTMAP_UNROLL
+    for (std::size_t i = 0; i < kMost; ++i) offsets[i] = offset_ + static_cast<Index>(i) * grid_.strides[3];
+    offset_ += count * grid_.strides[3];
+    position_[3] += count;
+  }
+
  private:
   Grid grid_;
   std::array<Index, 4> position_{};

@@ -25,6 +25,8 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// Floats of workspace, aligned to 64 bytes, that a kernel may use.
 inline constexpr Index kWorkspaceSize = Index{192} << 10;
+/// `Kernels::product` uses no more than this of it.
+inline constexpr Index kProductWorkspaceSize = Index{64} << 10;
 
 /// Splitting a product's columns at multiples of this wastes no lanes on any target.
 inline constexpr Index kColumnGrain = 64;

@@ -1,6 +1,7 @@
 // Matrix products on weights as they are stored, cut into blocks that suit the caches.
 #pragma once
 
+#include "runtime/src/kernels/narrow_product-inl.h"
 #include "runtime/src/kernels/product_block-inl.h"
 #include "runtime/src/kernels/thin_product-inl.h"
 
@@ -8,6 +9,7 @@ namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline void product(const Product& product, Range rows, Range columns, float* workspace) {
   if (is_thin(product, rows)) return thin_product(product, rows, columns);
+  if (is_narrow(product, rows, columns)) return narrow_product(product, rows, workspace);
   const Index depth = product.depth();
   const Index padded_columns = round_up(columns.size(), kPanelWidth);
 

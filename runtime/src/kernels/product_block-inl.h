@@ -11,7 +11,7 @@ namespace weightmap::kernels::HWY_NAMESPACE {
 inline constexpr Index kBlockSize = kLanes == 16 ? 32 << 10 : 16 << 10;
 inline constexpr Index kMaxBlockDepth = 512;
 inline constexpr Index kPanelWidth = kMaxTileVectors * kLanes;
-static_assert(kBlockSize <= kWorkspaceSize && kMaxBlockDepth * kPanelWidth <= kBlockSize);
+static_assert(kBlockSize <= kProductWorkspaceSize && kMaxBlockDepth * kPanelWidth <= kBlockSize);
 
 // Runs are cut this short while there is something to prefetch, since each run is one step of the prefetcher.
 inline constexpr Index kPrefetchRunLength = 32;
@@ -98,6 +98,7 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
   Run runs[kMaxBlockDepth];
   Tile tile;
   tile.runs = {runs, list_runs(product, block, prefetch ? kPrefetchRunLength : depth, runs)};
+  tile.input = product.input;
   tile.output = product.output;
   tile.source_stride = weights.row_stride;
   tile.blend = block.blend;
@@ -111,16 +112,15 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
                                  weights.row_stride * element, tiles * static_cast<Index>(tile.runs.size()));
   }
 
+  const bool activates = tile.finish && tile.epilogue.activation.function != schema::UnaryFunction::identity;
   GridWalker input_rows(product.input_rows, rows.begin);
   GridWalker output_rows(product.output_rows, rows.begin);
   for (Index left = rows.size(); left > 0;) {
     const bool packing = left == rows.size();
     // A tile of one or two rows waits on its own sums, so the last two tiles share their rows evenly.
     const Index height = packing || left >= 2 * most_rows || left <= most_rows ? std::min(left, most_rows) : left / 2;
-    for (Index row = 0; row < height; ++row) {
-      tile.inputs[row] = product.input + input_rows.next();
-      tile.output_offsets[row] = output_rows.next();
-    }
+    input_rows.take(height, tile.input_offsets);
+    output_rows.take(height, tile.output_offsets);
     tile.panel = workspace;
     for (tile.column = block.columns.begin; tile.column < block.columns.end; tile.column += panel_width) {
       const Index width = std::min(panel_width, block.columns.end - tile.column);
@@ -139,7 +139,7 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
       kernel(tile);
       tile.panel += depth * vectors * kLanes;
     }
-    for (Index row = 0; tile.finish && row < height; ++row) {
+    for (Index row = 0; activates && row < height; ++row) {
       activate(tile.epilogue, product.output + tile.output_offsets[row] + block.columns.begin, block.columns.size());
     }
     left -= height;

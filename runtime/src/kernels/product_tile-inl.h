@@ -58,9 +58,10 @@ class Prefetcher {
 };
 
 struct Tile {
-  std::array<const float*, kMaxTileRows> inputs{};
-  std::array<Index, kMaxTileRows> output_offsets{};
+  Index input_offsets[kMaxTileRows] = {};
+  Index output_offsets[kMaxTileRows] = {};
   std::span<const Run> runs;
+  const float* input = nullptr;
   float* output = nullptr;
   Index column = 0;
   Index last_lanes = 0;    ///< Columns in the last vector.
@@ -101,7 +102,7 @@ void multiply_tile(Tile& tile) {
 
   const float* inputs[kRows];
   WEIGHTMAP_UNROLL
-  for (int row = 0; row < kRows; ++row) inputs[row] = tile.inputs[row];
+  for (int row = 0; row < kRows; ++row) inputs[row] = tile.input + tile.input_offsets[row];
   float* panel = tile.panel;
   [[maybe_unused]] const Source* source = nullptr;
   [[maybe_unused]] const Index distance = tile.blend.distance;

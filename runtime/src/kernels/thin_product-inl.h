@@ -1,4 +1,5 @@
-// A matrix product with very few rows. Memory sets its pace, so it reads the weights once, in storage order.
+// A matrix product with very few rows. Memory sets its pace, so it reads the weights once, in storage order, and
+// passes over those that meet only zeros, as about half do after a ReLU.
 #pragma once
 
 #include "runtime/src/kernels/epilogue-inl.h"
@@ -8,23 +9,31 @@ namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline constexpr Index kMaxThinRows = 3;
 
-/// Adds the terms of `kTerms` rows of weights, starting with row `k`, to each output row.
+/// Adds the first `kTerms` of the listed terms to each output row, and asks for the weights of the next `kTerms`.
 template <int kRows, int kTerms, typename Element>
 HWY_INLINE void add_terms(const float* const* inputs, float* const* outputs, const Element* weights, Index stride,
-                          Index k, Index columns) {
+                          const Index* listed, Index columns) {
   Vector factors[kRows][kTerms];
   float* sums[kRows];
+  const Element* sources[kTerms];
+  WEIGHTMAP_UNROLL
+  for (int term = 0; term < kTerms; ++term) sources[term] = weights + listed[term] * stride;
   WEIGHTMAP_UNROLL
   for (int row = 0; row < kRows; ++row) {
     sums[row] = outputs[row];
     WEIGHTMAP_UNROLL
-    for (int term = 0; term < kTerms; ++term) factors[row][term] = splat(inputs[row][k + term]);
+    for (int term = 0; term < kTerms; ++term) factors[row][term] = splat(inputs[row][listed[term]]);
   }
-  weights += k * stride;
+  const Element* upcoming[kTerms];
+  WEIGHTMAP_UNROLL
+  for (int term = 0; term < kTerms; ++term) upcoming[term] = weights + listed[kTerms + term] * stride;
   for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
     Vector terms[kTerms];
     WEIGHTMAP_UNROLL
-    for (int term = 0; term < kTerms; ++term) terms[term] = load_first(weights + term * stride + start, lanes);
+    for (int term = 0; term < kTerms; ++term) {
+      terms[term] = load_first(sources[term] + start, lanes);
+      __builtin_prefetch(upcoming[term] + start, 0, 2);
+    }
     WEIGHTMAP_UNROLL
     for (int row = 0; row < kRows; ++row) {
       Vector sum = hn::Mul(factors[row][0], terms[0]);
@@ -37,7 +46,7 @@ HWY_INLINE void add_terms(const float* const* inputs, float* const* outputs, con
 
 template <int kRows>
 void multiply_thin(const Product& product, Index first_row, Range columns) {
-  constexpr int kTerms = kRows == 1 ? 8 : 4;
+  constexpr int kTerms = kRows == 1 || kHas32Registers ? 8 : 4;
   GridWalker input_rows(product.input_rows, first_row);
   GridWalker output_rows(product.output_rows, first_row);
   const float* inputs[kRows];
@@ -50,18 +59,28 @@ void multiply_thin(const Product& product, Index first_row, Range columns) {
     if (!product.accumulate) std::fill_n(outputs[row], columns.size(), 0.0F);
   }
 
+  constexpr Index kMostListed = 512;
   const Index depth = product.run_length;
   const Index stride = product.weights.row_stride;
-  const Index groups = depth / kTerms;
-  with_elements(product.weights.advanced(columns.begin), [&](const auto* weights) WEIGHTMAP_INLINE_LAMBDA {
-    for (Index i = 0; i < groups; ++i) {
-      const Index group = product.bottom_up ? groups - 1 - i : i;
-      add_terms<kRows, kTerms>(inputs, outputs, weights, stride, group * kTerms, columns.size());
+  for (Index seen = 0; seen < depth;) {
+    Index listed[kMostListed + kTerms];
+    Index count = 0;
+    for (; seen < depth && count < kMostListed; ++seen) {
+      const Index k = listed[count] = product.bottom_up ? depth - 1 - seen : seen;
+      bool matters = false;
+      for (const float* input : inputs) matters |= input[k] != 0;
+      count += matters ? 1 : 0;
     }
-    for (Index k = groups * kTerms; k < depth; ++k) {
-      add_terms<kRows, 1>(inputs, outputs, weights, stride, k, columns.size());
-    }
-  });
+    if (count == 0) break;
+    std::fill_n(listed + count, kTerms, listed[count - 1]);
+    with_elements(product.weights.advanced(columns.begin), [&](const auto* weights) WEIGHTMAP_INLINE_LAMBDA {
+      Index done = 0;
+      for (; done + kTerms <= count; done += kTerms) {
+        add_terms<kRows, kTerms>(inputs, outputs, weights, stride, listed + done, columns.size());
+      }
+      for (; done < count; ++done) add_terms<kRows, 1>(inputs, outputs, weights, stride, listed + done, columns.size());
+    });
+  }
 
   Epilogue epilogue = product.epilogue;
   if (product.accumulate) epilogue.bias = nullptr;

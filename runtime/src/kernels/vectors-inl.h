@@ -43,13 +43,42 @@ HWY_INLINE Vector load(const Float16* from) {
 #endif
 }
 
+// Where masked instructions may fault, part of a vector moves in halves, quarters and so on. A call to memcpy would
+// instead spill every vector register of the loop around it, but compiles far sooner under a sanitizer.
+template <typename PartTag>
+HWY_INLINE hn::Vec<PartTag> load_in_pieces(PartTag tag, const float* from, Index count) {
+  if constexpr (hn::MaxLanes(PartTag()) == 1) {
+    return hn::Zero(tag);
+  } else {
+    const hn::Half<PartTag> half_tag;
+    constexpr auto kHalf = static_cast<Index>(hn::MaxLanes(half_tag));
+    const auto rest = load_in_pieces(half_tag, from + (count & kHalf), count);
+    return (count & kHalf) != 0 ? hn::Combine(tag, rest, hn::LoadU(half_tag, from)) : hn::ZeroExtendVector(tag, rest);
+  }
+}
+
+template <typename PartTag>
+HWY_INLINE void store_in_pieces(hn::Vec<PartTag> value, PartTag /*tag*/, float* to, Index count) {
+  if constexpr (hn::MaxLanes(PartTag()) > 1) {
+    const hn::Half<PartTag> half_tag;
+    constexpr auto kHalf = static_cast<Index>(hn::MaxLanes(half_tag));
+    auto rest = hn::LowerHalf(half_tag, value);
+    if ((count & kHalf) != 0) {
+      hn::StoreU(rest, half_tag, to);
+      rest = hn::UpperHalf(half_tag, value);
+    }
+    store_in_pieces(rest, half_tag, to + (count & kHalf), count);
+  }
+}
+
 /// The first `count` values, at most a vector's worth; the other lanes are 0.
 template <typename Element>
 HWY_INLINE Vector load_first(const Element* from, Index count) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !HWY_MEM_OPS_MIGHT_FAULT
   if constexpr (std::is_same_v<Element, float>) return hn::MaskedLoad(hn::FirstN(kTag, count), kTag, from);
 #endif
-  if (count == kLanes) return load(from);
+  if (HWY_LIKELY(count == kLanes)) return load(from);
+  if constexpr (std::is_same_v<Element, float> && !HWY_IS_DEBUG_BUILD) return load_in_pieces(kTag, from, count);
   Element padded[kLanes] = {};
   std::memcpy(padded, from, count * sizeof(Element));
   return load(padded);
@@ -61,7 +90,8 @@ HWY_INLINE void store_first(Vector value, float* to, Index count) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_MEM_OPS_MIGHT_FAULT
   hn::BlendedStore(value, hn::FirstN(kTag, count), kTag, to);
 #else
-  if (count == kLanes) return store(value, to);
+  if (HWY_LIKELY(count == kLanes)) return store(value, to);
+  if (!HWY_IS_DEBUG_BUILD) return store_in_pieces(value, kTag, to, count);
   float lanes[kLanes];
   store(value, lanes);
   std::memcpy(to, lanes, count * sizeof(float));

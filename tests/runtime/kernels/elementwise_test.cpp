@@ -218,5 +218,24 @@ TEST_CASE("softmax ignores minus infinity, and spreads NaN over its own row only
   }
 }
 
+TEST_CASE("an epilogue is right on many short rows") {
+  constexpr Index kRows = 101;
+  std::mt19937 random(7);
+  for (const Index columns : {1, 6, 16, 17}) {
+    const Guarded<> input(kRows * columns, random);
+    const RandomEpilogue epilogue(columns, kRows * columns, random);
+    for (const kernels::Kernels* target : kernels::supported_kernels()) {
+      const Guarded<> output(kRows * columns);
+      target->finish_rows(epilogue.get(), input.data(), output.data(), kRows, columns);
+      Mismatches mismatches;
+      for (Index i = 0; i < kRows * columns; ++i) {
+        mismatches.compare(output[i], epilogue.apply(input[i], i % columns, i), rounding_bound(std::abs(input[i])));
+      }
+      CAPTURE(target->name, columns);
+      CHECK(mismatches.first() == kNoMismatch);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace weightmap::test

@@ -18,7 +18,7 @@ Index last_offset(const Grid& grid) { return offset_of(grid, grid.size() - 1); }
 
 // Fills in the arrays of `product`, and checks it on every target, computed in two by two parts or whole.
 template <typename Element = float>
-void check_product(kernels::Product product, bool in_parts = false) {
+void check_product(kernels::Product product, bool in_parts = false, double share_of_zeros = 0) {
   std::mt19937 random(1);
   const Index rows = product.input_rows.size();
   const Index columns = product.columns;
@@ -28,6 +28,7 @@ void check_product(kernels::Product product, bool in_parts = false) {
   };
   const Index outputs = last_offset(product.output_rows) + columns;
   const Guarded<> input(last_offset(product.input_rows) + last_offset(product.runs) + product.run_length, random);
+  for (float& value : input) value = std::bernoulli_distribution(share_of_zeros)(random) ? 0 : value;
   const Guarded<Element> weights(weight_at(depth - 1, columns - 1) + 1, random);
   const Guarded<> before(outputs, random);
   const RandomEpilogue epilogue(columns, outputs, random);
@@ -63,7 +64,7 @@ void check_product(kernels::Product product, bool in_parts = false) {
   product.epilogue = epilogue.get();
   product.epilogue.activation = {schema::UnaryFunction::negate};
   const Index row_cut = in_parts ? rows / 2 : 0;
-  const Index column_cut = in_parts ? columns / 3 : 0;
+  const Index column_cut = in_parts && columns > 16 ? columns / 3 : 0;
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
     std::copy(before.begin(), before.end(), output.begin());
     for (const kernels::Range some_rows : {kernels::Range{0, row_cut}, {row_cut, rows}}) {
@@ -101,6 +102,30 @@ TEST_CASE("a product is right across blocks and bands") {
   check_product(matrices(7, 1301, 67));
   check_product(matrices(37, 263, 277), true);
   check_product(matrices(601, 530, 5));
+}
+
+TEST_CASE("a product of few rows is right where inputs are zero") {
+  for (const Index rows : {1, 2, 3}) {
+    for (const double zeros : {0.5, 0.95, 1.0}) check_product(matrices(rows, 1301, 21), false, zeros);
+  }
+}
+
+TEST_CASE("a product of few columns is right for every way to share its lanes") {
+  for (const Index columns : {1, 2, 3, 4, 5, 8, 9, 16}) {
+    for (const Index channels : {1, 2, 4}) {
+      check_product(matrices(77, 3 * channels, columns), true);
+      const Index line = 31 * channels;
+      kernels::Product patches = matrices(2 * 3 * 29, 9 * channels, columns);
+      patches.input_rows = {{2, 1, 3, 29}, {5 * line, 0, line, channels}};
+      patches.runs = Grid::line(3, line);
+      patches.run_length = 3 * channels;
+      check_product(patches, true);
+    }
+    check_product<BFloat16>(matrices(33, 8, columns));
+    kernels::Product transposed = matrices(40, 12, columns);
+    transposed.weights = {.row_stride = 1, .column_stride = 12};
+    check_product(transposed);
+  }
 }
 
 TEST_CASE("a product widens 16-bit weights") {

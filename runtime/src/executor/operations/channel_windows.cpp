@@ -1,4 +1,5 @@
 // DepthwiseConv and Pool.
+#include "runtime/src/executor/operations/bands.h"
 #include "runtime/src/executor/operations/operations.h"
 #include "runtime/src/executor/operations/window.h"
 
@@ -7,6 +8,16 @@ namespace {
 
 Cost window_cost(const WindowGeometry& geometry, const Shape& output) {
   return elementwise_cost(output.count()) * (1 + geometry.taps() / 16);
+}
+
+Producer whole_depthwise(const Value& x, const WindowGeometry& geometry, Buffer kernel, Work work) {
+  const auto run = [=, input = x.buffer, channels = x.shape.back()](const Context& context,
+                                                                    const kernels::Epilogue& epilogue, float* output) {
+    const kernels::ChannelWindow window{context.data(input), output, geometry.axes, channels};
+    context.split(geometry.output_lines(), work.cost,
+                  [&](Range lines) { context.kernels.depthwise(window, context.data(kernel), epilogue, lines); });
+  };
+  return {.reads = {x.buffer, kernel}, .work = work, .run = run};
 }
 
 }  // namespace
@@ -18,25 +29,22 @@ void plan(Planner& planner, const schema::DepthwiseConv& conv) {
   WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
   planner.require(geometry.channels == kernel.shape[rank - 2], "it takes ", kernel.shape[rank - 2],
                   " channels, but gets ", geometry.channels);
-  Value x = take_over_padding(planner, geometry);
-  if (const Index multiplier = kernel.shape.back(); multiplier > 1) {
+  const Index multiplier = kernel.shape.back();
+  const Shape shape = geometry.output_shape(planner, planner.times(geometry.channels, multiplier));
+  const Work work{window_cost(geometry, shape), static_cast<double>(shape.count()) * geometry.taps()};
+  const bool inside_padding = take_over_padding(planner, geometry);
+  const bool may_join = (inside_padding || planner.padding(0) == nullptr) && multiplier == 1 && suits_bands(geometry);
+  Producer producer;
+  if (const std::unique_ptr<Producer> source = may_join ? planner.take_row_producer(0) : nullptr) {
+    producer = banded_depthwise(std::move(*source), geometry, kernel.buffer, work);
+  } else {
     Shape factors;
     for (int axis = 0; axis < rank; ++axis) factors.push_back(axis == rank - 1 ? multiplier : 1);
-    x = repeat_cells(planner, x, factors);
+    const Value x = repeat_cells(planner, inside_padding ? planner.padded_value(0) : planner.floats(0), factors);
+    producer = whole_depthwise(x, geometry, kernel.buffer, work);
   }
-  const Index channels = x.shape.back();
-  const Shape shape = geometry.output_shape(planner, channels);
-  const Cost cost = window_cost(geometry, shape);
-  const auto run = [=, input = x.buffer, weights = kernel.buffer](const Context& context,
-                                                                  const kernels::Epilogue& epilogue, float* output) {
-    const kernels::ChannelWindow window{context.data(input), output, geometry.axes, channels};
-    context.split(geometry.output_lines(), cost,
-                  [&](Range lines) { context.kernels.depthwise(window, context.data(weights), epilogue, lines); });
-  };
-  planner.set_output(shape, {.reads = {x.buffer, kernel.buffer},
-                             .work = {cost, static_cast<double>(shape.count()) * geometry.taps()},
-                             .fusion = {.bias = planner.optional_floats(2, {channels}, "the bias")},
-                             .run = run});
+  producer.fusion.bias = planner.optional_floats(2, {shape.back()}, "the bias");
+  planner.set_output(shape, std::move(producer));
 }
 
 void plan(Planner& planner, const schema::Pool& pool) {

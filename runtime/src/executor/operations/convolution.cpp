@@ -44,7 +44,9 @@ kernels::Product patch_product(const WindowGeometry& geometry, const Value& kern
   }
   product.input_rows.lengths[0] = geometry.batch;
   product.input_rows.strides[0] = stride;
-  product.output_rows = kernels::Grid::line(product.input_rows.size(), filters);
+  const Index rows = product.input_rows.size();
+  if (geometry.is_pointwise()) product.input_rows = kernels::Grid::line(rows, geometry.channels);
+  product.output_rows = kernels::Grid::line(rows, filters);
   return product;
 }
 
@@ -104,9 +106,9 @@ Producer winograd_producer(Planner& planner, const Value& x, const Value& kernel
                        const Context& context, const kernels::Epilogue& epilogue, float* output) {
     kernels::WinogradProduct bound = winograd;
     bound.product = located(winograd.product, context.data(input), context.data<void>(weights), output, epilogue);
-    split_product(
-        context, bound.product.input_rows.size(), bound.product.columns, cost,
-        [&](Range rows, Range columns) { context.kernels.winograd_product(bound, rows, columns, thread_workspace()); });
+    split_product(context, bound.product, cost, [&](Range rows, Range columns) {
+      context.kernels.winograd_product(bound, rows, columns, thread_workspace());
+    });
   };
   // A profile shows the multiplications of the plain method, so that layers can be compared.
   const double plain =
@@ -123,7 +125,15 @@ Producer patch_producer(Planner& planner, const Value& unpadded, const Value& ke
     const kernels::Product first = located(product, context.data(input), context.data<void>(weights), output, epilogue);
     run_products(context, first, groups, [&](Index group) { return for_group(first, group, group_channels); });
   };
-  return {.reads = {x.buffer, kernel.buffer}, .work = product_work(product, groups), .run = run};
+  Producer producer{.reads = {x.buffer, kernel.buffer}, .work = product_work(product, groups), .run = run};
+  if (groups == 1) {
+    producer.run_rows = [product, input = x.buffer, weights = kernel.buffer](
+                            const Context& context, const kernels::Epilogue& epilogue, float* output, Range rows) {
+      context.kernels.product(located(product, context.data(input), context.data<void>(weights), output, epilogue),
+                              rows, {0, product.columns}, thread_workspace());
+    };
+  }
+  return producer;
 }
 
 }  // namespace
@@ -141,7 +151,7 @@ void plan(Planner& planner, const schema::Conv& conv) {
                   " channels, but gets ", geometry.channels);
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
-  const Value x = take_over_padding(planner, geometry);
+  const Value x = take_over_padding(planner, geometry) ? planner.padded_value(0) : planner.floats(0);
   Producer producer = groups == 1 && suits_winograd(geometry, filters)
                           ? winograd_producer(planner, x, kernel, geometry)
                           : patch_producer(planner, x, kernel, geometry, groups);

@@ -95,7 +95,7 @@ Value pad(Planner& planner, const Padding& padding) {
 }
 
 void plan(Planner& planner, const schema::Pad& pad) {
-  Padding padding{.source = planner.value(0), .fill = pad.value()};
+  Padding padding{.source = {planner.shape(0)}, .fill = pad.value()};
   const Shape& shape = padding.source.shape;
   const auto before = graph::span_of(pad.before());
   const auto after = graph::span_of(pad.after());
@@ -111,6 +111,7 @@ void plan(Planner& planner, const schema::Pad& pad) {
     padding.after.push_back(after[axis]);
   }
   if (pad.mode() == schema::PadMode::constant) return planner.set_output(padded_shape(padding), padding);
+  padding.source = planner.value(0);
   planner.set_output(pad_with_mode(planner, padding, pad.mode()));
 }
 

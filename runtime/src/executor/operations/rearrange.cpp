@@ -37,8 +37,11 @@ Value repeat(Planner& planner, const Value& x, const Shape& counts, bool whole) 
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const Index stride = shape.stride(axis);
     if (whole) copy.loop.add_axis(counts[axis], {0, x.shape[axis] * stride});
+    // Along the last spatial axis the few repeats go outside, so that the innermost loops are long.
+    const bool repeats_first = !whole && axis == shape.rank() - 2 && counts[axis] < x.shape[axis];
+    if (repeats_first) copy.loop.add_axis(counts[axis], {0, stride});
     copy.loop.add_axis(x.shape[axis], {x.shape.stride(axis), whole ? stride : counts[axis] * stride});
-    if (!whole) copy.loop.add_axis(counts[axis], {0, stride});
+    if (!whole && !repeats_first) copy.loop.add_axis(counts[axis], {0, stride});
   }
   add_copy(planner, x, y, copy);
   return y;

@@ -18,6 +18,12 @@ double WindowGeometry::taps() const {
   return count;
 }
 
+bool WindowGeometry::is_pointwise() const {
+  return std::all_of(axes.begin(), axes.end(), [](const kernels::WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.input == axis.output;
+  });
+}
+
 WindowGeometry read_window(const Planner& planner, const schema::Window& window, const Shape& input,
                            const Shape& sizes) {
   // With values of under 2^40 elements, this keeps a stride times an axis's own stride within 64 bits.
@@ -67,11 +73,11 @@ WindowGeometry slide_window(const Planner& planner, const schema::Window& window
   return geometry;
 }
 
-Value take_over_padding(Planner& planner, WindowGeometry& geometry) {
+bool take_over_padding(const Planner& planner, WindowGeometry& geometry) {
   const Padding* padding = planner.padding(0);
   if (padding == nullptr || padding->fill != 0 || padding->source.dtype != DType::f32 ||
       padding->source.shape[0] != geometry.batch || padding->source.shape.back() != geometry.channels) {
-    return planner.floats(0);
+    return false;
   }
   for (int axis = 1; axis <= geometry.spatial_rank; ++axis) {
     const int position = geometry.position(axis);
@@ -79,7 +85,7 @@ Value take_over_padding(Planner& planner, WindowGeometry& geometry) {
     geometry.axes[position].before += padding->before[axis];
     geometry.after[position] += padding->after[axis];
   }
-  return padding->source;
+  return true;
 }
 
 }  // namespace weightmap::executor

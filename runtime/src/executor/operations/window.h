@@ -19,6 +19,8 @@ struct WindowGeometry {
   [[nodiscard]] Shape output_shape(const Planner& planner, Index output_channels) const;
   [[nodiscard]] Index output_lines() const { return batch * axes[0].output * axes[1].output; }
   [[nodiscard]] double taps() const;
+  /// Whether each output cell reads just the input cell at its own position.
+  [[nodiscard]] bool is_pointwise() const;
 };
 
 /// Checks and reads a window's settings, leaving the output lengths unset. `sizes` starts with the window's sizes.
@@ -28,8 +30,8 @@ WindowGeometry read_window(const Planner& planner, const schema::Window& window,
 /// Also works out the padding and the output lengths of a window that slides over the operation's first input.
 WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& sizes);
 
-/// The operation's first input. If that is held-back zero padding, its source instead, with the padding added to
-/// the window's own.
-Value take_over_padding(Planner& planner, WindowGeometry& geometry);
+/// If the operation's first input is held-back zero padding, adds that to the window's own. The window then slides
+/// over `Planner::padded_value`.
+bool take_over_padding(const Planner& planner, WindowGeometry& geometry);
 
 }  // namespace weightmap::executor
