@@ -32,17 +32,19 @@ class Prefetcher {
   Prefetcher(const void* first, Index rows, Index row_bytes, Index stride_bytes, Index steps)
       : row_(static_cast<const char*>(first)),
         rows_(rows),
-        row_bytes_(row_bytes),
+        lines_per_row_(divide_up(row_bytes, kCacheLine)),
         stride_bytes_(stride_bytes),
-        lines_per_step_(divide_up(rows * divide_up(row_bytes, kCacheLine), steps)) {}
+        lines_per_step_(divide_up(rows * lines_per_row_, steps)) {}
 
   HWY_INLINE void step() {
-    if (rows_ == 0) return;
-    for (Index line = 0; line < lines_per_step_; ++line) {
-      __builtin_prefetch(row_ + position_, 0, 2);
-      position_ += kCacheLine;
-      if (position_ < row_bytes_) continue;
-      if (--rows_ == 0) return;
+    for (Index left = lines_per_step_; left > 0 && rows_ > 0;) {
+      const char* line = row_ + position_ * kCacheLine;
+      const Index count = std::min(left, lines_per_row_ - position_);
+      for (Index i = 0; i < count; ++i) __builtin_prefetch(line + i * kCacheLine, 0, 2);
+      left -= count;
+      position_ += count;
+      if (position_ < lines_per_row_) return;
+      --rows_;
       position_ = 0;
       row_ += stride_bytes_;
     }
@@ -52,7 +54,7 @@ class Prefetcher {
   const char* row_ = nullptr;
   Index position_ = 0;
   Index rows_ = 0;
-  Index row_bytes_ = 0;
+  Index lines_per_row_ = 0;
   Index stride_bytes_ = 0;
   Index lines_per_step_ = 0;
 };
@@ -75,26 +77,64 @@ struct Tile {
   Prefetcher prefetcher;
 };
 
+/// Calls `body(sum, offset in the output, lanes)` for each of a tile's sums. Nearly all tiles have whole vectors
+/// only, and get code without a further check.
+template <int kRows, int kVectors, typename Body>
+HWY_INLINE void for_each_sum(const Tile& tile, Vector (&sums)[kRows][kVectors], const Body& body) {
+  const Index column = tile.column;
+  const auto visit = [&](Index last_lanes) WEIGHTMAP_INLINE_LAMBDA {
+    WEIGHTMAP_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const Index offset = tile.output_offsets[row] + column;
+      WEIGHTMAP_UNROLL
+      for (int v = 0; v < kVectors; ++v) body(sums[row][v], offset + v * kLanes, v == kVectors - 1 ? last_lanes : kLanes);
+    }
+  };
+  if (kRows >= 5 && HWY_LIKELY(tile.last_lanes == kLanes)) return visit(kLanes);
+  visit(tile.last_lanes);
+}
+
+/// The epilogue between the bias and the activation, one stage at a time, so that absent stages cost nothing.
+template <int kRows, int kVectors>
+HWY_INLINE void finish_sums(const Tile& tile, Vector (&sums)[kRows][kVectors]) {
+  const Epilogue& epilogue = tile.epilogue;
+  if (epilogue.scale != nullptr) {
+    WEIGHTMAP_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Index lanes = v == kVectors - 1 ? tile.last_lanes : kLanes;
+      const Vector scale = load_first(epilogue.scale + tile.column + v * kLanes, lanes);
+      const Vector shift = load_first(epilogue.shift + tile.column + v * kLanes, lanes);
+      WEIGHTMAP_UNROLL
+      for (int row = 0; row < kRows; ++row) sums[row][v] = hn::MulAdd(sums[row][v], scale, shift);
+    }
+  }
+  if (const float* residual = epilogue.residual) {
+    for_each_sum(tile, sums, [&](Vector& sum, Index offset, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      sum = hn::Add(sum, load_first(residual + offset, lanes));
+    });
+  }
+  if (const Vector lowest = splat(epilogue.lowest); epilogue.lowest != -kInfinity) {
+    for_each_sum(tile, sums, [&](Vector& sum, Index, Index) WEIGHTMAP_INLINE_LAMBDA { sum = at_least(sum, lowest); });
+  }
+  if (const Vector highest = splat(epilogue.highest); epilogue.highest != kInfinity) {
+    for_each_sum(tile, sums, [&](Vector& sum, Index, Index) WEIGHTMAP_INLINE_LAMBDA { sum = at_most(sum, highest); });
+  }
+}
+
 /// With a `Source` type, reads the weights from `tile.source` and fills the panel on the way; with void, reads
 /// the panel. The first tile of a block thus packs for the others, in the shadow of its own arithmetic.
 template <int kRows, int kVectors, typename Source, bool kBlend = false>
 void multiply_tile(Tile& tile) {
-  const auto lanes_of = [&](int vector) { return vector == kVectors - 1 ? tile.last_lanes : kLanes; };
   float* const output = tile.output;
-  const Index column = tile.column;
   Vector sums[kRows][kVectors];
   if (tile.resume) {
-    WEIGHTMAP_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      WEIGHTMAP_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        sums[row][v] = load_first(output + tile.output_offsets[row] + column + v * kLanes, lanes_of(v));
-      }
-    }
+    for_each_sum(tile, sums, [&](Vector& sum, Index offset, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      sum = load_first(output + offset, lanes);
+    });
   } else {
     WEIGHTMAP_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const Vector bias = bias_of(tile.epilogue, column + v * kLanes, lanes_of(v));
+      const Vector bias = bias_of(tile.epilogue, tile.column + v * kLanes, v == kVectors - 1 ? tile.last_lanes : kLanes);
       WEIGHTMAP_UNROLL
       for (int row = 0; row < kRows; ++row) sums[row][v] = bias;
     }
@@ -139,22 +179,10 @@ void multiply_tile(Tile& tile) {
     } while (++k < run.end);
   }
 
-  Index offsets[kRows];
-  WEIGHTMAP_UNROLL
-  for (int row = 0; row < kRows; ++row) offsets[row] = tile.output_offsets[row] + column;
-  const bool finish = tile.finish;
-  WEIGHTMAP_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    const Index lanes = lanes_of(v);
-    if (finish) {
-      const Finisher finisher(tile.epilogue, column + v * kLanes, lanes);
-      WEIGHTMAP_UNROLL
-      for (int row = 0; row < kRows; ++row) finisher.store(sums[row][v], output, offsets[row] + v * kLanes);
-    } else {
-      WEIGHTMAP_UNROLL
-      for (int row = 0; row < kRows; ++row) store_first(sums[row][v], output + offsets[row] + v * kLanes, lanes);
-    }
-  }
+  if (tile.finish) finish_sums(tile, sums);
+  for_each_sum(tile, sums, [&](Vector& sum, Index offset, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+    store_first(sum, output + offset, lanes);
+  });
 }
 
 using TileKernel = void (*)(Tile&);
