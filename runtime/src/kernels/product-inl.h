@@ -15,7 +15,7 @@ inline void product(const Product& product, Range rows, Range columns, float* wo
 
   // Few rows leave memory in charge, which likes long stretches of each row of weights. Many rows make the
   // partial sums the larger traffic, which deep blocks avoid.
-  const Index shallowest = rows.size() <= 32 ? 32 : rows.size() <= 128 ? 128 : 256;
+  const Index shallowest = rows.size() <= 128 ? 128 : 256;
   const Index block_depth = even_part(depth, std::clamp(kBlockSize / padded_columns, shallowest, kMaxBlockDepth), 1);
   const Index block_width = even_part(columns.size(), kBlockSize / block_depth, kPanelWidth);
 

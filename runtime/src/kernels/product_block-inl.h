@@ -13,8 +13,9 @@ inline constexpr Index kMaxBlockDepth = 512;
 inline constexpr Index kPanelWidth = kMaxTileVectors * kLanes;
 static_assert(kBlockSize <= kProductWorkspaceSize && kMaxBlockDepth * kPanelWidth <= kBlockSize);
 
-// Runs are cut this short while there is something to prefetch, since each run is one step of the prefetcher.
-inline constexpr Index kPrefetchRunLength = 32;
+/// Runs are cut this short while there is something to prefetch. Each is one step of the prefetcher, which stalls
+/// if it asks for many lines at once, as it must when few rows share the work.
+constexpr Index prefetch_run_length(Range rows) { return rows.end - rows.begin <= 32 ? 8 : 16; }
 
 /// Weights to fetch during a block.
 struct Upcoming {
@@ -97,7 +98,7 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
 
   Run runs[kMaxBlockDepth];
   Tile tile;
-  tile.runs = {runs, list_runs(product, block, prefetch ? kPrefetchRunLength : depth, runs)};
+  tile.runs = {runs, list_runs(product, block, prefetch ? prefetch_run_length(rows) : depth, runs)};
   tile.input = product.input;
   tile.output = product.output;
   tile.source_stride = weights.row_stride;

@@ -87,7 +87,8 @@ HWY_INLINE void for_each_sum(const Tile& tile, Vector (&sums)[kRows][kVectors], 
     for (int row = 0; row < kRows; ++row) {
       const Index offset = tile.output_offsets[row] + column;
       WEIGHTMAP_UNROLL
-      for (int v = 0; v < kVectors; ++v) body(sums[row][v], offset + v * kLanes, v == kVectors - 1 ? last_lanes : kLanes);
+      for (int v = 0; v < kVectors; ++v)
+        body(sums[row][v], offset + v * kLanes, v == kVectors - 1 ? last_lanes : kLanes);
     }
   };
   if (kRows >= 5 && HWY_LIKELY(tile.last_lanes == kLanes)) return visit(kLanes);
@@ -134,7 +135,8 @@ void multiply_tile(Tile& tile) {
   } else {
     WEIGHTMAP_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const Vector bias = bias_of(tile.epilogue, tile.column + v * kLanes, v == kVectors - 1 ? tile.last_lanes : kLanes);
+      const Vector bias =
+          bias_of(tile.epilogue, tile.column + v * kLanes, v == kVectors - 1 ? tile.last_lanes : kLanes);
       WEIGHTMAP_UNROLL
       for (int row = 0; row < kRows; ++row) sums[row][v] = bias;
     }
