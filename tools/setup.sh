@@ -6,6 +6,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libxxhash-dev libhwy-dev libcli11-dev
   libhdf5-dev zlib1g-dev rapidjson-dev libprotozero-dev libleveldb-dev libsnappy-dev libisal-dev)
 
+# shellcheck disable=SC2034  # For .ci/run and tests/fuzz/run.
+sanitizer_flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
+sanitizer_flags+=" '-fsanitize-ignorelist=$root/tests/sanitizer_ignorelist.txt'"
+
 heading() {
   printf '\n== %s\n' "$*"
 }
