@@ -141,10 +141,22 @@ def test_models_nested_too_deep_keep_only_their_weights():
 def test_calls_that_double_at_each_level_of_nesting():
     layer = {"class_name": "Activation", "config": {"name": "inner", "activation": "relu"}}
     for _ in range(40):
-        source = {"class_name": "InputLayer", "name": "x", "config": {"name": "x", "batch_input_shape": [None, 8, 8, 1]}}
-        twice = {**layer, "name": "inner", "inbound_nodes": [[["x", 0, 0, {}]], [["inner", int("layers" in layer["config"]), 0, {}]]]}
+        source = {
+            "class_name": "InputLayer",
+            "name": "x",
+            "config": {"name": "x", "batch_input_shape": [None, 8, 8, 1]},
+        }
+        twice = {
+            **layer,
+            "name": "inner",
+            "inbound_nodes": [[["x", 0, 0, {}]], [["inner", int("layers" in layer["config"]), 0, {}]]],
+        }
         last = 1 + int("layers" in layer["config"])
-        graph = {"layers": [{**source, "inbound_nodes": []}, twice], "input_layers": [["x", 0, 0]], "output_layers": [["inner", last, 0]]}
+        graph = {
+            "layers": [{**source, "inbound_nodes": []}, twice],
+            "input_layers": [["x", 0, 0]],
+            "output_layers": [["inner", last, 0]],
+        }
         layer = {"class_name": "Functional", "config": {"name": "inner", **graph}}
     keras_model(layer)
     assert "more than 4000000 calls" in confined("convert", "source", "--require-graph", memory=GIB).stderr
