@@ -1,6 +1,7 @@
 // Depthwise convolution and pooling: windows that treat each channel alone, and skip their padding.
 #pragma once
 
+#include "runtime/src/kernels/depthwise3x3-inl.h"
 #include "runtime/src/kernels/epilogue-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
@@ -176,6 +177,8 @@ void depthwise_strips(const ChannelWindow& window, const float* weights, const E
 
 inline void depthwise(const ChannelWindow& window, const float* weights, const Epilogue& epilogue, Range lines) {
   const WindowAxis& width = window.axes[2];
+  if (is_3x3(window))
+    return (width.stride == 1 ? depthwise_3x3<1> : depthwise_3x3<2>)(window, weights, epilogue, lines);
   auto* compute_line = depthwise_line;
   if (width.dilation == 1 && width.stride <= 2) {
     if (width.size == 3) compute_line = width.stride == 1 ? depthwise_strips<3, 1> : depthwise_strips<3, 2>;

@@ -80,6 +80,16 @@ TEST_CASE("depthwise convolution and pooling are right at every edge") {
   check_window({{{}, padded_axis(5, 3, 1), padded_axis(16, 3, 1)}}, 32);
 }
 
+TEST_CASE("a window of 3 by 3 is right with no padding and with much") {
+  for (const Index stride : {1, 2}) {
+    for (const Index padding : {0, 2}) {
+      const kernels::WindowAxis axis{
+          .input = 9, .output = (6 + 2 * padding) / stride + 1, .size = 3, .stride = stride, .before = padding};
+      check_window({{{}, axis, axis}}, 21);
+    }
+  }
+}
+
 TEST_CASE("windows are right with dilation, without padding and in three dimensions") {
   check_window({{{}, padded_axis(7, 3, 1, 2), padded_axis(9, 3, 1, 3)}}, 5);
   check_window({{{}, {}, {.input = 20, .output = 18, .size = 3}}}, 17);
