@@ -199,7 +199,8 @@ void swap_byte_order(DType dtype, std::span<std::byte> elements) {
 }
 
 std::vector<std::byte> from_fortran_order(std::span<const std::byte> bytes, std::span<const std::int64_t> shape,
-                                          std::size_t element_size) {
+                                          std::size_t element_size, const std::function<void()>& keep_alive) {
+  constexpr std::size_t kBytesBetweenCalls = std::size_t{1} << 20;
   std::vector<std::byte> result(bytes.size());
   std::vector<std::size_t> strides;
   std::size_t stride = element_size;
@@ -210,6 +211,7 @@ std::vector<std::byte> from_fortran_order(std::span<const std::byte> bytes, std:
   std::vector<std::int64_t> index(shape.size());
   std::size_t from = 0;
   for (std::size_t to = 0; to < result.size(); to += element_size) {
+    if (to % kBytesBetweenCalls == 0) keep_alive();
     std::memcpy(&result[to], &bytes[from], element_size);
     for (std::size_t axis = shape.size(); axis-- > 0;) {
       from += strides[axis];

@@ -38,7 +38,8 @@ std::string make_npy_header(DType dtype, std::span<const std::int64_t> shape);
 void swap_byte_order(DType dtype, std::span<std::byte> elements);
 
 /// The row-major form of a column-major array.
-std::vector<std::byte> from_fortran_order(std::span<const std::byte> bytes, std::span<const std::int64_t> shape,
-                                          std::size_t element_size);
+std::vector<std::byte> from_fortran_order(
+    std::span<const std::byte> bytes, std::span<const std::int64_t> shape, std::size_t element_size,
+    const std::function<void()>& keep_alive = [] {});
 
 }  // namespace weightmap::converter

@@ -79,7 +79,7 @@ void convert_in_memory(const std::filesystem::path& source) {
   converter::Progress progress(options.progress, source);
   const converter::Plan plan = converter::plan_conversion(source, options, progress);
   in_memory(plan.contents);
-  if (plan.check_source) plan.check_source();
+  plan.check_source();
 }
 
 }  // namespace weightmap::fuzz

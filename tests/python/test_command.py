@@ -159,7 +159,7 @@ def test_profile(models):
     words = ["predict", models / "digits.wmap", "-i", EXAMPLES, "--profile"]
     assert "GFLOP/s" in cli(*words).stdout
     steps = json.loads(cli(*words, "--json").stdout)["profile"]
-    assert any(step["operation"].startswith("Conv") and step["ms"] > 0 and step["multiply_adds"] > 0 for step in steps)
+    assert any(step["kind"].startswith("Conv") and step["ms"] > 0 and step["multiply_adds"] > 0 for step in steps)
 
 
 def test_inspect_shows_the_graph_or_why_there_is_none(models):

@@ -40,7 +40,8 @@ schema::TensorEntry place_tensor(std::string& file, IndexParts& parts, const Ten
           dtype,
           dtype,
           schema::Layout::row_major,
-          tensor.access};
+          tensor.access,
+          false};
 }
 
 const std::uint8_t* unsigned_bytes(const std::string& text) {
@@ -109,7 +110,7 @@ Model ContainerBuilder::model() const { return model_from(bytes()); }
 schema::TensorEntry with_range(const schema::TensorEntry& entry, std::uint64_t offset, std::uint64_t size) {
   return schema::TensorEntry(offset, size, entry.hash(), entry.source_hash(), entry.name(), entry.source_name(),
                              entry.shape_start(), entry.rank(), entry.dtype(), entry.source_dtype(), entry.layout(),
-                             entry.access());
+                             entry.access(), entry.finite());
 }
 
 Model model_from(std::string_view bytes) {

@@ -62,11 +62,13 @@ std::string result_json(const fs::path& source, const fs::path& output, const Co
                         const ConvertOptions& options) {
   JsonWriter json;
   json.begin_object().field("source", source.native()).field("ok", true).field("output", output.native());
-  json.field("tensors", summary.tensors.size()).field("bytes", total_size(summary.tensors));
+  json.field("tensor_count", summary.tensors.size()).field("bytes", total_size(summary.tensors));
   json.field("file_size", summary.file_size).field("shared_bytes", summary.shared_bytes);
   if (options.dtype) {
     json.field("dtype", dtype_name(*options.dtype)).field("rounded_tensors", summary.rounded_tensors);
-    json.field("largest_error", summary.largest_error).field("largest_error_tensor", summary.largest_error_tensor);
+    json.field("largest_error", summary.largest_error)
+        .field("largest_error_tensor",
+               summary.largest_error == 0 ? std::nullopt : std::optional(summary.largest_error_tensor));
   }
   write_remarks(json, summary);
   return json.end_object().text();

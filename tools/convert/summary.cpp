@@ -48,7 +48,7 @@ void write_remarks(JsonWriter& json, const ConvertSummary& summary) {
   json.key("dropped").begin_array();
   for (const TensorSummary& tensor : summary.dropped) json.value(tensor.source_name);
   json.end_array();
-  json.field("attachments", summary.attachments).field("skipped", summary.skipped).field("notes", summary.notes);
+  json.field("attached", summary.attachments).field("skipped", summary.skipped).field("notes", summary.notes);
   json.field("graph", summary.no_graph_reason.empty()).field("no_graph_reason", unless_empty(summary.no_graph_reason));
 }
 

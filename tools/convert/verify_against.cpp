@@ -47,7 +47,9 @@ int run(const ComparisonArguments& arguments, bool as_json) {
   if (as_json) {
     JsonWriter json;
     json.begin_object().field("file", arguments.file).field("against", arguments.source);
-    json.field("ok", differences.empty()).field("tensors", model.tensors().size()).field("differences", differences);
+    json.field("ok", differences.empty())
+        .field("tensor_count", model.tensors().size())
+        .field("differences", differences);
     if (!differences.empty()) write_error(json, mismatch_error(arguments, differences));
     json.end_object().print();
   } else if (differences.empty()) {

@@ -29,9 +29,16 @@ ByteStream elements_of(const std::shared_ptr<const ZipReader>& archive, const Zi
   };
 }
 
-ByteStream transposed(ByteStream stream, const SourceTensor& tensor) {
-  return [stream = std::move(stream), shape = tensor.shape, dtype = tensor.dtype](const ByteSink& sink) {
-    sink(from_fortran_order(read_all(stream), shape, dtype_size(dtype)));
+ByteStream transposed(ByteStream stream, const SourceTensor& tensor, const Probe& probe) {
+  return [stream = std::move(stream), shape = tensor.shape, dtype = tensor.dtype,
+          keep_alive = probe.keep_alive](const ByteSink& sink) {
+    const std::vector<std::byte> stored = read_all([&](const ByteSink& collect) {
+      stream([&](std::span<const std::byte> piece) {
+        keep_alive();
+        collect(piece);
+      });
+    });
+    sink(from_fortran_order(stored, shape, dtype_size(dtype), keep_alive));
   };
 }
 
@@ -65,7 +72,7 @@ Source read_npz(const std::shared_ptr<const ZipReader>& archive, const Probe& pr
     SourceTensor tensor{.name = key, .source_name = key, .dtype = *header.dtype, .shape = header.shape};
     tensor.stream = elements_of(archive, member, header);
     if (header.big_endian) tensor.stream = from_big_endian(std::move(tensor.stream), tensor.dtype);
-    if (header.fortran_order) tensor.stream = transposed(std::move(tensor.stream), tensor);
+    if (header.fortran_order) tensor.stream = transposed(std::move(tensor.stream), tensor, probe);
     source.tensors.push_back(std::move(tensor));
   }
   return source;

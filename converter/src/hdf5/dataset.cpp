@@ -131,6 +131,20 @@ void read_chunk_shape(const File& file, hid_t creation, std::size_t element_size
 
 }  // namespace
 
+bool has_unwritten_part(const File& file, hid_t dataset, const std::string& path, std::span<const std::int64_t> shape) {
+  if (H5Dget_storage_size(dataset) == 0) return true;
+  if (H5Dget_offset(dataset) != HADDR_UNDEF) return false;
+  const Handle creation = file.own(H5Dget_create_plist(dataset), path);
+  if (H5Pget_layout(creation) != H5D_CHUNKED) return false;
+  Lengths chunk(H5S_MAX_RANK, 1);
+  file.check(H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()), path);
+  hsize_t needed = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) needed *= divide_up<hsize_t>(shape[axis], chunk[axis]);
+  hsize_t stored = 0;
+  file.check(H5Dget_num_chunks(dataset, file.own(H5Dget_space(dataset), path), &stored), path);
+  return stored < needed;
+}
+
 SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
                             ElementType type) {
   static_assert(schema::kMaxRank >= H5S_MAX_RANK);

@@ -15,4 +15,7 @@ namespace weightmap::converter::hdf5 {
 SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
                             ElementType type);
 
+/// Whether some of a dataset that is not empty has no storage, and so reads as its fill value.
+bool has_unwritten_part(const File& file, hid_t dataset, const std::string& path, std::span<const std::int64_t> shape);
+
 }  // namespace weightmap::converter::hdf5

@@ -97,7 +97,7 @@ class Reader {
   std::size_t add(Tree::Dataset& dataset, Role role) {
     std::string& name = dataset.tensor.name;
     if (name.ends_with(":0")) name.resize(name.size() - 2);
-    return add_dataset(source_, dataset, role);
+    return add_dataset(source_, tree_, dataset, role);
   }
 
   void add_unlisted() {

@@ -17,7 +17,7 @@ Source read_variable_groups(Tree tree);
 Source read_plain_datasets(Tree tree);
 
 /// Moves a dataset to the end of `source.tensors` and returns its position.
-std::size_t add_dataset(Source& source, Tree::Dataset& dataset, Role role);
+std::size_t add_dataset(Source& source, const Tree& tree, Tree::Dataset& dataset, Role role);
 
 /// Lists in `source.skipped` what is no tensor.
 void list_skipped(Source& source, const Tree& tree);

@@ -3,11 +3,16 @@
 
 namespace weightmap::converter::hdf5 {
 
-std::size_t add_dataset(Source& source, Tree::Dataset& dataset, Role role) {
+constexpr const char* kPlainKind = "hdf5";
+
+std::size_t add_dataset(Source& source, const Tree& tree, Tree::Dataset& dataset, Role role) {
   SourceTensor& tensor = source.tensors.emplace_back(std::move(dataset.tensor));
   tensor.role = role;
+  if (dataset.unwritten && role == Role::weight && source.kind != kPlainKind) {
+    fail(ErrorCode::damaged, tree.label, ": the weight ", quote(tensor.source_name), " was never written in full");
+  }
   if (dataset.unwritten && role != Role::training) {
-    source.notes.push_back(concat(quote(tensor.source_name), " was never written, and holds only its fill value"));
+    source.notes.push_back(concat(quote(tensor.source_name), " was never written in full; the rest is its fill value"));
   }
   return source.tensors.size() - 1;
 }
@@ -17,12 +22,12 @@ void list_skipped(Source& source, const Tree& tree) {
 }
 
 Source read_plain_datasets(Tree tree) {
-  Source source{.kind = "hdf5"};
+  Source source{.kind = kPlainKind};
   for (auto& [path, dataset] : tree.datasets) {
     if (dataset.untyped) {
       tree.skipped[path] = "opaque bytes";
     } else {
-      add_dataset(source, dataset, Role::weight);
+      add_dataset(source, tree, dataset, Role::weight);
     }
   }
   if (source.tensors.empty()) fail(ErrorCode::unsupported, tree.label, ": this HDF5 file holds no numeric dataset");

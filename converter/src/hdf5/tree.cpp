@@ -164,7 +164,8 @@ class Walk {
       Tree::Dataset entry{.tensor = dataset_tensor(file_, dataset, path, *element)};
       entry.untyped =
           element->opaque && read_strings(*file_, dataset, path, "dtype") != std::vector<std::string>{"bfloat16"};
-      entry.unwritten = H5Dget_storage_size(dataset) == 0 && checked_size(entry.tensor, tree_.label) > 0;
+      entry.unwritten =
+          checked_size(entry.tensor, tree_.label) > 0 && has_unwritten_part(*file_, dataset, path, entry.tensor.shape);
       tree_.datasets.emplace(path, std::move(entry));
     }
   }

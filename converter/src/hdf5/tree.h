@@ -21,9 +21,9 @@ struct Tree {
     [[nodiscard]] std::string text(std::string_view name) const;
   };
   struct Dataset {
-    SourceTensor tensor;   ///< Named by its path.
-    bool untyped = false;  ///< Two opaque bytes an element: bfloat16 if Keras wrote the file.
-    bool unwritten = false;
+    SourceTensor tensor;     ///< Named by its path.
+    bool untyped = false;    ///< Two opaque bytes an element: bfloat16 if Keras wrote the file.
+    bool unwritten = false;  ///< In whole or in part.
   };
 
   std::string label;

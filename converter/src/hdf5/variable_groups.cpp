@@ -97,11 +97,11 @@ Source read_variable_groups(Tree tree) {
       }
       if (dataset == nullptr) continue;
       std::replace(dataset->tensor.name.begin(), dataset->tensor.name.end(), '\\', '/');
-      group.tensors.push_back(add_dataset(source, *dataset, role));
+      group.tensors.push_back(add_dataset(source, tree, *dataset, role));
     }
     structure.groups.push_back(std::move(group));
   }
-  for (Tree::Dataset* dataset : strays) add_dataset(source, *dataset, Role::constant);
+  for (Tree::Dataset* dataset : strays) add_dataset(source, tree, *dataset, Role::constant);
   source.structure = std::move(structure);
   list_skipped(source, tree);
   return source;

@@ -13,6 +13,9 @@
 
 namespace weightmap::converter::json {
 
+// As safetensors allows for its header. The config of 10,000 layers takes about 10 MB.
+inline constexpr std::uint64_t kMaxSize = 100'000'000;
+
 /// Keras spends three levels on each nested model, and a few more inside a layer.
 inline constexpr std::size_t kMaxDepth = 256;
 

@@ -10,7 +10,6 @@
 #include <limits>
 
 #include "converter/src/json/json.h"
-#include "converter/src/source/limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::json {
@@ -127,8 +126,8 @@ std::string write_up_to(const Value& value, std::size_t enough) {
 }  // namespace
 
 Value parse(std::string_view bytes, std::string_view origin) {
-  if (bytes.size() > kMaxJsonSize) {
-    fail(ErrorCode::limit_exceeded, origin, ": the JSON has ", bytes.size(), " bytes; the limit is ", kMaxJsonSize);
+  if (bytes.size() > kMaxSize) {
+    fail(ErrorCode::limit_exceeded, origin, ": the JSON has ", bytes.size(), " bytes; the limit is ", kMaxSize);
   }
   std::string text = to_utf8(bytes);
   Builder builder;

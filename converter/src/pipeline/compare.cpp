@@ -100,7 +100,7 @@ std::vector<std::string> compare_with_source(const std::filesystem::path& contai
   converter::Source opened = converter::open_source(source, reporter.keep_alive());
   converter::keras::bind(opened, converter::given_architecture(model));
   auto differences = converter::compare(model, opened, reporter);
-  if (opened.check_whole) opened.check_whole();
+  opened.check_whole();
   return differences;
 }
 

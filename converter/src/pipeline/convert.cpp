@@ -46,7 +46,7 @@ ConvertSummary convert(const std::filesystem::path& source, const std::filesyste
       .progress = [&](std::uint64_t done, std::uint64_t total) { progress.report(done, total); },
       .before_commit =
           [&] {
-            if (plan.check_source) plan.check_source();
+            plan.check_source();
             check_replaceable(output, summary.source_files);  // Much time may have passed.
           },
   };

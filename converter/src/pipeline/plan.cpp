@@ -6,17 +6,13 @@
 
 #include "converter/src/keras/bind.h"
 #include "converter/src/lowering/lower.h"
+#include "converter/src/pipeline/narrowing.h"
 #include "converter/src/source/folder.h"
 #include "converter/src/source/format.h"
 #include "converter/src/source/limits.h"
 
 namespace weightmap::converter {
 namespace {
-
-// Smaller tensors are a sliver of a model's bytes, and hold its biases and statistics, where precision counts most.
-constexpr std::uint64_t kFewestElementsToRound = 4096;
-// A GRU's bias has two rows, and is no matrix.
-constexpr std::uint64_t kFewestRowsToRound = 3;
 
 KerasConfig read_architecture(const std::filesystem::path& path, Progress& progress) {
   if (is_file(path)) {
@@ -32,18 +28,6 @@ KerasConfig read_architecture(const std::filesystem::path& path, Progress& progr
          "architecture");
   }
   return std::move(*source.config);
-}
-
-bool is_large_float_matrix(const SourceTensor& tensor) {
-  if ((tensor.dtype != DType::f32 && tensor.dtype != DType::f64) || tensor.shape.size() < 2) return false;
-  const std::uint64_t elements = checked_size(tensor, "") / dtype_size(tensor.dtype);
-  const auto longest = static_cast<std::uint64_t>(*std::max_element(tensor.shape.begin(), tensor.shape.end()));
-  return elements >= kFewestElementsToRound && elements / longest >= kFewestRowsToRound;
-}
-
-StoredTensor to_store(SourceTensor tensor, const ConvertOptions& options) {
-  const bool round = tensor.role == Role::weight && is_large_float_matrix(tensor);
-  return {.source = std::move(tensor), .narrow_to = round ? options.dtype : std::nullopt};
 }
 
 TensorSummary summarise(const SourceTensor& tensor, DType dtype) {
@@ -91,13 +75,14 @@ ContainerContents contents_of(Source& source, const keras::Binding& binding, con
   const auto store = [&](std::vector<SourceTensor>& from, std::vector<StoredTensor>& into) {
     into.reserve(from.size());
     for (SourceTensor& tensor : from) {
-      into.push_back(to_store(std::move(tensor), options));
+      into.push_back({std::move(tensor)});
       if (!lowered.access.empty()) into.back().access = lowered.access.at(position++);
     }
     from = {};
   };
   store(source.tensors, contents.tensors);
   store(lowered.derived, contents.derived);
+  if (options.dtype) choose_narrowed(contents, *options.dtype);
   contents.attachments = std::move(source.attachments);
   if (source.config) {
     contents.attachments.insert(contents.attachments.begin(),
@@ -115,6 +100,7 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   Source source = open_source(path, progress.keep_alive());
   std::optional<KerasConfig> given;
   if (!options.architecture.empty()) given = read_architecture(options.architecture, progress);
+  const bool listed_by_path = std::holds_alternative<VariableGroups>(source.structure);
   const keras::Binding binding = keras::bind(source, given);
   progress.report(0, 0);
 
@@ -122,6 +108,10 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   ConvertSummary& summary = plan.summary;
   if (!options.keep_training_state) drop_training_state(source, summary);
   plan.contents = contents_of(source, binding, options);
+  if (listed_by_path && !binding.architecture) {
+    plan.contents.metadata.emplace_back("weight_order", "by_path");
+    source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
+  }
   if (options.require_graph && plan.contents.graph.empty()) {
     fail(ErrorCode::unsupported, printable(path.native()),
          ": a graph is required, but there is none: ", printable(plan.contents.no_graph_reason));

@@ -5,12 +5,12 @@
 #include <string_view>
 
 #include "converter/exchange/expansion.h"
+#include "converter/src/json/json.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter {
 
-// As safetensors allows for its header. The config of 10,000 layers takes about 10 MB.
-inline constexpr std::uint64_t kMaxJsonSize = 100'000'000;
+inline constexpr std::uint64_t kMaxJsonSize = json::kMaxSize;
 // Keras spends two groups on each nested model.
 inline constexpr std::size_t kMaxGroupDepth = 256;
 // A chunk is decompressed whole, in memory.

@@ -100,7 +100,7 @@ struct Source {
   std::variant<std::monostate, LayerGroups, VariableGroups, ObjectGraph> structure;
   std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
   std::vector<std::string> notes;    ///< Anything else that the summary should say.
-  /// Checks a checksum that covers more than one tensor. May be empty. Quickest after the tensors were streamed.
+  /// For after the tensors were streamed: checks a checksum that covers several, and that no file has changed.
   std::function<void()> check_whole;
 };
 

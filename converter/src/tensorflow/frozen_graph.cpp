@@ -130,7 +130,7 @@ bool matches_memmapped(const Probe& probe) {
 Source read_graph(const Probe& probe, Source (*parse)(const Blob&), bool is_text) {
   Source source = in_file(probe.path, [&] {
     const Blob file{InputFile(probe.path)};
-    return parse(is_text ? Blob(binary_from_text(file.bytes(), TextMessage::graph_def)) : file);
+    return parse(is_text ? Blob(binary_from_text(file.bytes(), TextMessage::graph_def, probe.keep_alive)) : file);
   });
   source.files = {probe.path};
   return source;

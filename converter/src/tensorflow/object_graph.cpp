@@ -53,8 +53,11 @@ Traits traits_of(const ObjectGraph::Node& node, const TrackableGraph::Details& d
   };
   const bool counts_steps = has({"iter", "iterations", "_iterations"});
   const bool has_rate = has({"learning_rate", "_learning_rate", "decay"});
+  // A layer may well have a step count and a rate among its weights, but not under all of an optimizer's names.
+  const bool as_keras_names_them = (has({"iter"}) && has({"learning_rate"}) && has({"decay"})) ||
+                                   (counts_steps && has({"_variables", "_learning_rate"}));
   return {
-      .optimizer = !details.slots.empty() || (counts_steps && (has_rate || has({"_variables"}))) ||
+      .optimizer = !details.slots.empty() || as_keras_names_them ||
                    is_one_of(details.identifier, {"optimizer", "experimentalOptimizer"}),
       .optimizer_if_so_named = counts_steps || has_rate ||
                                has({"base_optimizer", "inner_optimizer", "_optimizer", "loss_scale", "beta1_power"}),

@@ -31,7 +31,7 @@ std::optional<fs::path> graph_file(const Probe& probe) {
   return std::nullopt;
 }
 
-Blob open_graph(const fs::path& path) {
+Blob open_graph(const fs::path& path, const Probe& probe) {
   if (path.extension() == ".cpb") {
     fail(ErrorCode::unsupported, printable(path.native()),
          ": chunked SavedModels are not supported; convert variables/variables.index for the weights");
@@ -40,7 +40,8 @@ Blob open_graph(const fs::path& path) {
   refuse_failed_download(file);
   Blob blob(file);
   if (!is_text(blob.bytes())) return blob;
-  return in_file(path, [&] { return Blob(binary_from_text(blob.bytes(), TextMessage::saved_model)); });
+  return in_file(path,
+                 [&] { return Blob(binary_from_text(blob.bytes(), TextMessage::saved_model, probe.keep_alive)); });
 }
 
 std::string read_if_present(Source& source, const fs::path& path) {
@@ -103,7 +104,7 @@ Source read_saved_model_at(const Probe& probe) {
   const fs::path graph_path = graph_file(probe).value_or(probe.path);
   const fs::path folder = graph_path.has_parent_path() ? graph_path.parent_path() : ".";
   Source source{.kind = "saved-model", .files = {graph_path}};
-  const Blob blob = open_graph(graph_path);
+  const Blob blob = open_graph(graph_path, probe);
   MetaGraph graph = in_file(graph_path, [&] { return parse_saved_model(blob.bytes()); });
 
   const fs::path metadata_path = folder / "keras_metadata.pb";

@@ -95,7 +95,7 @@ bool parse_number(std::string_view word, Number& number, Base... base) {
 
 class Translator {
  public:
-  explicit Translator(std::string_view text) : tokens_(text) {}
+  Translator(std::string_view text, const std::function<void()>& keep_alive) : tokens_(text), keep_alive_(keep_alive) {}
 
   // Reads fields up to `closing`, or to the end of the text if that is NUL.
   std::string message(Type type, char closing, int depth) {
@@ -139,6 +139,8 @@ class Translator {
   }
 
   void value(const Field* field, protozero::pbf_writer& writer, int depth) {
+    constexpr std::size_t kValuesBetweenCalls = 256;
+    if (++values_ % kValuesBetweenCalls == 0) keep_alive_();
     const char closing = tokens_.accept('{') ? '}' : tokens_.accept('<') ? '>' : '\0';
     if (field == nullptr) {
       skip_value(closing, depth);
@@ -197,17 +199,19 @@ class Translator {
   }
 
   TextTokens tokens_;
+  const std::function<void()>& keep_alive_;
+  std::size_t values_ = 0;
 };
 
 }  // namespace
 
-std::string binary_from_text(std::string_view text, TextMessage message) {
+std::string binary_from_text(std::string_view text, TextMessage message, const std::function<void()>& keep_alive) {
   constexpr std::size_t kMaxTextSize = std::size_t{1} << 31;  // A protobuf's lengths have 31 bits.
   if (text.size() >= kMaxTextSize) refuse(ErrorCode::limit_exceeded, "a text protobuf must be smaller than 2 GiB");
   const Type type = message == TextMessage::saved_model ? kSavedModel
                     : message == TextMessage::graph_def ? kGraph
                                                         : kState;
-  return Translator(text).message(type, '\0', 0);
+  return Translator(text, keep_alive).message(type, '\0', 0);
 }
 
 std::string_view first_field_name(std::string_view text) { return TextTokens(text).word(); }

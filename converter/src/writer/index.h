@@ -10,6 +10,7 @@ struct Placement {
   std::uint64_t size = 0;
   std::uint64_t hash = 0;
   std::uint64_t source_hash = 0;
+  bool finite = false;
 };
 
 /// All that precedes the data. `placements` has an entry for each tensor, then each derived tensor, then each

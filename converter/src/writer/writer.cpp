@@ -6,6 +6,7 @@
 #include "converter/exchange/output_file.h"
 #include "converter/src/source/elements.h"
 #include "converter/src/source/limits.h"
+#include "converter/src/writer/finite.h"
 #include "converter/src/writer/index.h"
 #include "converter/src/writer/rounding.h"
 #include "runtime/src/base/message.h"
@@ -72,9 +73,23 @@ class Writer {
       }
       total_ += size;
     }
-    const Placement placement =
-        tensor.narrow_to ? round(source, size, *tensor.narrow_to) : copy(source.stream, size, source.source_name);
+    const Placement placement = tensor.narrow_to ? round(source, size, *tensor.narrow_to) : copy_tensor(source, size);
     if (source.checksum) written_.emplace(likeness, placement);
+    return placement;
+  }
+
+  Placement copy_tensor(const SourceTensor& source, std::uint64_t size) {
+    // Only the matrix of a Dense gains from being known as finite.
+    if (source.shape.size() != 2 || contents_.graph.empty()) return copy(source.stream, size, source.source_name);
+    bool finite = true;
+    const ByteStream checked = [&](const ByteSink& sink) {
+      in_whole_elements(source.stream, dtype_size(source.dtype))([&](std::span<const std::byte> piece) {
+        finite = finite && all_finite(piece, source.dtype);
+        sink(piece);
+      });
+    };
+    Placement placement = copy(checked, size, source.source_name);
+    placement.finite = finite;
     return placement;
   }
 
@@ -89,17 +104,19 @@ class Writer {
     const std::uint64_t offset = align_for(size);
     Rounder rounder(source, target, label_);
     Hasher hasher;
+    bool finite = true;
     const ByteStream elements = in_whole_elements(source.stream, dtype_size(source.dtype));
     const std::uint64_t source_hash = read(elements, source_size, source.source_name, [&](auto piece) {
       const auto rounded = rounder.round(piece);
       hasher.update(rounded);
+      finite = finite && all_finite(rounded, target);
       file_.write(rounded);
     });
     if (rounder.largest_error() > result_.largest_error) {
       result_.largest_error = rounder.largest_error();
       result_.largest_error_tensor = source.name;
     }
-    return {offset, size, hasher.digest(), source_hash};
+    return {offset, size, hasher.digest(), source_hash, finite};
   }
 
   std::uint64_t align_for(std::uint64_t size) {

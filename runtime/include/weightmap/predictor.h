@@ -50,7 +50,7 @@ class Outputs {
 
 struct OperationTime {
   std::string layer;
-  std::string operation;  ///< With whatever was fused into it, as in "Conv+ScaleShift+clip".
+  std::string kind;  ///< With whatever was fused into it, as in "Conv+ScaleShift+clip".
   std::vector<std::int64_t> output_shape;
   double seconds = 0;
   double multiply_adds = 0;  ///< 0 for operations that are not matrix products or convolutions.

@@ -17,6 +17,7 @@ struct Value {
   Shape shape;
   DType dtype = DType::f32;  ///< f32 or i32; f16 and bf16 for constants.
   Buffer buffer{};
+  bool finite = false;  ///< Known to hold no infinity and no NaN.
 };
 
 struct Plan {

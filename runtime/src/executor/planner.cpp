@@ -78,7 +78,8 @@ void Planner::bind_constants() {
     }
     const Shape shape(tensor.shape());
     check_size(shape);
-    slots_[constant->value()].value = {shape, dtype, add_buffer(tensor.bytes().data(), 0)};
+    slots_[constant->value()].value = {shape, dtype, add_buffer(tensor.bytes().data(), 0),
+                                       container_of(model_).index().entry(constant->tensor()).finite()};
   }
 }
 

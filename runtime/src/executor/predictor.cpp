@@ -236,7 +236,7 @@ class Predictor::Impl {
   // A smaller last piece may have other steps, so a step that is not in its usual place is looked up by its layer.
   void record(const executor::Step& step, std::size_t position, double seconds) {
     const std::string_view layer = graph::text_of(graph_.operations()->Get(step.operation)->name());
-    const auto matches = [&](const OperationTime& time) { return time.layer == layer && time.operation == step.label; };
+    const auto matches = [&](const OperationTime& time) { return time.layer == layer && time.kind == step.label; };
     auto row = position < profile_.size() && matches(profile_[position])
                    ? profile_.begin() + static_cast<std::ptrdiff_t>(position)
                    : std::find_if(profile_.begin(), profile_.end(), matches);

@@ -91,8 +91,9 @@ struct Product {
   float* output = nullptr;
   Grid output_rows;
   Epilogue epilogue;
-  bool accumulate = false;  ///< Starts from the output's values instead of the bias.
-  bool bottom_up = false;   ///< A hint to read the weights last row first.
+  bool accumulate = false;      ///< Starts from the output's values instead of the bias.
+  bool finite_weights = false;  ///< So those that meet only zeros may be skipped.
+  bool bottom_up = false;       ///< A hint to read the weights last row first.
 
   [[nodiscard]] Index depth() const { return runs.size() * run_length; }
 };

@@ -67,7 +67,7 @@ void multiply_thin(const Product& product, Index first_row, Range columns) {
     Index count = 0;
     for (; seen < depth && count < kMostListed; ++seen) {
       const Index k = listed[count] = product.bottom_up ? depth - 1 - seen : seen;
-      bool matters = false;
+      bool matters = !product.finite_weights;
       for (const float* input : inputs) matters |= input[k] != 0;
       count += matters ? 1 : 0;
     }

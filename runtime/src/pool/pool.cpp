@@ -165,8 +165,16 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
         retire(slot, nullptr, lock);
         throw;
       }
+      // The limit on locked memory may have room for one version only. If the old one fits, so does this one.
+      const bool past_limit = error.code() == ErrorCode::limit_exceeded && options_.paging == Paging::lock && fresh;
+      const bool fits_alone = past_limit && fresh->status.size <= slot->current->status.size;
+      if (fits_alone && slot->current->serving && slot->current->users == 0) {
+        retire(slot, nullptr, lock);
+        ++stats_.replacements;
+        return nullptr;
+      }
       // Other failures, such as a lack of descriptors, may pass.
-      if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported) {
+      if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported || (past_limit && !fits_alone)) {
         slot->rejected = fresh ? fresh->status : status;
       }
       ++stats_.rejected_replacements;

@@ -1,6 +1,7 @@
 #include "runtime/src/system/cpus.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ unsigned cpu_quota(const std::string& root, std::string group) {
 unsigned usable_cpus() {
   // Not a guarded static: a fork during its initialisation would leave the child waiting forever.
   static std::atomic<unsigned> count = 0;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  // A forked worker often goes on to pin itself.
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { count = 0; }); });
   if (count == 0) count = count_cpus();
   return count;
 }

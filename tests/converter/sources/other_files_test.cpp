@@ -23,7 +23,7 @@ TEST_CASE("plain HDF5 gives its numeric datasets, and lists the rest") {
   CHECK(result.summary.skipped.size() == 4);
   CHECK(result.summary.skipped.front() == "dangling (a link that leads nowhere)");
   CHECK(result.summary.skipped.back() == "words (text)");
-  CHECK(result.summary.notes == Strings{"'unwritten' was never written, and holds only its fill value"});
+  CHECK(result.summary.notes == Strings{"'unwritten' was never written in full; the rest is its fill value"});
 }
 
 TEST_CASE("chunked, compressed and compact datasets are put together") {

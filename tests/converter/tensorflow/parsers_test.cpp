@@ -12,6 +12,7 @@
 #include "converter/src/tensorflow/crc32c.h"
 #include "converter/src/tensorflow/frozen_graph.h"
 #include "converter/src/tensorflow/meta_graph.h"
+#include "converter/src/tensorflow/object_graph.h"
 #include "converter/src/tensorflow/table.h"
 #include "converter/src/tensorflow/text_proto.h"
 #include "tests/converter/tensorflow/listing.h"
@@ -168,6 +169,20 @@ TEST_CASE("a Keras 3 export keeps a second copy that differs") {
   write_file(shard, read_file(shard) + other);
   write_table(index, entries, leveldb::kNoCompression);
   CHECK(listing_of(folder).at(key) == "float32\t3\t787878787878787878787878");
+}
+
+TEST_CASE("a layer with a step count and a decay is no optimizer") {
+  const auto role_of_children = [](std::initializer_list<const char*> names) {
+    TrackableGraph trackable{.graph = {.nodes = {{.children = {{"part", 1}}}, {}}}};
+    for (const char* name : names) {
+      trackable.graph.nodes[1].children.push_back({name, trackable.graph.nodes.size()});
+      trackable.graph.nodes.emplace_back();
+    }
+    trackable.details.resize(trackable.graph.nodes.size());
+    return roles_of(trackable).back();
+  };
+  CHECK(role_of_children({"iterations", "decay", "codebook"}) == converter::Role::weight);
+  CHECK(role_of_children({"iter", "decay", "learning_rate"}) == converter::Role::training);
 }
 
 TEST_CASE("slice keys are TensorFlow's ordered codes") {

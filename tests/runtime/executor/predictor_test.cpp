@@ -19,7 +19,7 @@ Model doubling_model(const Lengths& shape, DType input = DType::f32, DType outpu
 
 std::vector<std::string> steps_of(const Predictor& predictor) {
   std::vector<std::string> steps;
-  for (const OperationTime& time : predictor.profile()) steps.push_back(time.operation);
+  for (const OperationTime& time : predictor.profile()) steps.push_back(time.kind);
   return steps;
 }
 

@@ -9,7 +9,7 @@ using schema::Cell;
 
 std::string operations_of(const Predictor& predictor) {
   std::string text;
-  for (const OperationTime& time : predictor.profile()) text += time.operation + ' ';
+  for (const OperationTime& time : predictor.profile()) text += time.kind + ' ';
   return text;
 }
 

@@ -106,7 +106,9 @@ TEST_CASE("a product is right across blocks and bands") {
 
 TEST_CASE("a product of few rows is right where inputs are zero") {
   for (const Index rows : {1, 2, 3}) {
-    for (const double zeros : {0.5, 0.95, 1.0}) check_product(matrices(rows, 1301, 21), false, zeros);
+    kernels::Product product = matrices(rows, 1301, 21);
+    product.finite_weights = true;
+    for (const double zeros : {0.5, 0.95, 1.0}) check_product(product, false, zeros);
   }
 }
 

@@ -242,5 +242,19 @@ TEST_CASE("the example serves its requests") {
   CHECK_THAT(result.errors, mentions("9.wmap: cannot open"));
 }
 
+TEST_CASE("a locked model is replaced where the limit has room for one version only") {
+  const Models models(2, 256);
+  fs::permissions(models.folder.path(), fs::perms::all);
+  const std::string answer = as_service_user([&] {
+    const rlimit limit{models.size * 3 / 2, models.size * 3 / 2};
+    ::setrlimit(RLIMIT_MEMLOCK, &limit);
+    ModelPool pool = models.pool(9, Paging::lock);
+    const float before = weight_of(pool.acquire("0"));
+    fs::rename(models.path(1), models.path(0));
+    return before == 0 && weight_of(pool.acquire("0")) == 1 ? "replaced" : "kept";
+  });
+  CHECK(answer == "replaced");
+}
+
 }  // namespace
 }  // namespace weightmap::test

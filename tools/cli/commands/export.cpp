@@ -32,7 +32,7 @@ int export_tensors(const ExportArguments& arguments, bool json) {
   if (json) {
     JsonWriter result;
     result.begin_object().field("file", arguments.file).field("output", arguments.output);
-    result.field("tensors", model.tensors().size()).field("bytes", bytes).end_object().print();
+    result.field("tensor_count", model.tensors().size()).field("bytes", bytes).end_object().print();
   } else {
     print_line(printable(arguments.output), ": ", count_text(model.tensors().size(), "tensor"), ", ", size_text(bytes));
   }

@@ -26,7 +26,7 @@ int verify(const VerifyArguments& arguments, bool json) {
   model.verify();
   if (json) {
     JsonWriter result;
-    result.begin_object().field("file", arguments.file).field("ok", true).field("tensors", model.tensors().size());
+    result.begin_object().field("file", arguments.file).field("ok", true).field("tensor_count", model.tensors().size());
     result.field("file_size", model.bytes().size()).end_object().print();
   } else {
     print_line(printable(arguments.file), ": ok; ", count_text(model.tensors().size(), "tensor"), " and all ",

@@ -8,13 +8,24 @@
 
 namespace weightmap::cli {
 
+namespace {
+
+std::vector<std::string> names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
+  return names;
+}
+
+}  // namespace
+
 void Ensemble::add(const std::string& model_path, const std::vector<Port>& ports, const Outputs& outputs) {
   if (first_path_.empty()) {
     first_path_ = printable(model_path);
+    first_names_ = names_of(ports);
     start(ports, outputs);
   }
   if (members_ == 1) return;
-  check(model_path, outputs);
+  check(model_path, ports, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Gathered& gathered = outputs_[i];
     if (combine_ == Combine::stack) {
@@ -37,10 +48,15 @@ void Ensemble::start(const std::vector<Port>& ports, const Outputs& outputs) {
   }
 }
 
-void Ensemble::check(const std::string& model_path, const Outputs& outputs) const {
+void Ensemble::check(const std::string& model_path, const std::vector<Port>& ports, const Outputs& outputs) const {
   if (outputs.size() != outputs_.size()) {
     fail(ErrorCode::invalid_argument, printable(model_path), ": has ", count_text(outputs.size(), "output"), ", but ",
          first_path_, " has ", outputs_.size(), "; an ensemble's models must agree");
+  }
+  const std::vector<std::string> names = names_of(ports);
+  if (names != first_names_ && std::ranges::is_permutation(names, first_names_)) {
+    fail(ErrorCode::invalid_argument, printable(model_path), ": has the outputs of ", first_path_,
+         " in another order; an ensemble's models must agree");
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const ArrayView& first = outputs_[i].first.view;

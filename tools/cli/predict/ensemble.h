@@ -32,12 +32,13 @@ class Ensemble {
     std::vector<double> sums;
   };
   void start(const std::vector<Port>& ports, const Outputs& outputs);
-  void check(const std::string& model_path, const Outputs& outputs) const;
+  void check(const std::string& model_path, const std::vector<Port>& ports, const Outputs& outputs) const;
   NamedArray combined(Gathered& output) const;
 
   std::size_t members_;
   Combine combine_;
   std::string first_path_;
+  std::vector<std::string> first_names_;
   std::vector<Gathered> outputs_;
 };
 

@@ -75,7 +75,7 @@ void print_profile(const Profile& profile) {
   Table table({{"layer"}, {"operation"}, {"output"}, {"time", kRight}, {"share", kRight}, {"GFLOP/s", kRight}});
   for (const OperationTime& step : profile.operations) {
     const bool rated = step.multiply_adds > 0 && step.seconds > 0;
-    table.add_row({step.layer, step.operation, shape_text(step.output_shape), duration_text(step.seconds),
+    table.add_row({step.layer, step.kind, shape_text(step.output_shape), duration_text(step.seconds),
                    fixed_text(total > 0 ? 100 * step.seconds / total : 0, 1) + '%',
                    rated ? fixed_text(2e-9 * step.multiply_adds / step.seconds, 1) : ""});
   }
@@ -105,7 +105,7 @@ void write_profiles(JsonWriter& json, const std::vector<Profile>& profiles) {
   json.key("profile").begin_array();
   for (const Profile& profile : profiles) {
     for (const OperationTime& step : profile.operations) {
-      json.begin_object().field("file", profile.file).field("layer", step.layer).field("operation", step.operation);
+      json.begin_object().field("file", profile.file).field("layer", step.layer).field("kind", step.kind);
       json.field("output_shape", step.output_shape).field("ms", step.seconds * 1e3);
       json.field("multiply_adds", step.multiply_adds).end_object();
     }

@@ -39,4 +39,9 @@ _BY_CODE: dict[str, type[Exception]] = {
 
 def exception_for(code: str, message: str) -> Exception:
     """The exception for one of the C++ library's error codes."""
-    return _BY_CODE.get(code, Error)(message)
+    exception = _BY_CODE.get(code, Error)(message)
+    if isinstance(exception, OSError):
+        import errno
+
+        exception.errno = {"not_found": errno.ENOENT, "permission_denied": errno.EACCES}.get(code)
+    return exception

@@ -30,10 +30,18 @@ def _split(given: Any, ports: Sequence[Port]) -> Sequence[Any]:
     is_list = isinstance(given, (list, tuple))
     if len(ports) == 1:
         # A list is either the list of inputs or the batch itself, whose items have one axis less.
-        return given if is_list and len(given) == 1 and np.ndim(given[0]) >= len(ports[0].shape) else [given]
+        return given if is_list and len(given) == 1 and _is_whole_input(given[0], ports[0]) else [given]
     if not is_list or len(given) != len(ports):
         raise ValueError(f"the model takes {len(ports)} inputs, {names}, but {len(given) if is_list else 1} were given")
     return list(given)
+
+
+def _is_whole_input(item: Any, port: Port) -> bool:
+    shape = np.shape(item)
+    if len(shape) != len(port.shape) - 1:
+        return len(shape) >= len(port.shape)
+    is_one_example = all(wanted in (None, length) for wanted, length in zip(port.shape[1:], shape, strict=True))
+    return port.shape[-1] == 1 and not is_one_example
 
 
 def _as_array(value: Any, port: Port) -> np.ndarray[Any, Any]:

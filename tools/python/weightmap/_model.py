@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn, cast
 
@@ -63,7 +64,10 @@ class Model(Mapping[str, Array]):
         return Predictor(self, streaming)
 
     def get_weights(self) -> list[Array]:
-        """Read-only views in Keras's order, as `set_weights` takes them."""
+        """Read-only views in Keras's order, as `set_weights` takes them. Warns if the source did not tell that order."""
+        if "weight_order" in self.metadata:
+            message = f"{self.path}: these weights may not be in Keras's order; convert them with architecture="
+            warnings.warn(message, stacklevel=2)
         count = int(self.metadata.get("weight_count", len(self)))
         return [self[name] for name in self._native.names()[:count]]
 

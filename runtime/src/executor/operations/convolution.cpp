@@ -63,11 +63,12 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
 }
 
 // With few channels the transforms cost more than they save, and with few cells memory sets the pace anyway.
+// Rounding errors reach neighbouring outputs, so a sequence, whose later steps may be filler, is left out.
 bool suits_winograd(const WindowGeometry& geometry, Index filters) {
   const kernels::WindowAxis& width = geometry.axes[2];
-  return width.size == 3 && width.stride == 1 && width.dilation == 1 && width.output >= 6 &&
-         geometry.output_lines() * width.output >= 48 && filters >= 32 && geometry.channels >= 16 &&
-         geometry.taps() * static_cast<double>(geometry.channels) >= 3 * 96;
+  return geometry.spatial_rank >= 2 && width.size == 3 && width.stride == 1 && width.dilation == 1 &&
+         width.output >= 6 && geometry.output_lines() * width.output >= 48 && filters >= 32 &&
+         geometry.channels >= 16 && geometry.taps() * static_cast<double>(geometry.channels) >= 3 * 96;
 }
 
 // Returns [point, batch, padded depth, padded height, group of cells, channel].

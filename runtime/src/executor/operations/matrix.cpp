@@ -14,8 +14,9 @@ void plan(Planner& planner, const schema::Dense& /*dense*/) {
                   x.shape.back());
   Shape shape = x.shape;
   shape.back() = kernel.shape[1];
-  const kernels::Product product =
+  kernels::Product product =
       plain_product(shape.count(0, shape.rank() - 1), kernel.shape[0], kernel.shape[1], kernel.dtype);
+  product.finite_weights = kernel.finite;
   planner.set_output(shape, {.reads = {x.buffer, kernel.buffer},
                              .work = product_work(product),
                              .fusion = {.bias = planner.optional_floats(2, {shape.back()}, "the bias")},

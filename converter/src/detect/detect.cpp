@@ -6,11 +6,13 @@
 
 #include "converter/src/archive/formats.h"
 #include "converter/src/arrays/safetensors.h"
+#include "converter/src/detect/lone_shard.h"
+#include "converter/src/detect/shard_index.h"
 #include "converter/src/hdf5/hdf5_file.h"
 #include "converter/src/source/limits.h"
-#include "converter/src/source/shard_index.h"
 #include "converter/src/tensorflow/formats.h"
 #include "runtime/src/base/message.h"
+#include "runtime/src/system/file.h"
 
 namespace weightmap::converter {
 namespace {
@@ -18,7 +20,7 @@ namespace {
 // The first that matches is taken. A checkpoint's data shard may start with any bytes, so the formats with a weak
 // signature come after TensorFlow's.
 std::vector<Format> all_formats() {
-  std::vector<Format> formats = {kHdf5Format, kZipFormat, kKerasFolderFormat, kSafetensorsFormat};
+  std::vector<Format> formats = {kLoneShardFormat, kHdf5Format, kZipFormat, kKerasFolderFormat, kSafetensorsFormat};
   for (const Format& format : tensorflow_formats()) formats.push_back(format);
   for (const Format& format : {kHdf5AfterUserBlockFormat, kShardIndexFormat, kShardFolderFormat}) {
     formats.push_back(format);
@@ -65,9 +67,28 @@ Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_a
        "checkpoint, frozen graph, safetensors, npz), or its start is damaged");
 }
 
+// Training saves over its last checkpoint in place, which would mix two models. A rename does not, since the reader
+// holds on to the old file.
+void watch_for_changes(Source& source, const std::optional<sys::FileStatus>& before_probing) {
+  std::vector<std::pair<std::string, sys::FileStatus>> seen;
+  if (before_probing) seen.emplace_back(source.path, *before_probing);
+  for (const std::filesystem::path& file : source.files) {
+    if (const auto status = sys::file_status(file)) seen.emplace_back(file, *status);
+  }
+  source.check_whole = [seen = std::move(seen), check = std::move(source.check_whole)] {
+    for (const auto& [file, before] : seen) {
+      if (const auto now = sys::file_status(file); now && now->same_file(before) && *now != before) {
+        fail(ErrorCode::io, printable(file), ": the file changed while it was being read");
+      }
+    }
+    if (check) check();
+  };
+}
+
 }  // namespace
 
 Source open_source(const std::filesystem::path& path, std::function<void()> keep_alive) {
+  const auto before_probing = sys::file_status(path);
   const Probe probe = probe_path(path, std::move(keep_alive));
   for (const Format& format : all_formats()) {
     if (!format.matches(probe)) continue;
@@ -75,6 +96,7 @@ Source open_source(const std::filesystem::path& path, std::function<void()> keep
     source.path = path;
     if (probe.file) source.files.push_back(path);
     check_limits(source);
+    watch_for_changes(source, before_probing);
     return source;
   }
   refuse(probe);

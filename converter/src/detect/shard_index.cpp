@@ -1,10 +1,11 @@
-#include "converter/src/source/shard_index.h"
+#include "converter/src/detect/shard_index.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "converter/src/arrays/safetensors.h"
+#include "converter/src/detect/lone_shard.h"
 #include "converter/src/hdf5/layouts.h"
 #include "converter/src/json/json.h"
 #include "converter/src/source/folder.h"
@@ -109,6 +110,11 @@ Source read_folder(const Probe& probe) {
     std::string names;
     for (const auto& path : paths) names += concat(names.empty() ? "" : ", ", quote(path.filename().native()));
     fail(ErrorCode::invalid_argument, printable(probe.path.native()), ": holds several models; name one of ", names);
+  }
+  if (const auto index = index_of_shard(paths.front());
+      index && !paths.front().native().ends_with("-00001.safetensors")) {
+    fail(ErrorCode::not_found, printable(probe.path.native()), ": holds the shard ",
+         quote(paths.front().filename().native()), ", but neither the others nor ", quote(index->filename().native()));
   }
   const InputFile file(paths.front());
   refuse_failed_download(file);
