@@ -64,7 +64,7 @@ class Model(Mapping[str, Array]):
         return Predictor(self, streaming)
 
     def get_weights(self) -> list[Array]:
-        """Read-only views in Keras's order, as `set_weights` takes them. Warns if the source did not tell that order."""
+        """Read-only views in Keras's order, as `set_weights` takes them. Warns if that order is unknown."""
         if "weight_order" in self.metadata:
             message = f"{self.path}: these weights may not be in Keras's order; convert them with architecture="
             warnings.warn(message, stacklevel=2)
