@@ -20,6 +20,12 @@
 #include "runtime/src/kernels/kernels.h"
 #include "schema/graph_generated.h"
 
+#include <hwy/base.h>
+
+// In a sanitized build, Highway's assertions would call into its library, which is not linked.
+#undef HWY_DASSERT
+#define HWY_DASSERT(condition) static_cast<void>(0)
+
 #include <hwy/highway.h>
 
 #include <hwy/contrib/math/math-inl.h>
