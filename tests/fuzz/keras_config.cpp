@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
+#include "converter/src/detect/detect.h"
 #include "converter/src/json/json.h"
 #include "converter/src/keras/bind.h"
 #include "converter/src/lowering/lower.h"
-#include "converter/src/source/format.h"
 #include "converter/src/source/limits.h"
 #include "runtime/src/base/message.h"
 #include "tests/fuzz/exercise.h"

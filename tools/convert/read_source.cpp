@@ -4,7 +4,7 @@
 #include <chrono>
 #include <memory>
 
-#include "converter/src/source/format.h"
+#include "converter/src/detect/detect.h"
 #include "converter/src/source/limits.h"
 #include "tools/cli/common/isolation.h"
 #include "tools/convert/commands.h"

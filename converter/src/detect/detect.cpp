@@ -1,4 +1,4 @@
-#include "converter/src/source/format.h"
+#include "converter/src/detect/detect.h"
 
 #include <algorithm>
 #include <array>

@@ -28,8 +28,7 @@ std::optional<KerasConfig> config_from_json(std::string_view bytes, const std::f
     fail(ErrorCode::invalid_argument, origin,
          ": this JSON is no Keras architecture: expected the 'class_name' and 'config' that to_json() writes");
   }
-  return KerasConfig{std::move(text), std::string(model["keras_version"].text()), std::string(model["backend"].text()),
-                     ""};
+  return KerasConfig{std::move(text), std::string(model["keras_version"].text()), std::string(model["backend"].text())};
 }
 
 }  // namespace weightmap::converter::keras

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "converter/src/detect/detect.h"
 #include "converter/src/keras/bind.h"
 #include "converter/src/pipeline/plan.h"
 #include "converter/src/source/elements.h"
-#include "converter/src/source/format.h"
 #include "converter/src/writer/rounding.h"
 #include "runtime/src/container/hash.h"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/src/detect/detect.h"
 #include "converter/src/keras/bind.h"
 #include "converter/src/lowering/lower.h"
 #include "converter/src/pipeline/narrowing.h"

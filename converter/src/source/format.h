@@ -1,4 +1,4 @@
-// Recognising a source by its content. A format is one file, which defines a `Format`, and one line in a table.
+// What a reader offers. A format is one file, which defines a `Format`, and one line in a table.
 #pragma once
 
 #include <filesystem>
@@ -30,9 +30,5 @@ struct Format {
   /// Lists the tensors and reads none of them. `Source::path` is filled in by the caller.
   Source (*read)(const Probe&);
 };
-
-/// Reads `path` with the first format that matches, or says why it is not a model.
-Source open_source(
-    const std::filesystem::path& path, std::function<void()> keep_alive = [] {});
 
 }  // namespace weightmap::converter

@@ -46,7 +46,6 @@ struct KerasConfig {
   std::string json;           ///< An object with `class_name` and `config`, as Keras wrote it.
   std::string keras_version;  ///< Empty where the file does not say.
   std::string backend;
-  std::string tensorflow_version;
 };
 
 /// Legacy HDF5: the groups of `layer_names` in order, each with its `weight_names` in order.

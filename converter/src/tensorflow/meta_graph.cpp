@@ -61,13 +61,10 @@ bool holds_data(const TensorProto& tensor) {
 }  // namespace
 
 MetaGraph parse_saved_model(std::string_view message) {
-  enum { kTensorFlowVersion = 5, kFileName = 2 };
+  enum { kFileName = 2 };
   MetaGraph graph;
   for (Fields field(choose_meta_graph(message)); field.next();) {
     switch (field.number()) {
-      case kMetaInfoField:
-        graph.tensorflow_version = bytes_field(field.bytes(), kTensorFlowVersion);
-        break;
       case kGraphField:
         graph.nodes = parse_graph(field.bytes());
         break;

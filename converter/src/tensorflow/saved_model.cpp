@@ -52,7 +52,7 @@ std::string read_if_present(Source& source, const fs::path& path) {
   return file.read_whole(kMaxMetadataSize);
 }
 
-void set_config(Source& source, std::string_view metadata, const fs::path& origin, const MetaGraph& graph) {
+void set_config(Source& source, std::string_view metadata, const fs::path& origin) {
   if (metadata.empty()) return;
   json::Value root;
   try {
@@ -69,8 +69,7 @@ void set_config(Source& source, std::string_view metadata, const fs::path& origi
   for (const char* key : {"class_name", "config", "build_input_shape"}) {
     if (auto value = root.take(key)) model.set(key, std::move(*value));
   }
-  source.config =
-      KerasConfig{json::write(model), source.keras_version, source.backend, std::string(graph.tensorflow_version)};
+  source.config = KerasConfig{json::write(model), source.keras_version, source.backend};
 }
 
 void add_constants(Source& source, const Blob& blob, const MetaGraph& graph) {
@@ -115,11 +114,11 @@ Source read_saved_model_at(const Probe& probe) {
     add_variables(source, folder / "variables/variables", graph.objects, probe);
   }
   if (!graph.objects.empty() && graph.objects.front().identifier.starts_with("_tf_keras_")) {
-    set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path, graph);
+    set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path);
   }
   if (!source.config) {
     const fs::path config_path = folder / "assets/saved_model.json";  // Where TF 1.x's Keras export puts it.
-    set_config(source, read_if_present(source, config_path), config_path, graph);
+    set_config(source, read_if_present(source, config_path), config_path);
   }
   in_file(graph_path, [&] { add_constants(source, blob, graph); });
   add_assets(source, folder, graph_path, graph);

@@ -63,7 +63,7 @@ constexpr Field kFields[] = {
     {kMetaGraph, "meta_info_def", 1, kMetaInfo}, {kMetaGraph, "graph_def", 2, kGraph},
     {kMetaGraph, "signature_def", 5, kSignatureEntry}, {kMetaGraph, "asset_file_def", 6, kAsset},
     {kMetaGraph, "object_graph_def", 7, kObjectGraph},
-    {kMetaInfo, "tags", 4, kString}, {kMetaInfo, "tensorflow_version", 5, kString},
+    {kMetaInfo, "tags", 4, kString},
     {kSignatureEntry, "value", 2, kSignature}, {kSignature, "outputs", 2, kOutputEntry},
     {kOutputEntry, "value", 2, kTensorInfo}, {kTensorInfo, "name", 1, kString},
     {kAsset, "filename", 2, kString},

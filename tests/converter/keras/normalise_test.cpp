@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "converter/src/detect/detect.h"
 #include "converter/src/keras/bind.h"
 #include "converter/src/keras/names.h"
 #include "converter/src/keras/variable_names.h"
-#include "converter/src/source/format.h"
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
@@ -54,7 +54,7 @@ Architecture saved(const std::string& file) {
   return normalise(open_source(test::fixture("binding/" + file)).config.value());
 }
 
-Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, "", ""}); }
+Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, ""}); }
 
 std::string sequential(const std::string& layers) {
   return R"({"class_name": "Sequential", "config": [)" + layers + "]}";

@@ -40,7 +40,7 @@ std::string one_call(std::string entry, std::string_view keywords) {
 
 /// Gives each weight a tensor of the shape that the config tells, with 4 for any other length.
 Lowered lower_config(const std::string& text, const std::string& version = "2.15.0", const std::string& backend = "") {
-  keras::Architecture architecture = keras::normalise({text, version, backend, ""});
+  keras::Architecture architecture = keras::normalise({text, version, backend});
   std::vector<SourceTensor> tensors;
   for (keras::Layer& each : architecture.layers) {
     for (keras::Weight& weight : each.weights) {

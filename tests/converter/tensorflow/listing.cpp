@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "converter/src/source/format.h"
+#include "converter/src/detect/detect.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::test {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "converter/src/detect/detect.h"
 #include "converter/src/keras/bind.h"
-#include "converter/src/source/format.h"
 #include "tests/converter/tensorflow/listing.h"
 #include "tests/support/catch.h"
 
