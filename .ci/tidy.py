@@ -1,7 +1,7 @@
 """Runs clang-tidy on every file of a build, or on those under some folders: tidy.py BUILD [FOLDER...]
 
-Nearly all of clang-tidy's time goes into the headers that a file includes. So files with the same flags are
-checked as one text, and those whose private names clash there are checked apart.
+Nearly all of clang-tidy's time goes into the headers that a file includes. So the files that compile as one are
+checked as one text. The build's own unity files would not do, since some checks pass over included files.
 """
 
 import json
@@ -12,31 +12,32 @@ import subprocess
 import sys
 import tempfile
 from bisect import bisect_right
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MOST_FILES_JOINED = 24
+INCLUDED = re.compile(r'^#include "(.*)"$', re.M)
 PLACE = re.compile(r"\S*joined\.cpp:(\d+)")
 
 Flags = tuple[str, ...]
 
 
-def files_by_flags(build: Path, folders: list[str]) -> dict[Flags, list[Path]]:
-    """A file that is compiled several times, as the kernels are, is listed once."""
-    commands = {entry["file"]: entry["command"] for entry in json.loads((build / "compile_commands.json").read_text())}
-    tracked = subprocess.check_output(["git", "ls-files", *folders], cwd=ROOT, text=True).splitlines()
-    groups = defaultdict(list)
-    for file in (ROOT / name for name in tracked if str(ROOT / name) in commands):
-        words = shlex.split(commands[str(file)])
-        # The compiler's warnings are the build's business, and joined files would shadow each other's names.
-        groups[tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))].append(file)
-    return groups
+def units(build: Path, folders: list[str]) -> dict[tuple[Path, ...], Flags]:
+    """The files that are compiled together. The kernels, which are compiled several times, are listed once."""
+    listed = subprocess.check_output(["git", "ls-files", *folders], cwd=ROOT, text=True).splitlines()
+    tracked = {ROOT / name for name in listed}
+    found = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        names = INCLUDED.findall(Path(entry["file"]).read_text()) if "/Unity/" in entry["file"] else [entry["file"]]
+        words = shlex.split(entry["command"])
+        if files := tuple(Path(name) for name in names if Path(name) in tracked):
+            # The compiler's warnings are the build's business.
+            found[files] = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
+    return found
 
 
-def run_joined(files: list[Path], flags: Flags, *options: str) -> str:
+def check(files: tuple[Path, ...], flags: Flags) -> str:
     """What clang-tidy finds, with each place given in its own file."""
     texts = [file.read_text() + "\n" for file in files]
     starts = [0, *accumulate(text.count("\n") for text in texts)]
@@ -48,29 +49,16 @@ def run_joined(files: list[Path], flags: Flags, *options: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         joined = Path(scratch, "joined.cpp")
         joined.write_text("".join(texts))
-        command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *options, str(joined), "--", *flags]
+        command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(joined), "--", *flags]
         done = subprocess.run([*command, "-w", "-ferror-limit=0"], capture_output=True, text=True, check=False)
     return PLACE.sub(own_place, done.stdout + done.stderr) if done.returncode != 0 else ""
 
 
-def check(files: list[Path], flags: Flags) -> str:
-    parsed = run_joined(files, flags, "--checks=-*,modernize-use-override") if len(files) > 1 else ""
-    if "clang-diagnostic-error" not in parsed:
-        return run_joined(files, flags)
-    clashing = [file for file in files[1:] if re.search(rf"^{re.escape(str(file))}:\d+:\d+: error", parsed, re.M)]
-    clashing = clashing or files[len(files) // 2 :]
-    return check([file for file in files if file not in clashing], flags) + check(clashing, flags)
-
-
 def main() -> int:
-    batches = [
-        (files[start : start + MOST_FILES_JOINED], flags)
-        for flags, files in files_by_flags(Path(sys.argv[1]), sys.argv[2:]).items()
-        for start in range(0, len(files), MOST_FILES_JOINED)
-    ]
+    batches = units(Path(sys.argv[1]), sys.argv[2:])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        findings = "".join(pool.map(lambda batch: check(*batch), batches))
-    print(findings or f"clang-tidy: {sum(len(files) for files, _ in batches)} files are clean")
+        findings = "".join(pool.map(check, batches, batches.values()))
+    print(findings or f"clang-tidy: {sum(map(len, batches))} files are clean")
     return 0 if batches and not findings else 1
 
 
