@@ -159,6 +159,7 @@ void serve_all(const Arguments& given) {
   while (one.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
     // A model counts with the lesser of two readings: one sweep alone could add an evicted model to its successor.
     std::vector<std::uint64_t> earlier;
+    earlier.reserve(observers.size());
     for (const Model& observer : observers) earlier.push_back(observer.resident_bytes().value());
     std::uint64_t total = 0;
     for (std::size_t i = 0; i < observers.size(); ++i)

@@ -11,7 +11,7 @@ Source read_layer_groups(Tree tree);
 
 /// `.weights.h5`, alone or inside `.keras`.
 bool has_variable_groups(const Tree& tree);
-Source read_variable_groups(Tree tree);
+Source read_variable_groups(Tree&& tree);
 
 /// Any other file: its numeric datasets, by path.
 Source read_plain_datasets(Tree tree);

@@ -69,7 +69,7 @@ bool has_variable_groups(const Tree& tree) {
   return std::any_of(tree.datasets.begin(), tree.datasets.end(), is_variable);
 }
 
-Source read_variable_groups(Tree tree) {
+Source read_variable_groups(Tree&& tree) {
   std::map<std::string, Variables> owners;
   std::map<std::string, std::string> layer_names;
   for (const auto& [path, group] : tree.groups) {

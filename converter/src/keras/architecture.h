@@ -26,6 +26,7 @@ struct Version {
   int major = 0;  ///< 0 where the file does not say.
   int minor = 0;
   int patch = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that the compiler writes.
   friend auto operator<=>(const Version&, const Version&) = default;
 };
 

@@ -173,6 +173,7 @@ TEST_CASE("tensors are listed in order of first use, with how they are read") {
 
 TEST_CASE("ten thousand layers are lowered") {
   std::vector<std::string> layers;
+  layers.reserve(10'000);
   for (int i = 0; i < 10'000; ++i) layers.push_back(layer("Dense", concat("dense_", i), R"("units": 4)"));
   CHECK(lower_config(sequential("[null, 4]", layers)).first_use.size() == 20'000);
 }
@@ -192,7 +193,10 @@ TEST_CASE("a derived tensor does not depend on where its source's stream is cut"
   REQUIRE(bytes.size() == found.size() * sizeof(float));
   std::memcpy(found.data(), bytes.data(), bytes.size());
   CHECK(result.shape == Shape{4, 2, 3});
-  for (int i = 0; i < 24; ++i) CHECK(found[i] == i % 6 * 4 + 3 - i / 6);
+  for (int i = 0; i < 24; ++i) {
+    const int expected = i % 6 * 4 + 3 - i / 6;
+    CHECK(found[i] == expected);
+  }
 
   source.shape = {2, 3, 5};
   CHECK_THROWS_WITH(read_all(as_float32(source).stream), test::mentions("shorter than its shape"));

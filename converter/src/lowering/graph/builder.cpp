@@ -111,6 +111,7 @@ std::vector<Value> GraphBuilder::operation(schema::KindUnion kind, std::vector<s
   while (inputs.back() < 0) inputs.pop_back();
   std::vector<Value> results;
   std::vector<std::int32_t> outputs;
+  outputs.reserve(shapes.size());
   for (Shape& shape : shapes) outputs.push_back(results.emplace_back(new_value(dtype, std::move(shape))).id);
   operations_.push_back({names_.size() - 1, std::move(kind), std::move(inputs), std::move(outputs)});
   return results;

@@ -246,10 +246,9 @@ Value gather(const Value& table, const Value& ids, std::int64_t axis, bool wrap_
 
 Value positions(GraphBuilder& graph, const Length& length) {
   if (length.source < 0 || length.factor != 1) refuse("it counts up to a length that is no tensor's own");
-  schema::PositionsT table;
-  table.axis = length.axis;
   schema::KindUnion kind;
-  kind.Set(std::move(table));
+  kind.Set(schema::PositionsT());
+  kind.AsPositions()->axis = length.axis;
   return graph.operation(std::move(kind), {length.source}, DType::i32, {{length.known}}).front();
 }
 

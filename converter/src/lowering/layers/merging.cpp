@@ -95,6 +95,7 @@ Results concatenate_layer(LayerCall& call) {
   const std::int64_t axis = call.options.integer("axis", -1);
   const std::vector<Tensor*> inputs = call.tensors();
   std::vector<Value> values;
+  values.reserve(inputs.size());
   for (const Tensor* input : inputs) values.push_back(input->value);
   Tensor result = concatenate(values, axis);
   const auto is_masked = [](const Tensor* input) { return input->mask.has_value(); };
