@@ -113,7 +113,8 @@ class Tables:
     def _floor_text() -> str:
         return (
             "The floor gives each product the longer of its arithmetic at the peak rate and of reading its weights "
-            "once (an LSTM's recurrent matrix once a step), at the rate measured for a buffer of the model's size."
+            "once (an LSTM's recurrent matrix once a step), at the rate measured for a buffer of the model's size. "
+            "It is that of the plain method, which Winograd's, skipped zeros and an RNN's triangles can pass."
         )
 
     def _floors(self) -> str:
