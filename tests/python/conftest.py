@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 
 import h5py
@@ -7,6 +8,9 @@ import pytest
 from support import DEMO, FIXTURES
 
 import weightmap
+
+# A shell's background job ignores Ctrl-C, and so would every command that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
