@@ -133,6 +133,11 @@ TEST_CASE("a Keras 3 config without a version is lowered if its possible writers
   CHECK(marked.graph != lower_config(model("", "UnitNormalization"), "3.5.0").graph);
 }
 
+TEST_CASE("a value without elements is refused, as the runtime would refuse it") {
+  const std::string relu = layer("Activation", "it", R"("activation": "relu")");
+  check_refused(lower_config(sequential("[null, 2, 0]", {relu})), "shape (?, 2, 0) would be empty");
+}
+
 TEST_CASE("every refused layer is named, also behind another") {
   const Lowered lowered = lower_config(
       sequential("[null, 4]", {layer("Lambda", "first"), layer("Dense", "sound", R"("units": 4)"),

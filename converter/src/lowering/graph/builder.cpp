@@ -33,6 +33,7 @@ Value GraphBuilder::new_value(DType dtype, Shape shape) {
   if (shape.size() > schema::kMaxGraphRank) refuse("it needs more than ", schema::kMaxGraphRank, " axes");
   for (const std::int64_t length : shape) {
     if (narrow(length) < kUnknown) refuse("a length of ", length, " is impossible");
+    if (length == 0) refuse("a value of shape ", shape_text(shape), " would be empty");
   }
   spend(1);
   Value value;
