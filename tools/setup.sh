@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libxxhash-dev libhwy-dev libcli11-dev
+build_packages=(g++ cmake make ninja-build flatbuffers-compiler libflatbuffers-dev libxxhash-dev libhwy-dev libcli11-dev
   libhdf5-dev zlib1g-dev rapidjson-dev libprotozero-dev libleveldb-dev libsnappy-dev libisal-dev)
 
 # shellcheck disable=SC2034  # For .ci/run and tests/fuzz/run.
