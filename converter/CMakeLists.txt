@@ -6,6 +6,7 @@ find_package(HDF5 1.10.5 QUIET COMPONENTS C)
 weightmap_require(HDF5_FOUND "HDF5 1.10.5 or later" libhdf5-dev)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/converter/src/(io|export)/")
 add_library(weightmap_converter STATIC ${sources})
 add_library(weightmap::converter ALIAS weightmap_converter)
 set_target_properties(weightmap_converter PROPERTIES EXPORT_NAME converter)
@@ -17,5 +18,5 @@ target_link_libraries(weightmap_converter PUBLIC weightmap::runtime
                               "${WEIGHTMAP_ISAL_LIBRARY}" ${HDF5_C_LIBRARIES})
 target_include_directories(weightmap_converter SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 
-include(exchange/exchange.cmake)
-include(src/tensorflow/tensorflow.cmake)
+include(exchange.cmake)
+include(src/readers/tensorflow/tensorflow.cmake)

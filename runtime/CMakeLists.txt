@@ -18,9 +18,9 @@ target_link_libraries(weightmap_runtime PUBLIC Threads::Threads
                       PRIVATE $<BUILD_INTERFACE:weightmap_schema> $<BUILD_INTERFACE:weightmap_dep_xxhash>)
 
 # Unoptimised, xxHash is many times slower, and with it every test.
-set_property(SOURCE src/container/hash.cpp src/container/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE src/base/hash.cpp src/base/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  set_property(SOURCE src/container/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE src/base/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
 endif()
 
 include(src/kernels/kernels.cmake)

@@ -3,7 +3,6 @@ option(WEIGHTMAP_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(WEIGHTMAP_BUILD_CONVERTER)
   add_subdirectory(cli)
-  add_subdirectory(convert)
 endif()
 if(WEIGHTMAP_BUILD_PYTHON)
   add_subdirectory(python)

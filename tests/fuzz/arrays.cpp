@@ -3,10 +3,10 @@
 
 #include <cstring>
 
-#include "converter/exchange/zip_crc.h"
-#include "converter/exchange/zip_reader.h"
+#include "converter/src/io/zip_crc.h"
+#include "converter/src/io/zip_reader.h"
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
-#include "runtime/src/container/hash.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/json_mutator.h"
 #include "tests/support/files.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "converter/src/pipeline/plan.h"
+#include "converter/src/pipeline/conversion_plan.h"
 #include "runtime/src/container/container.h"
 #include "runtime/src/graph/graph.h"
 #include "tests/fuzz/exercise.h"

@@ -2,8 +2,8 @@
 
 #include <weightmap/weightmap.h>
 
-#include "converter/src/pipeline/plan.h"
-#include "converter/src/source/limits.h"
+#include "converter/src/pipeline/conversion_plan.h"
+#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/sizes.h"
 #include "tests/fuzz/target.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "converter/src/json/json.h"
+#include "converter/src/io/json/json.h"
 
 namespace weightmap::fuzz {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
-#include "converter/src/detect/detect.h"
-#include "converter/src/json/json.h"
-#include "converter/src/keras/bind.h"
-#include "converter/src/lowering/lower.h"
-#include "converter/src/source/limits.h"
+#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/frontends/keras/lower.h"
+#include "converter/src/io/json/json.h"
+#include "converter/src/readers/detect.h"
+#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/json_mutator.h"

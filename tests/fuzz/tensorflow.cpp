@@ -9,11 +9,11 @@
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
-#include "converter/src/tensorflow/bundle.h"
-#include "converter/src/tensorflow/crc32c.h"
-#include "converter/src/tensorflow/data_type.h"
-#include "converter/src/tensorflow/proto.h"
-#include "converter/src/tensorflow/table.h"
+#include "converter/src/readers/tensorflow/bundle.h"
+#include "converter/src/readers/tensorflow/crc32c.h"
+#include "converter/src/readers/tensorflow/data_type.h"
+#include "converter/src/readers/tensorflow/proto.h"
+#include "converter/src/readers/tensorflow/table.h"
 #include "runtime/src/base/message.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/proto_mutator.h"

@@ -6,8 +6,8 @@
 #include <new>
 #include <numeric>
 
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/sizes.h"
-#include "runtime/src/container/hash.h"
 
 namespace weightmap::test {
 namespace {

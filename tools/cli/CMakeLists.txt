@@ -6,9 +6,10 @@ add_library(weightmap_cli_common STATIC ${common_sources})
 set_source_files_properties(common/command.cpp PROPERTIES COMPILE_DEFINITIONS WEIGHTMAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weightmap_cli_common PUBLIC weightmap_exchange PRIVATE weightmap_dep_cli11)
 
-add_subdirectory(bench)
+add_subdirectory(converter)
+add_subdirectory(weightmap/bench)
 
-file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp predict/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS weightmap/main.cpp weightmap/commands/*.cpp weightmap/predict/*.cpp)
 add_executable(weightmap_cli ${sources})
 set_target_properties(weightmap_cli PROPERTIES OUTPUT_NAME weightmap)
 target_link_libraries(weightmap_cli PRIVATE weightmap_cli_common weightmap_cli_bench)

@@ -5,12 +5,12 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "converter/src/detect/detect.h"
-#include "converter/src/keras/bind.h"
-#include "converter/src/pipeline/plan.h"
-#include "converter/src/source/elements.h"
+#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/pipeline/conversion_plan.h"
+#include "converter/src/readers/detect.h"
+#include "converter/src/source/element_streams.h"
 #include "converter/src/writer/rounding.h"
-#include "runtime/src/container/hash.h"
+#include "runtime/src/base/hash.h"
 
 namespace weightmap {
 namespace converter {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "converter/exchange/input_file.h"
-#include "converter/src/pipeline/plan.h"
+#include "converter/src/io/input_file.h"
+#include "converter/src/pipeline/conversion_plan.h"
 #include "schema/header.h"
 
 namespace weightmap {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/src/source/limits.h"
+#include "converter/src/source/source_limits.h"
 #include "schema/graph_generated.h"
 
 namespace weightmap::converter {

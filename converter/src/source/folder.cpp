@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "converter/exchange/input_file.h"
+#include "converter/src/io/input_file.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "converter/src/source/input_file.h"
 #include "converter/src/source/source.h"
+#include "converter/src/source/source_files.h"
 
 namespace weightmap::converter {
 

@@ -14,7 +14,7 @@
 #include <variant>
 #include <vector>
 
-#include "converter/exchange/byte_stream.h"
+#include "converter/src/io/byte_stream.h"
 
 namespace weightmap::converter {
 

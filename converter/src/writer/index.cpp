@@ -4,8 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
-#include "runtime/src/container/hash.h"
 #include "schema/header.h"
 #include "schema/index_generated.h"
 #include "schema/limits.h"

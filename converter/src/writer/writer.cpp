@@ -3,15 +3,15 @@
 #include <map>
 #include <tuple>
 
-#include "converter/exchange/output_file.h"
-#include "converter/src/source/elements.h"
-#include "converter/src/source/limits.h"
+#include "converter/src/io/output_file.h"
+#include "converter/src/source/element_streams.h"
+#include "converter/src/source/source_limits.h"
 #include "converter/src/writer/finite.h"
 #include "converter/src/writer/index.h"
 #include "converter/src/writer/rounding.h"
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
-#include "runtime/src/container/hash.h"
 #include "schema/header.h"
 
 namespace weightmap::converter {

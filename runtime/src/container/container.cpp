@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/src/base/failed_download.h"
 #include "runtime/src/base/message.h"
-#include "runtime/src/container/failed_download.h"
+#include "runtime/src/container/fetch_plan.h"
 #include "runtime/src/container/header_check.h"
-#include "runtime/src/paging/fetch_plan.h"
 #include "runtime/src/system/file.h"
 
 namespace weightmap {

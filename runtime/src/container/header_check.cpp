@@ -4,10 +4,10 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/src/base/failed_download.h"
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
-#include "runtime/src/container/failed_download.h"
-#include "runtime/src/container/hash.h"
 #include "schema/limits.h"
 
 namespace weightmap {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
-#include "runtime/src/container/hash.h"
 #include "schema/limits.h"
 
 namespace weightmap {

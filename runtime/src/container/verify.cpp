@@ -4,9 +4,9 @@
 #include <tuple>
 #include <vector>
 
+#include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/container/container.h"
-#include "runtime/src/container/hash.h"
 
 namespace weightmap {
 namespace {

@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "runtime/src/base/message.h"
-#include "runtime/src/paging/fetch_plan.h"
+#include "runtime/src/container/fetch_plan.h"
 #include "runtime/src/paging/fetchers.h"
 #include "runtime/src/system/page_cache.h"
 

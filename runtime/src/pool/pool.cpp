@@ -8,7 +8,7 @@
 
 #include "runtime/src/container/container.h"
 #include "runtime/src/pool/model_folder.h"
-#include "runtime/src/pool/version.h"
+#include "runtime/src/pool/served_file.h"
 
 namespace weightmap {
 namespace {

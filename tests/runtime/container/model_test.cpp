@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "runtime/src/base/hash.h"
 #include "runtime/src/container/container.h"
-#include "runtime/src/container/hash.h"
 #include "tests/support/container_builder.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"

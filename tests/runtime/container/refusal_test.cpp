@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "runtime/src/container/failed_download.h"
+#include "runtime/src/base/failed_download.h"
 #include "schema/limits.h"
 #include "tests/support/container_builder.h"
 #include "tests/support/errors.h"

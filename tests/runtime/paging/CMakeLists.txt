@@ -1,5 +1,1 @@
 weightmap_add_tests(paging_tests)
-
-add_executable(serve-pool "${PROJECT_SOURCE_DIR}/docs/examples/serve_pool.cpp")
-target_link_libraries(serve-pool PRIVATE weightmap::runtime)
-add_dependencies(paging_tests serve-pool)

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "runtime/src/base/error_names.h"
 #include "runtime/src/base/message.h"
-#include "tools/cli/common/error_codes.h"
 #include "tools/cli/common/signals.h"
 #include "tools/cli/common/text.h"
 

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "converter/exchange/pending_file.h"
+#include "converter/src/io/pending_file.h"
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/command.h"
 

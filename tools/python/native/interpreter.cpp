@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <weightmap/error.h>
 
-#include "tools/cli/common/error_codes.h"
+#include "runtime/src/base/error_names.h"
 
 namespace weightmap::python {
 namespace {

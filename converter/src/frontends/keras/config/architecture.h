@@ -1,0 +1,181 @@
+// A Keras model in one form, whichever generation wrote its config.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/src/io/json/json.h"
+
+namespace weightmap::converter::keras {
+
+inline constexpr std::size_t kMaxModelNesting = 64;  ///< Of models, wrappers and cells together.
+
+enum class Generation {
+  keras1,
+  keras2,    ///< Multi-backend Keras 2.0 to 2.3.
+  tf_keras,  ///< Any "-tf" version, and 2.4 to the last tf_keras.
+  keras3,
+};
+
+struct Version {
+  int major = 0;  ///< 0 where the file does not say.
+  int minor = 0;
+  int patch = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that the compiler writes.
+  friend auto operator<=>(const Version&, const Version&) = default;
+};
+
+/// Releases of Keras 3, by their minor numbers.
+struct Releases {
+  static constexpr int kLastChange = 12;  ///< We know of no difference between it and those after.
+  int first = 0;
+  int last = kLastChange;
+};
+
+struct Writer {
+  Generation generation = Generation::tf_keras;
+  Version keras;
+  Releases candidates;  ///< Those that can have written a Keras 3 config without a version, as `to_json()` gives it.
+  std::string backend;  ///< "tensorflow", "theano", "jax" and so on, or empty.
+};
+
+using LayerId = std::size_t;  ///< Position in `Architecture::layers`.
+
+/// One result of a call in the same graph. Results are counted flat, as `Graph::outputs` are.
+struct TensorRef {
+  std::size_t call = 0;
+  std::size_t output = 0;
+};
+
+struct Argument {
+  enum class Kind {
+    tensor,
+    constant,  ///< `value`: null, a bool, a number, a string, or nested lists of those. Dtypes are strings.
+    list,      ///< `items`, of which at least one is no plain constant.
+    dict,      ///< `items` under `keys`, sorted by key as Keras flattens them.
+    slice,     ///< `items` are start, stop and step.
+    ellipsis,
+    unknown,  ///< Some other serialised object, in `value`.
+  };
+  Kind kind = Kind::constant;
+  TensorRef tensor;
+  json::Value value;
+  std::string dtype;  ///< Of a constant that was an array or tensor, where the config says.
+  std::vector<Argument> items;
+  std::vector<std::string> keys;
+};
+
+struct Keyword {
+  std::string name;
+  Argument value;
+};
+
+/// One use of a layer. An InputLayer has one call, without arguments.
+///
+/// A layer's inputs are `args[0]`: a tensor, or a list or dict of them. Before Keras 3 there is no other positional
+/// argument, except that a TensorFlowOpLayer has one per operand, constants included. An RNN or Bidirectional has
+/// its initial state in the keyword `initial_state` and never among its inputs.
+struct Call {
+  LayerId layer = 0;
+  std::vector<Argument> args;
+  std::vector<Keyword> kwargs;
+
+  [[nodiscard]] const Argument* keyword(std::string_view name) const;
+};
+
+struct Port {
+  std::string name;  ///< The key in a dict of inputs or outputs, else the layer's name. Unique among its kind.
+  TensorRef tensor;
+};
+
+/// The inside of a Sequential or Functional model.
+struct Graph {
+  std::vector<LayerId> layers;  ///< As the config lists them, without any InputLayer that we had to supply.
+  std::vector<Call> calls;      ///< Those that the outputs need, and the inputs; each after all that it uses.
+  std::vector<Port> inputs;     ///< Flattened in Keras's order. Each is the call of an InputLayer.
+  /// Likewise. Where `last_call_is_output`, the model yields every result of that call, not just the first.
+  std::vector<Port> outputs;
+  bool last_call_is_output = false;  ///< A Sequential.
+};
+
+inline constexpr std::int64_t kAnyLength = -1;
+
+struct Weight {
+  /// The same in every generation, and the attribute that holds it in tf.keras: "kernel", "bias", "gamma",
+  /// "moving_variance", "depthwise_kernel", "embeddings". Only Keras 1's separate gates ("W_i", "U_i", "b_i" and so
+  /// on) have roles of their own.
+  std::string role;
+  std::string name;       ///< The last part of the tensor's name. Mostly the role.
+  bool trainable = true;  ///< As created, whether or not the layer is frozen.
+  /// What the config tells, with `kAnyLength` elsewhere; nothing if not even the rank is known.
+  std::optional<std::vector<std::int64_t>> shape;
+  std::optional<std::size_t> tensor;  ///< Position in `Source::tensors`, once bound.
+};
+
+/// A layer held by another, other than in a graph.
+struct Part {
+  /// "layer" (TimeDistributed), "forward_layer", "backward_layer", "cell" (RNN), "cells" (each of a
+  /// StackedRNNCells), or an attention layer's "query", "key", "value" and "attention_output".
+  std::string role;
+  LayerId layer = 0;
+};
+
+struct Layer {
+  enum class Kind {
+    builtin,  ///< A class that Keras ships, as far as the config shows. `class_name` is Keras 3's where it has one.
+    model,    ///< "Sequential" or "Functional", with `graph`.
+    /// A Keras 3 operation, by its class ("Add", "GetItem"); or "TFOpLambda", "SlicingOpLambda", "InstanceMethod"
+    /// and the like, with the options `function`, or "TensorFlowOpLayer", with `node_def`.
+    operation,
+    custom,  ///< The user's class, subclassed models included.
+  };
+  Kind kind = Kind::builtin;
+  std::string name;
+  std::string class_name;
+  std::string saved_class_name;  ///< As in the config.
+  std::string dtype;             ///< A dtype or policy: "float32", "mixed_float16", "int8_from_float32", or empty.
+  bool trainable = true;
+  bool marked_shared = false;  ///< The config says that it has a copy elsewhere. The copy may lack the mark.
+
+  /// The rest of the config, an object under Keras 3's keys, with tuples as lists and built-in activations as
+  /// strings. Only what cannot affect a prediction is removed: initialisers, regularisers, constraints, and an input
+  /// shape on anything but an InputLayer (`batch_shape`, null if unknown). Absent options stay absent, except where
+  /// an old generation's default differs from Keras 3's: then the old default is written out.
+  json::Value options;
+
+  std::vector<Part> parts;
+  std::optional<Graph> graph;
+
+  /// Its own, as Keras creates them. SimpleRNN, GRU, LSTM and ConvLSTM hold their cell's, and have no "cell" part.
+  std::vector<Weight> weights;
+  /// False where the config cannot tell which weights there are. Binding then lists in `weights` what the file has.
+  bool weights_known = true;
+
+  /// Why the layer, or for a model its calls, could not be understood. If not empty, it must not be lowered.
+  std::string problem;
+
+  [[nodiscard]] const Weight* weight(std::string_view role) const;
+  [[nodiscard]] std::optional<LayerId> part(std::string_view role) const;
+};
+
+struct Architecture {
+  Writer writer;
+  /// The model itself comes first. A layer that is shared across nested models appears once in each, and both
+  /// copies are bound.
+  std::vector<Layer> layers;
+
+  [[nodiscard]] const Layer& root() const { return layers.front(); }
+};
+
+/// The tensors in an argument, in Keras's flattening order.
+std::vector<TensorRef> tensors_in(const Argument& argument);
+
+/// Such as "Keras 2.2.4" or "tf.keras".
+std::string describe(const Writer& writer);
+
+}  // namespace weightmap::converter::keras

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "converter/src/frontends/keras/layers/layer_call.h"
+#include "converter/src/operators/arithmetic.h"
+
+namespace weightmap::converter::lowering {
+
+struct Activation {
+  Activation(Unary function);
+  Activation(std::function<Value(const Value&)> function) : apply(std::move(function)) {}
+
+  std::function<Value(const Value&)> apply;
+  std::optional<Unary> unary;  ///< Where it is a single operation, as an RNN needs.
+};
+
+/// What the name means in that generation of Keras, if it is a built-in one there.
+std::optional<Activation> find_activation(std::string_view name, Generation generation);
+
+/// Reads an option that holds the name of an activation, or a layer that serves as one.
+Activation read_activation(LayerCall& call, std::string_view key = "activation", std::string_view otherwise = "linear");
+
+/// Keras's `relu` with all its parameters.
+Unary relu(double negative_slope, double max_value, double threshold);
+
+/// A softmax over the positions where `mask` holds, as the file's Keras computes it.
+Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes, const Value& mask);
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,95 @@
+// What a layer or operator is called with, and a record of which arguments were read.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/src/frontends/keras/config/architecture.h"
+#include "converter/src/graph/value.h"
+
+namespace weightmap::converter::lowering {
+
+/// A Keras tensor.
+struct Tensor {
+  Tensor() = default;
+  Tensor(Value own, std::optional<Value> own_mask = {}) : value(std::move(own)), mask(std::move(own_mask)) {}
+
+  Value value;
+  std::optional<Value> mask;
+  /// The elements of an integer scalar or vector that was taken from shapes, as by `tf.shape(x)[0]`.
+  Lengths lengths;
+  /// In a result that is, to Keras, the very tensor that went in: that one, whose mask is then this one's too.
+  Tensor* same_as = nullptr;
+};
+using Results = std::vector<Tensor>;
+
+/// A `keras::Argument` with its tensors looked up.
+struct Operand {
+  using Kind = keras::Argument::Kind;
+
+  static Operand of(Tensor& tensor);
+  static Operand of(const json::Value& constant);
+
+  [[nodiscard]] bool is_none() const { return kind == Kind::constant && (constant == nullptr || constant->is_null()); }
+  /// The items of a list, also of a constant one; anything else as its only item.
+  [[nodiscard]] std::vector<Operand> elements() const;
+  /// As `elements`, but through dicts and inner lists too.
+  [[nodiscard]] std::vector<Operand> leaves() const;
+  /// All that it holds, flattened. Refuses anything but tensors.
+  [[nodiscard]] std::vector<Tensor*> tensors() const;
+  /// Refuses anything but a constant.
+  [[nodiscard]] const json::Value& json() const;
+
+  Kind kind = Kind::constant;
+  Tensor* tensor = nullptr;
+  const json::Value* constant = nullptr;
+  std::string_view dtype;
+  std::vector<Operand> items;
+  std::vector<std::string_view> keys;
+};
+
+class Arguments {
+ public:
+  static constexpr std::size_t kKeywordOnly = SIZE_MAX;
+
+  /// A positional argument has an empty `keyword`, and they come first.
+  void add(std::string_view keyword, Operand operand);
+  /// The argument at `position` or under one of `keywords`, which spaces separate. None if there is no such.
+  const Operand& take(std::size_t position, std::string_view keywords);
+  const Operand& take(std::string_view keywords) { return take(kKeywordOnly, keywords); }
+  bool flag(std::size_t position, std::string_view keywords, bool otherwise = false);
+  /// Declares keyword arguments to have no effect on a prediction.
+  void ignore(std::string_view keywords);
+  /// Whether a keyword argument is given, if only as None.
+  [[nodiscard]] bool has(std::string_view keyword) const;
+  /// Removes a keyword argument, so that it counts as not given.
+  void drop(std::string_view keyword);
+  [[nodiscard]] std::size_t positional_count() const { return positional_count_; }
+  /// Whether an argument after the first is or holds a tensor.
+  [[nodiscard]] bool has_further_tensors() const;
+
+  /// Refuses an argument that was not read, unless it is None or among `keywords`.
+  void refuse_unread(std::string_view keywords = "") const;
+
+  /// Some tensor comes from a layer that was refused. Its `Operand::tensor` is null.
+  bool blocked = false;
+
+ private:
+  struct Entry {
+    std::string_view keyword;
+    Operand operand;
+    bool read = false;
+  };
+  std::vector<Entry> entries_;
+  std::size_t positional_count_ = 0;
+};
+
+/// Thrown to leave a layer that has no fault of its own but cannot be lowered, since one before it was refused.
+struct Blocked {};
+
+/// The dtype that Keras names so; refuses one that a graph cannot hold.
+DType parse_dtype(std::string_view name);
+
+}  // namespace weightmap::converter::lowering

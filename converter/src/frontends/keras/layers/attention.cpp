@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <cmath>
+
+#include "converter/src/frontends/keras/layers/activations.h"
+#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/operators/einsum.h"
+#include "converter/src/operators/layout.h"
+#include "converter/src/operators/network.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
+
+/// The positions that may attend to each other, narrowed by one mask after another.
+struct Allowed {
+  void narrow_to(const Value& other) {
+    mask = mask ? both(*mask, other) : other;
+    only_causal = false;
+  }
+
+  void narrow_to_past(const Value& query, const Value& value, std::int64_t axis) {
+    const bool first = !mask;
+    const Value rows = expand(positions(*query.graph, Length(query, axis)), -1);
+    narrow_to(expand(binary(BinaryFunction::greater_equal, rows, positions(*value.graph, Length(value, axis))), 0));
+    only_causal = first;
+  }
+
+  std::optional<Value> mask;
+  bool only_causal = false;  ///< Then every query attends to something, and all releases agree.
+};
+
+Results attention(LayerCall& call) {
+  const bool additive = call.layer.class_name == "AdditiveAttention";
+  const bool use_scale = call.options.flag("use_scale");
+  const std::string_view mode = call.options.text("score_mode", "dot");
+  if (mode != "dot" && mode != "concat") call.options.refuse_option("score_mode");
+  const bool always_causal = call.options.flag("causal");
+  call.options.ignore("dropout");
+  const std::vector<Tensor*> inputs = call.tensors();
+  if (inputs.size() < 2 || inputs.size() > 3) refuse("expected two or three inputs, found ", inputs.size());
+  const Value query = as_float(inputs[0]->value);
+  const Value value = as_float(inputs[1]->value);
+  const Value key = as_float(inputs.back()->value);
+
+  const auto scale = call.weight_if(use_scale, "scale", additive ? Shape{query.length(-1)} : Shape());
+  const auto scaled = [&](const Value& x) { return scale ? x * *scale : x; };
+  Value scores;
+  if (!additive && mode == "dot") {
+    scores = scaled(matmul(query, key, true));
+  } else {
+    const Value rows = expand(query, -2);
+    const Value sums = rows + expand(key, -3);
+    const Value terms = additive ? scaled(unary(sums, UnaryFunction::tanh)) : unary(scaled(sums), UnaryFunction::tanh);
+    scores = reduce(ReduceFunction::sum, terms, {-1});
+    if (!additive) scores = scores * call.weight("concat_score_weight", {});
+  }
+
+  Allowed allowed;
+  if (const auto value_mask = call.mask(1)) allowed.narrow_to(expand(as_truth(*value_mask), -2));
+  if (call.arguments.flag(kKeyword, "use_causal_mask") || always_causal) allowed.narrow_to_past(query, key, -2);
+  if (allowed.mask) scores = scores + as_float(negation(*allowed.mask)) * -1e9;
+  const Value weights = softmax(scores, {-1});
+  Results results{Tensor(matmul(weights, value), call.mask_to_pass_on())};
+  Tensor& output = results.front();
+  if (const auto mask = call.mask(0)) output.value = zero_unless(expand(*mask, -1), output.value);
+  if (call.arguments.flag(kKeyword, "return_attention_scores")) results.emplace_back(weights);
+  return results;
+}
+
+/// Contracts the last `inner_rank` axes of `x` with the kernel of a part, giving axes of `shape` in their place.
+Value project(LayerCall& call, std::string_view role, const Value& x, std::int64_t inner_rank, const Shape& shape) {
+  const bool use_bias = call.options.flag("use_bias", true);
+  Value y;
+  call.read_part(call.part(role), [&](LayerCall& part) {
+    const std::int64_t first = x.axis(-inner_rank);
+    const Value kernel = part.weight("kernel", joined(Shape(x.shape.begin() + first, x.shape.end()), shape));
+    const Lengths lengths = lengths_of(kernel, inner_rank, kernel.rank());
+    auto bias = part.weight_if(use_bias, "bias", {kernel.shape.begin() + inner_rank, kernel.shape.end()});
+    if (bias) bias = merge_axes(*bias, 0, bias->rank());
+    const Value matrix = merge_axes(merge_axes(kernel, inner_rank, std::ssize(shape)), 0, inner_rank);
+    y = split_axis(dense(merge_axes(x, first, inner_rank), matrix, bias), -1, lengths);
+    part.options.ignore_all();  // The layer's own options say it all.
+  });
+  return y;
+}
+
+/// Letters for the axes of the projected query, the projected key or value, and the scores.
+struct HeadAxes {
+  /// `attended` are axes of the query before its projection.
+  HeadAxes(std::int64_t projected_rank, const Integers& attended) : query("abcdefgh", projected_rank), source(query) {
+    std::string targets;
+    std::string sources;
+    for (const std::int64_t axis : attended) {
+      targets += query[axis];
+      sources += source[axis] = static_cast<char>('s' + axis);
+    }
+    for (std::int64_t axis = 0; axis < projected_rank - 1; ++axis) {
+      if (query[axis] == source[axis]) scores += query[axis];
+    }
+    scores += targets + sources;
+  }
+
+  std::string query;
+  std::string source;
+  std::string scores;
+};
+
+Tensor& only_tensor(const Operand& operand) {
+  if (operand.kind != Operand::Kind::tensor) refuse("one of its arguments is no tensor");
+  return *operand.tensors().front();
+}
+
+/// The mask of the query, key or value: as an argument in Keras 3, and on the tensor from Keras 2.10 on.
+std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const Tensor& tensor) {
+  const Operand& given = call.arguments.take(keyword);
+  if (!given.is_none() && (keyword != "query_mask" || !call.since(3, 8))) return only_tensor(given).value;
+  return call.since(2, 10) ? tensor.mask : std::nullopt;
+}
+
+Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, const Tensor& key) {
+  Allowed allowed;
+  if (const auto mask = mask_of(call, "query_mask", query)) allowed.narrow_to(expand(as_truth(*mask), -1));
+  for (const auto& mask : {mask_of(call, "value_mask", value), mask_of(call, "key_mask", key)}) {
+    if (mask) allowed.narrow_to(expand(as_truth(*mask), -2));
+  }
+  if (call.arguments.flag(kKeyword, "use_causal_mask")) allowed.narrow_to_past(query.value, value.value, 1);
+  if (const Operand& given = call.arguments.take("attention_mask"); !given.is_none()) {
+    const Value mask = call.tensors_in(given).at(0)->value;
+    allowed.narrow_to(call.since(3, 7) ? as_truth(mask) : mask);
+  }
+  return allowed;
+}
+
+Results multi_head_attention(LayerCall& call) {
+  const std::int64_t heads = call.options.count("num_heads");
+  const std::int64_t key_size = call.options.count("key_dim");
+  const std::int64_t value_size = call.options.count("value_dim", key_size);
+  const bool has_dropout = call.options.number("dropout", 0) > 0;
+  Shape output_shape = call.options.integers("output_shape", {});
+  const Integers saved_axes = call.options.integers("attention_axes", {});
+  call.options.flag("use_bias");  // Each projection reads it.
+  call.options.ignore("query_shape key_shape value_shape flash_attention");
+  call.options.expect_off("use_gate sliding_window");
+
+  Tensor& query = call.tensor();
+  Tensor& value = only_tensor(call.arguments.take(1, "value"));
+  const Operand& given_key = call.arguments.take(2, "key");
+  Tensor& key = given_key.is_none() ? value : only_tensor(given_key);
+  const bool return_scores = call.arguments.flag(kKeyword, "return_attention_scores");
+  const std::int64_t rank = query.value.rank();
+  value.value.expect_rank(rank);
+  key.value.expect_rank(rank);
+  const Integers attended = saved_axes.empty() ? count_from(1, rank - 1) : query.value.axes(saved_axes);
+  if (attended.empty() || attended.back() == rank - 1 || (!saved_axes.empty() && saved_axes != attended)) {
+    call.options.refuse_option("attention_axes");
+  }
+
+  const Allowed allowed = read_masks(call, query, value, key);
+  const Value queries = project(call, "query", query.value, 1, {heads, key_size}) * (1 / std::sqrt(key_size));
+  const Value keys = project(call, "key", key.value, 1, {heads, key_size});
+  const HeadAxes axes(queries.rank(), attended);
+  const Value scores = einsum({{axes.query, axes.source}, axes.scores}, {queries, keys});
+  const Integers source_axes = count_from(-std::ssize(attended), 0);
+  Value weights;
+  if (allowed.mask) {
+    Value mask = *allowed.mask;
+    while (mask.rank() < scores.rank()) mask = expand(mask, -2 * std::ssize(attended) - 1);
+    // Here Keras takes a fused path, on which a query that may attend to nothing attends to everything evenly.
+    const bool fused = call.since(3, 7) && !has_dropout && !return_scores && rank == 3;
+    weights = fused || allowed.only_causal ? softmax(select(mask, scores, call.graph.scalar(-1e30)), source_axes)
+                                           : masked_softmax(call, scores, source_axes, mask);
+  } else {
+    weights = softmax(scores, source_axes);
+  }
+  const Value values = project(call, "value", value.value, 1, {heads, value_size});
+  const Value mixed = einsum({{axes.scores, axes.source}, axes.query}, {weights, values});
+  if (output_shape.empty()) output_shape = {query.value.length(-1)};
+  Results results{project(call, "attention_output", mixed, 2, output_shape)};
+  if (call.since(2, 10)) results.front().mask = query.mask;
+  if (return_scores) results.emplace_back(weights);
+  // Keras takes the masks off the very tensors that it was given, so the layers after this one do not see them.
+  if (call.since(3, 8)) query.mask = key.mask = value.mask = std::nullopt;
+  return results;
+}
+
+constexpr LayerRule kAttentionRules[] = {
+    {"Attention AdditiveAttention", attention},
+    {"MultiHeadAttention", multi_head_attention},
+};
+
+}  // namespace
+
+std::span<const LayerRule> attention_layers() { return kAttentionRules; }
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "converter/src/frontends/keras/layers/layer_call.h"
+#include "converter/src/operators/network.h"
+
+namespace weightmap::converter::lowering {
+
+/// Reads the options and weights of a SimpleRNN, GRU or LSTM, of its cell or of its cuDNN form, for inputs of
+/// `features`. Leaves the options that concern the sequence unread.
+Recurrence read_cell(LayerCall& call, std::int64_t features);
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,158 @@
+// Layers that combine several inputs.
+#include <algorithm>
+
+#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/operators/arithmetic.h"
+#include "converter/src/operators/einsum.h"
+#include "converter/src/operators/layout.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+/// From Keras 3.4 on, a step is real if it is in any input. Before, it has to be in all.
+bool unites_masks(const LayerCall& call) { return call.since(3, 4); }
+
+/// Until then Keras 3 looks for a mask on the list of inputs, and so finds none.
+bool ends_masks(const LayerCall& call) { return call.since(3, 0) && !call.since(3, 4); }
+
+/// Keras gives an input of lower rank its missing axes straight after the batch.
+Results inputs_of_one_rank(LayerCall& call) {
+  Results inputs;
+  std::int64_t rank = 0;
+  for (const Tensor* input : call.tensors()) rank = std::max(rank, inputs.emplace_back(*input).value.rank());
+  for (Tensor& input : inputs) {
+    while (input.value.rank() < rank) input.value = expand(input.value, 1);
+  }
+  return inputs;
+}
+
+std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
+  if (ends_masks(call)) return std::nullopt;
+  std::optional<Value> merged;
+  for (const Tensor& input : inputs) {
+    if (!input.mask) {
+      if (unites_masks(call)) return std::nullopt;
+    } else if (!merged) {
+      merged = input.mask;
+    } else {
+      merged = unites_masks(call) ? either(*merged, *input.mask) : both(*merged, *input.mask);
+    }
+  }
+  return merged;
+}
+
+Value folded(BinaryFunction function, const Results& inputs) {
+  Value result = inputs.front().value;
+  for (std::size_t i = 1; i < inputs.size(); ++i) result = binary(function, result, inputs[i].value);
+  return result;
+}
+
+template <BinaryFunction function>
+Results merge(LayerCall& call) {
+  const Results inputs = inputs_of_one_rank(call);
+  if (function == BinaryFunction::subtract && inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
+  const Value result = folded(function, inputs);
+  return {Tensor(result, merged_mask(call, inputs))};
+}
+
+Results average(LayerCall& call) {
+  Results results = merge<BinaryFunction::add>(call);
+  Value& value = results.front().value;
+  value = binary(BinaryFunction::divide, value, static_cast<double>(call.tensors().size()));
+  return results;
+}
+
+Results multiply(LayerCall& call) {
+  if (!unites_masks(call)) return merge<BinaryFunction::multiply>(call);
+  Results inputs = inputs_of_one_rank(call);
+  const auto mask = merged_mask(call, inputs);
+  for (Tensor& input : inputs) {
+    if (!input.mask) continue;
+    const Value one = call.graph.scalar(1, input.value.dtype);
+    input.value = select(expand(*input.mask, -1), input.value, one);
+  }
+  const Value product = folded(BinaryFunction::multiply, inputs);
+  return {Tensor(mask ? zero_unless(expand(*mask, -1), product) : product, mask)};
+}
+
+template <BinaryFunction function>
+Results extreme(LayerCall& call) {
+  if (!unites_masks(call)) return merge<function>(call);
+  const Results inputs = inputs_of_one_rank(call);
+  // A masked step of either operand is replaced by the other's.
+  Tensor result = inputs.front();
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    const Tensor& next = inputs[i];
+    const Value right = next.mask ? select(expand(*next.mask, -1), next.value, result.value) : next.value;
+    const Value left = result.mask ? select(expand(*result.mask, -1), result.value, right) : result.value;
+    result.mask = merged_mask(call, {result, next});
+    result.value = binary(function, left, right);
+  }
+  return {Tensor(result.value, result.mask)};
+}
+
+Results concatenate_layer(LayerCall& call) {
+  const std::int64_t axis = call.options.integer("axis", -1);
+  const std::vector<Tensor*> inputs = call.tensors();
+  std::vector<Value> values;
+  values.reserve(inputs.size());
+  for (const Tensor* input : inputs) values.push_back(input->value);
+  Tensor result = concatenate(values, axis);
+  const auto is_masked = [](const Tensor* input) { return input->mask.has_value(); };
+  if (ends_masks(call) || std::none_of(inputs.begin(), inputs.end(), is_masked)) return {result};
+  const auto over_features = unites_masks(call) ? any_along : all_along;
+  std::vector<Value> masks;
+  for (const Tensor* input : inputs) {
+    if (!input->mask) {
+      masks.push_back(filled_like(slice_axis(input->value, -1, {0, 1}), 1));
+    } else if (input->mask->rank() < input->value.rank()) {
+      masks.push_back(expand(*input->mask, -1));
+    } else {
+      masks.push_back(over_features(*input->mask, {-1}, Axes::keep));
+    }
+  }
+  result.mask = over_features(concatenate(masks, axis), {-1}, Axes::drop);
+  return {result};
+}
+
+Results dot(LayerCall& call) {
+  const Integers saved_axes = call.options.integers("axes", {});
+  const bool normalizes = call.options.flag("normalize");
+  if (saved_axes.empty() || saved_axes.size() > 2) call.options.refuse_option("axes");
+  const std::vector<Tensor*> inputs = call.tensors();
+  if (inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
+  Equation equation{{"abcdefgh", "aijklmno"}, "a"};
+  std::vector<Value> operands;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Value x = as_float(inputs[i]->value);
+    const std::int64_t axis = x.axis(i == 0 ? saved_axes.front() : saved_axes.back());
+    if (axis == 0) call.options.refuse_option("axes");
+    // Older releases of `batch_dot` take further axes for part of the batch.
+    if (x.rank() > 3 && !call.since(2, 3)) refuse("it has an input of more than three axes");
+    std::string& letters = equation.operands[i];
+    letters.resize(x.rank());
+    equation.result += letters.substr(1, axis - 1) + letters.substr(axis + 1);
+    letters[axis] = 'z';
+    const double smallest_norm = call.generation() == Generation::keras3 ? 1e-7 : 1e-6;
+    operands.push_back(normalizes ? unit_length(x, {axis}, smallest_norm) : x);
+  }
+  const Value y = einsum(equation, operands);
+  return {y.rank() == 1 ? expand(y, 1) : y};
+}
+
+constexpr LayerRule kMergingRules[] = {
+    {"Add", merge<BinaryFunction::add>},
+    {"Subtract", merge<BinaryFunction::subtract>},
+    {"Average", average},
+    {"Multiply", multiply},
+    {"Maximum", extreme<BinaryFunction::maximum>},
+    {"Minimum", extreme<BinaryFunction::minimum>},
+    {"Concatenate", concatenate_layer},
+    {"Dot", dot},
+};
+
+}  // namespace
+
+std::span<const LayerRule> merging_layers() { return kMergingRules; }
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <cmath>
+
+#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/graph/derived.h"
+#include "converter/src/operators/layout.h"
+#include "converter/src/operators/network.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+constexpr double kDefaultEpsilon = 1e-3;
+constexpr double kBackendEpsilon = 1e-7;
+
+/// The lengths of `axes`, which are sorted.
+Shape lengths_at(const Value& x, const Integers& axes) {
+  Shape shape;
+  for (const std::int64_t axis : axes) shape.push_back(x.shape[axis]);
+  return shape;
+}
+
+/// `parameter`, which has just `axes`, with axes of length 1 added so that it broadcasts against `x`.
+Value spread_over(const Value& parameter, const Value& x, const Integers& axes) {
+  if (axes.empty()) return parameter;
+  Lengths lengths(x.rank() - axes.front(), 1);
+  for (std::size_t i = 0; i < axes.size(); ++i) lengths[axes[i] - axes.front()] = parameter.shape[i];
+  return reshape(parameter, lengths);
+}
+
+std::optional<Value> flat(const std::optional<Value>& parameter) {
+  return parameter ? std::optional(merge_axes(*parameter, 0, parameter->rank())) : std::nullopt;
+}
+
+Results batch_normalization(LayerCall& call) {
+  const Integers saved_axes = call.options.integers("axis", {-1});
+  const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
+  const bool scales = call.options.flag("scale", true);
+  const bool centers = call.options.flag("center", true);
+  call.options.ignore("momentum synchronized fused renorm_clipping renorm_momentum");
+  call.options.expect_off("renorm virtual_batch_size adjustment");
+  const Value x = call.input();
+  const Integers axes = x.axes(saved_axes);
+  Shape shape = lengths_at(x, axes);
+  if (axes.size() > 1) {
+    shape.assign(x.shape.size(), 1);
+    for (const std::int64_t axis : axes) shape[axis] = x.shape[axis];
+  }
+  std::vector sources{call.source("moving_variance", shape)};
+  shape = sources.front().shape;
+  sources.push_back(call.source("moving_mean", shape));
+  if (scales) sources.push_back(call.source("gamma", shape));
+  if (centers) sources.push_back(call.source("beta", shape));
+  const auto scale_of = [=](std::span<const double> row) {
+    return (scales ? row[2] : 1) / std::sqrt(row[0] + epsilon);
+  };
+  const auto shift_of = [=](std::span<const double> row) {
+    return (centers ? row.back() : 0) - row[1] * scale_of(row);
+  };
+  const Value scale = call.derive("scale", computed(sources, {element_count(shape)}, scale_of));
+  const Value shift = call.derive("shift", computed(sources, {element_count(shape)}, shift_of));
+  return {along_axes(x, axes, [&](const Value& rows) { return scale_shift(rows, scale, shift); })};
+}
+
+Results layer_normalization(LayerCall& call) {
+  const Integers saved_axes = call.options.integers("axis", {-1});
+  const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
+  const bool only_scales = call.options.flag("rms_scaling");
+  const bool scales = call.options.flag("scale", true) || only_scales;
+  const bool centers = call.options.flag("center", true) && !only_scales;
+  const Value x = call.input();
+  const Integers axes = x.axes(saved_axes);
+  // Releases differ in how they order a weight's axes if the option does not.
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (x.axis(saved_axes[i]) != axes[i]) call.options.refuse_option("axis");
+  }
+  const auto gamma = flat(call.weight_if(scales, "gamma", lengths_at(x, axes)));
+  const auto beta = flat(call.weight_if(centers, "beta", lengths_at(x, axes)));
+  return {along_axes(x, axes, [&](const Value& rows) {
+    if (!only_scales) return layer_norm(rows, gamma, beta, epsilon, true);
+    // Despite its name, the option divides by the standard deviation.
+    return rows * unary(variance(rows, {-1}, Axes::keep) + epsilon, UnaryFunction::rsqrt) * gamma.value();
+  })};
+}
+
+Results rms_normalization(LayerCall& call) {
+  const Integers saved_axes = call.options.integers("axis", {-1});
+  const double epsilon = call.options.number("epsilon", 1e-6);
+  const Value x = call.input();
+  const Integers axes = x.axes(saved_axes);
+  const Value scale = call.weight("scale", lengths_at(x, axes));
+  const bool trailing = axes == count_from(x.rank() - std::ssize(axes), x.rank());
+  const Value y = along_axes(x, axes, [&](const Value& rows) {
+    return layer_norm(rows, trailing ? flat(scale) : std::nullopt, {}, epsilon, false);
+  });
+  return {trailing ? y : y * scale};  // Keras broadcasts the scale from the last axis, whichever it normalises.
+}
+
+Results group_normalization(LayerCall& call) {
+  const std::int64_t saved_axis = call.options.integer("axis", -1);
+  std::int64_t groups = call.options.integer("groups", 32);
+  const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
+  const bool scales = call.options.flag("scale", true);
+  const bool centers = call.options.flag("center", true);
+  const Value x = call.input();
+  if (call.mask() && call.generation() != Generation::keras3) refuse("it gets a mask");
+  const std::int64_t axis = x.axis(saved_axis);
+  const std::int64_t channels = x.length(axis);
+  if (saved_axis != -1 && saved_axis < 1) call.options.refuse_option("axis");
+  if (groups == -1) groups = channels;
+  if (groups < 1 || channels < 1 || channels % groups != 0) call.options.refuse_option("groups");
+
+  const Value grouped = split_axis(x, axis, {groups, channels / groups});
+  const Integers within_group = joined(count_from(1, axis), count_from(axis + 1, grouped.rank()));
+  const auto normalise = [&](const Value& rows) { return layer_norm(rows, {}, {}, epsilon, true); };
+  Value y = reshape(along_axes(grouped, within_group, normalise), lengths_of(x));
+  if (scales) y = y * spread_over(call.weight("gamma", {channels}), x, {axis});
+  if (centers) y = y + spread_over(call.weight("beta", {channels}), x, {axis});
+  return {y};
+}
+
+Results unit_normalization(LayerCall& call) {
+  const Integers axes = call.options.integers("axis", {-1});
+  return {unit_length(call.input(), axes, call.since(3, 6) ? 1e-12 : 1e-6)};
+}
+
+double deviation_of(double variance) { return std::max(std::sqrt(variance), kBackendEpsilon); }
+
+/// A statistic from the options, which Keras broadcasts to the kept axes.
+Value given_statistic(LayerCall& call, const Numbers& numbers, const Value& x, const Integers& axes) {
+  if (numbers.elements.size() == 1) return call.graph.scalar(numbers.elements.front());
+  const Shape shape = lengths_at(x, axes);
+  if (element_count(shape) == std::ssize(numbers.elements)) {
+    return spread_over(call.graph.literal(numbers.elements, shape), x, axes);
+  }
+  if (broadcast(shape, numbers.shape) != shape) refuse("its statistics do not fit shape ", shape_text(x.shape));
+  const Shape aligned = joined(Shape(shape.size() - numbers.shape.size(), 1), numbers.shape);
+  return spread_over(call.graph.literal(numbers.elements, aligned), x, axes);
+}
+
+Results normalization(LayerCall& call) {
+  const Integers saved_axes = call.options.integers("axis", {});
+  const bool inverts = call.options.flag("invert");
+  const json::Value& given_mean = call.options.take("mean");
+  const json::Value& given_variance = call.options.take("variance");
+  call.ignore_weights("count");
+  Value x = call.input();
+  if (x.rank() == 1 && !call.since(2, 6)) x = expand(x, 1);
+  const Integers axes = x.axes(saved_axes);
+  Value mean;
+  Value deviation;
+  if (given_mean.is_null()) {
+    const Shape shape = lengths_at(x, axes);
+    const SourceTensor& variances = call.source("variance", shape);
+    const auto root = [](std::span<const double> row) { return deviation_of(row[0]); };
+    mean = spread_over(call.weight("mean", shape), x, axes);
+    deviation = spread_over(call.derive("deviation", computed({variances}, variances.shape, root)), x, axes);
+  } else {
+    Numbers deviations(given_variance);
+    for (double& each : deviations.elements) each = deviation_of(each);
+    mean = given_statistic(call, Numbers(given_mean), x, axes);
+    deviation = given_statistic(call, deviations, x, axes);
+  }
+  return {inverts ? x * deviation + mean : (x - mean) / deviation};
+}
+
+constexpr LayerRule kNormalizationRules[] = {
+    {"BatchNormalization", batch_normalization, Mask::kept},
+    {"LayerNormalization", layer_normalization, Mask::kept},
+    {"RMSNormalization", rms_normalization},
+    {"GroupNormalization", group_normalization, Mask::kept},
+    {"UnitNormalization", unit_normalization, Mask::kept},
+    {"Normalization", normalization, Mask::kept_by_keras3},
+};
+
+}  // namespace
+
+std::span<const LayerRule> normalization_layers() { return kNormalizationRules; }
+
+}  // namespace weightmap::converter::lowering

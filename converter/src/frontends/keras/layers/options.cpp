@@ -1,0 +1,131 @@
+#include "converter/src/frontends/keras/layers/options.h"
+
+#include <algorithm>
+
+#include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/graph/refusal.h"
+#include "schema/limits.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+constexpr std::size_t kMostOptions = 256;  // Keras has about 25 at most, and every look-up scans them all.
+
+void collect(const json::Value& nested, std::size_t depth, Numbers& numbers) {
+  if (depth < numbers.shape.size()) {
+    if (std::ssize(nested.as_array()) != numbers.shape[depth]) refuse("a constant has rows of different lengths");
+    for (const json::Value& item : nested.as_array()) collect(item, depth + 1, numbers);
+  } else if (nested.is_bool()) {
+    numbers.elements.push_back(nested.as_bool() ? 1 : 0);
+  } else {
+    numbers.elements.push_back(nested.as_number());
+    numbers.dtype = nested.is_integer() && numbers.dtype != DType::f32 ? DType::i32 : DType::f32;
+  }
+}
+
+bool is_off(const json::Value& value) { return value.is_null() || value == false || value == 0; }
+
+}  // namespace
+
+Numbers::Numbers(const json::Value& nested) {
+  for (const json::Value* row = &nested; row->is_array(); row = row->as_array().data()) {
+    shape.push_back(std::ssize(row->as_array()));
+    if (shape.back() == 0) break;
+  }
+  collect(nested, 0, *this);
+}
+
+Integers integers_in(const json::Value& value) {
+  if (!value.is_array()) return {narrow(value.as_integer())};
+  Integers integers;
+  for (const json::Value& item : value.as_array()) integers.push_back(narrow(item.as_integer()));
+  return integers;
+}
+
+Options::Options(const json::Value& object) : object_(object), read_(object.is_null() ? 0 : object.as_object().size()) {
+  if (read_.size() > kMostOptions) refuse("it has ", read_.size(), " options");
+}
+
+const json::Value& Options::take(std::string_view key) {
+  for (std::size_t i = 0; i < read_.size(); ++i) {
+    if (object_.as_object()[i].key == key) read_[i] = true;
+  }
+  return object_[key];
+}
+
+bool Options::flag(std::string_view key, bool absent) {
+  const json::Value& value = take(key);
+  if (!value.is_null() && !value.is_bool() && !value.is_number()) refuse_option(key);
+  return object_.contains(key) ? !is_off(value) : absent;
+}
+
+double Options::number(std::string_view key, double otherwise) {
+  const json::Value& value = take(key);
+  if (!value.is_null() && !value.is_number()) refuse_option(key);
+  return value.is_null() ? otherwise : value.as_number();
+}
+
+std::int64_t Options::integer(std::string_view key, std::int64_t otherwise) {
+  const Integers found = integers(key, {otherwise});
+  if (found.size() != 1) refuse_option(key);
+  return found.front();
+}
+
+std::string_view Options::text(std::string_view key, std::string_view otherwise) {
+  const json::Value& value = take(key);
+  if (!value.is_null() && !value.is_string()) refuse_option(key);
+  return value.is_null() ? otherwise : value.text();
+}
+
+Integers Options::integers(std::string_view key, Integers otherwise) {
+  const json::Value& value = take(key);
+  if (value.is_null()) return otherwise;
+  if (value.is_array() && value.as_array().size() > schema::kMaxRank) refuse_option(key);
+  try {
+    return integers_in(value);
+  } catch (const Error&) {
+    refuse_option(key);
+  }
+}
+
+std::int64_t Options::count(std::string_view key, std::optional<std::int64_t> otherwise) {
+  return counts(key, 1, otherwise ? Integers{*otherwise} : Integers()).front();
+}
+
+Integers Options::counts(std::string_view key, std::int64_t rank, Integers otherwise) {
+  Integers found = integers(key, std::move(otherwise));
+  if (found.size() == 1) found = Integers(rank, found.front());
+  if (std::ssize(found) != rank || *std::min_element(found.begin(), found.end()) < 1) refuse_option(key);
+  return found;
+}
+
+bool Options::channels_first() {
+  const std::string_view format = text("data_format", "channels_last");
+  if (format != "channels_last" && format != "channels_first") refuse_option("data_format");
+  return format == "channels_first";
+}
+
+void Options::ignore(std::string_view keys) {
+  for (const std::string_view key : keras::split(keys, ' ')) take(key);
+}
+
+void Options::ignore_all() { read_.assign(read_.size(), true); }
+
+void Options::expect_off(std::string_view keys) {
+  for (const std::string_view key : keras::split(keys, ' ')) {
+    if (!is_off(take(key))) refuse_option(key);
+  }
+}
+
+void Options::refuse_option(std::string_view key) const {
+  if (!object_.contains(key)) refuse("option ", quote(key), " is missing");
+  refuse("option ", quote(key), " = ", json::excerpt(object_[key]), " is not supported");
+}
+
+void Options::refuse_unread() const {
+  for (std::size_t i = 0; i < read_.size(); ++i) {
+    if (!read_[i]) refuse_option(object_.as_object()[i].key);
+  }
+}
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,178 @@
+// Layers that run cells over a sequence.
+#include "converter/src/frontends/keras/layers/cells.h"
+#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/operators/layout.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+struct Rnn {
+  std::vector<Recurrence> cells;  ///< Each feeds the next.
+  bool backward = false;
+  bool return_sequences = false;
+  bool return_state = false;
+  bool zero_masked_output = false;
+  bool stateful = false;
+  bool time_major = false;
+  bool unrolled = false;
+  /// Multi-backend Keras outputs the state at a masked step. That is not zero before the first real step, if the
+  /// initial state is not.
+  bool outputs_state_when_masked = false;
+
+  [[nodiscard]] std::size_t state_count() const {
+    std::size_t count = 0;
+    for (const Recurrence& cell : cells) count += cell.state_count();
+    return count;
+  }
+};
+
+void read_cells(LayerCall& call, std::int64_t features, std::vector<Recurrence>& cells) {
+  if (call.layer.class_name != "RNN" && call.layer.class_name != "StackedRNNCells") {
+    cells.push_back(read_cell(call, cells.empty() ? features : cells.back().recurrent_kernel.length(0)));
+    return;
+  }
+  if (call.layer.parts.empty()) refuse("it has no cell");
+  for (const keras::Part& part : call.layer.parts) {
+    call.read_part(part.layer, [&](LayerCall& cell) { read_cells(cell, features, cells); });
+  }
+}
+
+Rnn read_rnn(LayerCall& call, std::int64_t features) {
+  Rnn rnn;
+  read_cells(call, features, rnn.cells);
+  rnn.backward = call.options.flag("go_backwards");
+  rnn.return_sequences = call.options.flag("return_sequences");
+  rnn.return_state = call.options.flag("return_state");
+  rnn.zero_masked_output = call.options.flag("zero_output_for_mask");
+  rnn.stateful = call.options.flag("stateful");
+  rnn.time_major = call.options.flag("time_major");
+  rnn.unrolled = call.options.flag("unroll");
+  rnn.outputs_state_when_masked = !rnn.unrolled && !call.since(2, call.generation() == Generation::tf_keras ? 2 : 3);
+  call.options.expect_off("num_constants");
+  if (rnn.stateful &&
+      (call.context.distributed_depth > 0 || !call.context.stateful_layers.insert(&call.layer).second)) {
+    refuse("it is stateful and runs more than once in a prediction");
+  }
+  return rnn;
+}
+
+/// `y` with `initial` at the steps before the first real one. Both `y` and `mask` are in the order of reading.
+Value starting_from(const Value& initial, const Value& y, const Value& mask) {
+  const Value real = as_truth(mask);
+  const Value first = reduce(ReduceFunction::argmax, real, {1}, Axes::keep);
+  const Value reached = binary(BinaryFunction::less_equal, first, positions(*y.graph, Length(real, 1)));
+  const Value started = expand(both(reached, any_along(real, {1}, Axes::keep)), -1);
+  return select(started, y, expand(initial, 1));
+}
+
+/// The output, then every cell's final state.
+std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::optional<Value> mask,
+                       std::span<const Value> state) {
+  if (!state.empty() && state.size() != rnn.state_count()) {
+    refuse("expected ", rnn.state_count(), " initial states, found ", state.size());
+  }
+  if (!state.empty() && rnn.stateful) refuse("it is stateful and has an initial state");
+  if (rnn.cells.size() > 1 && !call.since(2, 3) && (rnn.return_state || !state.empty())) {
+    refuse("the order of its cells' states differs between the releases before Keras 2.3");
+  }
+  if (mask && mask->rank() == 3) mask = squeeze(*mask, {2});
+  if (rnn.time_major) {
+    x = move_axis(x, 0, 1);
+    if (mask) mask = move_axis(*mask, 0, 1);
+  }
+  // Unrolled, Keras zeroes a backward layer's outputs by a mask that it has not reversed.
+  const bool zeroes_afterwards = rnn.unrolled && rnn.backward && rnn.zero_masked_output && rnn.return_sequences;
+  const std::optional<Value> unreversed = zeroes_afterwards ? mask : std::nullopt;
+  std::vector<Value> results(1);
+  for (const Recurrence& each : rnn.cells) {
+    const bool last = &each == &rnn.cells.back();
+    Recurrence cell = each;
+    cell.backward = rnn.backward && &each == &rnn.cells.front();
+    cell.return_sequences = rnn.return_sequences || !last;
+    cell.zero_masked_output = rnn.zero_masked_output && last && !zeroes_afterwards;
+    cell.stateful = rnn.stateful;
+    const auto initial = state.first(state.empty() ? 0 : cell.state_count());
+    state = state.subspan(initial.size());
+    const std::vector<Value> outputs = recurrent(cell, x, mask, {initial.begin(), initial.end()});
+    results.insert(results.end(), outputs.begin() + 1, outputs.end());
+    x = outputs.front();
+    if (mask && cell.backward) mask = reverse(*mask, 1);
+    if (mask && rnn.outputs_state_when_masked && (rnn.stateful || !initial.empty())) {
+      if (rnn.stateful && cell.return_sequences) refuse("it is stateful and masked, in a Keras before 2.3");
+      x = cell.return_sequences ? starting_from(initial.front(), x, *mask) : outputs[1];
+    }
+  }
+  if (unreversed) x = zero_unless(expand(*unreversed, -1), x);
+  results.front() = rnn.time_major && rnn.return_sequences ? move_axis(x, 0, 1) : x;
+  return results;
+}
+
+std::vector<Value> initial_state(LayerCall& call) {
+  const Operand& given = call.arguments.take("initial_state");
+  std::vector<Value> state;
+  if (given.is_none()) return state;
+  for (const Tensor* tensor : call.tensors_in(given)) state.push_back(tensor->value);
+  return state;
+}
+
+Results recurrent_layer(LayerCall& call) {
+  const Rnn rnn = read_rnn(call, call.peek_length(-1));
+  const Value x = call.input();
+  const auto mask = call.mask();
+  const std::vector<Value> outputs = run(call, rnn, x, mask, initial_state(call));
+  Results results(outputs.begin(), rnn.return_state ? outputs.end() : outputs.begin() + 1);
+  if (rnn.return_sequences) results.front().mask = call.mask_to_pass_on();
+  return results;
+}
+
+Results merged_directions(LayerCall& call, const json::Value& mode, const Value& forward, const Value& backward) {
+  if (mode.is_null()) return {forward, backward};
+  if (mode == "concat") return {concatenate({forward, backward}, -1)};
+  if (mode == "sum") return {forward + backward};
+  if (mode == "ave") return {(forward + backward) * 0.5};
+  if (mode == "mul") return {forward * backward};
+  call.options.refuse_option("merge_mode");
+}
+
+Results bidirectional(LayerCall& call) {
+  const json::Value mode = call.layer.options.contains("merge_mode") ? call.options.take("merge_mode") : "concat";
+  call.options.expect_off("num_constants");
+  const std::int64_t features = call.peek_length(-1);
+  const auto read_direction = [&](std::string_view role) {
+    Rnn rnn;
+    call.read_part(call.part(role), [&](LayerCall& part) { rnn = read_rnn(part, features); });
+    // The wrapper sets this on its layers, and no config of tf.keras shows it.
+    if (call.generation() >= Generation::tf_keras && call.since(2, 2, 4)) rnn.zero_masked_output = rnn.return_sequences;
+    return rnn;
+  };
+  const Rnn forward = read_direction("forward_layer");
+  const Rnn backward = read_direction("backward_layer");
+  if (forward.return_sequences != backward.return_sequences) refuse("only one of its layers returns sequences");
+
+  const Value x = call.input();
+  const auto mask = call.mask();
+  const std::vector<Value> state = initial_state(call);
+  const std::vector<Value> ahead = run(call, forward, x, mask, std::span(state).first(state.size() / 2));
+  std::vector<Value> behind = run(call, backward, x, mask, std::span(state).subspan(state.size() / 2));
+  if (forward.return_sequences) behind.front() = reverse(behind.front(), forward.time_major ? 0 : 1);
+  Results results = merged_directions(call, mode, ahead.front(), behind.front());
+  if (forward.return_sequences) {
+    for (Tensor& result : results) result.mask = call.mask_to_pass_on();
+  }
+  if (forward.return_state) {
+    results.insert(results.end(), ahead.begin() + 1, ahead.end());
+    results.insert(results.end(), behind.begin() + 1, behind.end());
+  }
+  return results;
+}
+
+constexpr LayerRule kRecurrentRules[] = {
+    {"SimpleRNN GRU LSTM CuDNNGRU CuDNNLSTM RNN", recurrent_layer},
+    {"Bidirectional", bidirectional},
+};
+
+}  // namespace
+
+std::span<const LayerRule> recurrent_layers() { return kRecurrentRules; }
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,25 @@
+// Einstein summation as matrix products.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/src/graph/value.h"
+
+namespace weightmap::converter::lowering {
+
+/// A letter for each axis of each operand and of the result.
+struct Equation {
+  std::vector<std::string> operands;
+  std::string result;
+};
+
+/// Reads "...ab,bc->...ac" for operands of these ranks, giving the axes under an ellipsis letters of their own.
+Equation parse_equation(std::string_view text, const Integers& ranks);
+
+/// Of one or two operands. `bias` is broadcast to the result and added.
+Value einsum(const Equation& equation, const std::vector<Value>& operands, const std::optional<Value>& bias = {});
+
+}  // namespace weightmap::converter::lowering

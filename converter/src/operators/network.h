@@ -1,0 +1,57 @@
+// The operations that neural networks spend their time in. Channels come last.
+#pragma once
+
+#include <optional>
+
+#include "converter/src/operators/arithmetic.h"
+
+namespace weightmap::converter::lowering {
+
+/// An entry per spatial axis in each list.
+struct Window {
+  Integers size;
+  Integers strides;
+  Integers dilations;
+  bool same = false;  ///< Pads to ceil(length / stride). Otherwise `before` and `after` give the padding.
+  Integers before;
+  Integers after;
+
+  /// From the first cell that it reads to the last.
+  [[nodiscard]] std::int64_t reach(std::size_t axis) const { return (size[axis] - 1) * dilations[axis] + 1; }
+};
+
+Value dense(const Value& x, const Value& kernel, const std::optional<Value>& bias);
+Value matmul(const Value& a, const Value& b, bool transpose_b = false);
+Value conv(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window,
+           std::int64_t groups);
+Value depthwise_conv(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window);
+Value conv_transpose(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window);
+Value pool(schema::PoolFunction function, const Value& x, const Window& window);
+Value resize_to(const Value& x, const Integers& size, schema::Interpolation interpolation, schema::Sampling sampling);
+Value resize_by(const Value& x, const Integers& factors, schema::Interpolation interpolation,
+                schema::Sampling sampling);
+Value scale_shift(const Value& x, const Value& scale, const Value& shift);
+Value layer_norm(const Value& x, const std::optional<Value>& scale, const std::optional<Value>& shift, double epsilon,
+                 bool center);
+Value softmax(const Value& x, const Integers& axes, bool logarithm = false);
+
+struct Recurrence {
+  schema::Cell cell = schema::Cell::simple;
+  Unary activation;
+  Unary gate_activation;
+  bool backward = false;
+  bool return_sequences = false;
+  bool zero_masked_output = false;
+  bool stateful = false;
+  Value kernel;
+  Value recurrent_kernel;
+  std::optional<Value> bias;
+
+  [[nodiscard]] std::size_t state_count() const { return cell == schema::Cell::lstm ? 2 : 1; }
+};
+
+/// The output, then the final state. `state` is the initial one, or empty.
+std::vector<Value> recurrent(const Recurrence& recurrence, const Value& x, const std::optional<Value>& mask,
+                             const std::vector<Value>& state);
+
+}  // namespace weightmap::converter::lowering

@@ -1,0 +1,135 @@
+#include "converter/src/pipeline/conversion_plan.h"
+
+#include <weightmap/model.h>
+
+#include <algorithm>
+
+#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/frontends/keras/lower.h"
+#include "converter/src/pipeline/narrowing.h"
+#include "converter/src/readers/detect.h"
+#include "converter/src/source/folder.h"
+#include "converter/src/source/format.h"
+#include "converter/src/source/source_limits.h"
+
+namespace weightmap::converter {
+namespace {
+
+KerasConfig read_architecture(const std::filesystem::path& path, Progress& progress) {
+  if (is_file(path)) {
+    const InputFile file(path);
+    // A config is told from a whole model by its first bytes, so that a large model is not read into memory.
+    if (starts_like_json(file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize)))) {
+      if (auto config = keras::config_from_json(file.read_whole(kMaxJsonSize), path)) return std::move(*config);
+    }
+  }
+  Source source = open_source(path, progress.keep_alive());
+  if (!source.config) {
+    fail(ErrorCode::invalid_argument, printable(path.native()), ": holds no Keras config, so it cannot serve as the ",
+         "architecture");
+  }
+  return std::move(*source.config);
+}
+
+TensorSummary summarise(const SourceTensor& tensor, DType dtype) {
+  const std::uint64_t size = checked_size(tensor, "") / dtype_size(tensor.dtype) * dtype_size(dtype);
+  return {tensor.name, tensor.source_name, dtype, tensor.shape, size};
+}
+
+// Binding put them last, so the positions of the others stay as they are.
+void drop_training_state(Source& source, ConvertSummary& summary) {
+  const auto first = std::find_if(source.tensors.begin(), source.tensors.end(), [](const SourceTensor& tensor) {
+    return tensor.role == Role::training || tensor.role == Role::state;
+  });
+  for (auto tensor = first; tensor != source.tensors.end(); ++tensor) {
+    summary.dropped.push_back(summarise(*tensor, tensor->dtype));
+  }
+  source.tensors.erase(first, source.tensors.end());
+}
+
+std::vector<std::pair<std::string, std::string>> metadata_of(const Source& source, bool architecture_given) {
+  std::vector<std::pair<std::string, std::string>> metadata = {{"source_kind", source.kind},
+                                                               {"writer_version", std::string(version())}};
+  if (!source.keras_version.empty()) metadata.emplace_back("keras_version", source.keras_version);
+  if (!source.backend.empty()) metadata.emplace_back("keras_backend", source.backend);
+  if (architecture_given && source.config) metadata.emplace_back(kGivenArchitectureKey, source.config->keras_version);
+  const auto weights = std::count_if(source.tensors.begin(), source.tensors.end(),
+                                     [](const SourceTensor& tensor) { return tensor.role == Role::weight; });
+  if (weights != std::ssize(source.tensors)) metadata.emplace_back("weight_count", std::to_string(weights));
+  return metadata;
+}
+
+ContainerContents contents_of(Source& source, const keras::Binding& binding, const ConvertOptions& options) {
+  lowering::Lowered lowered = binding.architecture ? lowering::lower(*binding.architecture, source.tensors)
+                                                   : lowering::Lowered{.reasons = {binding.reason}};
+  if (!lowered.misfit.empty() && !options.architecture.empty()) {
+    fail(ErrorCode::damaged, printable(source.path.string()),
+         ": the weights do not fit the architecture: ", lowered.misfit);
+  }
+  ContainerContents contents{.first_use = std::move(lowered.first_use),
+                             .metadata = metadata_of(source, !options.architecture.empty()),
+                             .graph = std::move(lowered.graph)};
+  for (const std::string& reason : lowered.reasons) {
+    contents.no_graph_reason += concat(contents.no_graph_reason.empty() ? "" : "; ", reason);
+  }
+  std::size_t position = 0;
+  const auto store = [&](std::vector<SourceTensor>& from, std::vector<StoredTensor>& into) {
+    into.reserve(from.size());
+    for (SourceTensor& tensor : from) {
+      into.push_back({std::move(tensor)});
+      if (!lowered.access.empty()) into.back().access = lowered.access.at(position++);
+    }
+    from = {};
+  };
+  store(source.tensors, contents.tensors);
+  store(lowered.derived, contents.derived);
+  if (options.dtype) choose_narrowed(contents, *options.dtype);
+  contents.attachments = std::move(source.attachments);
+  if (source.config) {
+    contents.attachments.insert(contents.attachments.begin(),
+                                text_attachment(std::string(kConfigAttachment), source.config->json));
+  }
+  return contents;
+}
+
+}  // namespace
+
+Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress) {
+  if (options.dtype && options.dtype != DType::f16 && options.dtype != DType::bf16) {
+    fail(ErrorCode::invalid_argument, "expected float16 or bfloat16 as the dtype to round to, found ", *options.dtype);
+  }
+  Source source = open_source(path, progress.keep_alive());
+  std::optional<KerasConfig> given;
+  if (!options.architecture.empty()) given = read_architecture(options.architecture, progress);
+  const bool listed_by_path = std::holds_alternative<VariableGroups>(source.structure);
+  const keras::Binding binding = keras::bind(source, given);
+  progress.report(0, 0);
+
+  Plan plan{.check_source = source.check_whole};
+  ConvertSummary& summary = plan.summary;
+  if (!options.keep_training_state) drop_training_state(source, summary);
+  plan.contents = contents_of(source, binding, options);
+  if (listed_by_path && !binding.architecture) {
+    plan.contents.metadata.emplace_back("weight_order", "by_path");
+    source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
+  }
+  if (options.require_graph && plan.contents.graph.empty()) {
+    fail(ErrorCode::unsupported, printable(path.native()),
+         ": a graph is required, but there is none: ", printable(plan.contents.no_graph_reason));
+  }
+  summary.kind = source.kind;
+  summary.keras_version = source.keras_version;
+  summary.source_files = std::move(source.files);
+  summary.tensors.reserve(plan.contents.tensors.size());
+  for (const StoredTensor& tensor : plan.contents.tensors) {
+    summary.tensors.push_back(summarise(tensor.source, tensor.narrow_to.value_or(tensor.source.dtype)));
+    if (tensor.narrow_to) ++summary.rounded_tensors;
+  }
+  for (const Attachment& attachment : plan.contents.attachments) summary.attachments.push_back(attachment.name);
+  summary.skipped = std::move(source.skipped);
+  summary.notes = std::move(source.notes);
+  summary.no_graph_reason = plan.contents.no_graph_reason;
+  return plan;
+}
+
+}  // namespace weightmap::converter

@@ -1,0 +1,26 @@
+// From a path to the contents of its container: detect, bind, drop training state, lower.
+#pragma once
+
+#include <weightmap/convert.h>
+
+#include <string_view>
+
+#include "converter/src/pipeline/progress_reporter.h"
+#include "converter/src/writer/writer.h"
+
+namespace weightmap::converter {
+
+inline constexpr std::string_view kConfigAttachment = "keras/config.json";
+/// Metadata that is present where the config came from another file, with the Keras version that wrote it.
+inline constexpr std::string_view kGivenArchitectureKey = "architecture_keras_version";
+
+struct Plan {
+  ContainerContents contents;
+  ConvertSummary summary;  ///< Without what only writing can tell.
+  std::function<void()> check_source;
+};
+
+/// Reads no weight.
+Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress);
+
+}  // namespace weightmap::converter

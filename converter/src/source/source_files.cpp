@@ -1,0 +1,34 @@
+#include "converter/src/source/source_files.h"
+
+#include <algorithm>
+
+#include "runtime/src/base/failed_download.h"
+#include "runtime/src/base/message.h"
+
+namespace weightmap::converter {
+
+std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::string_view relative,
+                                     const std::filesystem::path& named_by) {
+  const std::filesystem::path path(relative);
+  const bool climbs = std::any_of(path.begin(), path.end(), [](const auto& part) { return part == ".."; });
+  if (relative.empty() || path.is_absolute() || climbs ||
+      relative.find_first_of(std::string_view("\\\0", 2)) != std::string_view::npos) {
+    fail(ErrorCode::damaged, printable(named_by.native()), ": names the file ", quote(relative),
+         ", which is not inside its folder");
+  }
+  return folder / path;
+}
+
+void refuse_failed_download(const InputFile& file) {
+  const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), kDownloadProbeSize));
+  if (const auto problem = diagnose_failed_download(std::as_bytes(std::span(start)))) {
+    fail(ErrorCode::damaged, file.label(), ": ", *problem);
+  }
+}
+
+bool starts_like_json(std::string_view head) {
+  const std::size_t start = head.find_first_not_of(std::string_view("\xEF\xBB\xBF\xFF\xFE\0 \t\r\n", 10));
+  return start != std::string_view::npos && (head[start] == '{' || head[start] == '"');
+}
+
+}  // namespace weightmap::converter

@@ -1,0 +1,23 @@
+// Finding and checking the files of a source.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "converter/src/io/input_file.h"
+#include "converter/src/source/source.h"
+
+namespace weightmap::converter {
+
+/// `folder / relative`, for a path that the file `named_by` supplied. Refuses one that is empty, absolute, or has
+/// "..", a backslash or a NUL. Symbolic links are left to be followed, as a Hugging Face cache needs.
+std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::string_view relative,
+                                     const std::filesystem::path& named_by);
+
+/// Throws if `file` is what a failed download leaves: empty, a Git LFS pointer or a web page.
+void refuse_failed_download(const InputFile& file);
+
+/// Whether a file's first bytes open a JSON object or string, in any of Unicode's encodings.
+bool starts_like_json(std::string_view head);
+
+}  // namespace weightmap::converter

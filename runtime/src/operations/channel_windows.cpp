@@ -1,0 +1,69 @@
+// DepthwiseConv and Pool.
+#include "runtime/src/operations/bands.h"
+#include "runtime/src/operations/operations.h"
+#include "runtime/src/operations/window.h"
+
+namespace weightmap::executor {
+namespace {
+
+Cost window_cost(const WindowGeometry& geometry, const Shape& output) {
+  return elementwise_cost(output.count()) * (1 + geometry.taps() / 16);
+}
+
+Producer whole_depthwise(const Value& x, const WindowGeometry& geometry, Buffer kernel, Work work) {
+  const auto run = [=, input = x.buffer, channels = x.shape.back()](const Context& context,
+                                                                    const kernels::Epilogue& epilogue, float* output) {
+    const kernels::ChannelWindow window{context.data(input), output, geometry.axes, channels};
+    context.split(geometry.output_lines(), work.cost,
+                  [&](Range lines) { context.kernels.depthwise(window, context.data(kernel), epilogue, lines); });
+  };
+  return {.reads = {x.buffer, kernel}, .work = work, .run = run};
+}
+
+}  // namespace
+
+void plan(Planner& planner, const schema::DepthwiseConv& conv) {
+  const Value kernel = planner.floats(1);
+  const int rank = planner.shape(0).rank();
+  planner.require_rank(kernel.shape, rank, rank, "the kernel");
+  WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
+  planner.require(geometry.channels == kernel.shape[rank - 2], "it takes ", kernel.shape[rank - 2],
+                  " channels, but gets ", geometry.channels);
+  const Index multiplier = kernel.shape.back();
+  const Shape shape = geometry.output_shape(planner, planner.times(geometry.channels, multiplier));
+  const Work work{window_cost(geometry, shape), static_cast<double>(shape.count()) * geometry.taps()};
+  const bool inside_padding = take_over_padding(planner, geometry);
+  const bool may_join = (inside_padding || planner.padding(0) == nullptr) && multiplier == 1 && suits_bands(geometry);
+  Producer producer;
+  if (const std::unique_ptr<Producer> source = may_join ? planner.take_row_producer(0) : nullptr) {
+    producer = banded_depthwise(std::move(*source), geometry, kernel.buffer, work);
+  } else {
+    Shape factors;
+    for (int axis = 0; axis < rank; ++axis) factors.push_back(axis == rank - 1 ? multiplier : 1);
+    const Value x = repeat_cells(planner, inside_padding ? planner.padded_value(0) : planner.floats(0), factors);
+    producer = whole_depthwise(x, geometry, kernel.buffer, work);
+  }
+  producer.fusion.bias = planner.optional_floats(2, {shape.back()}, "the bias");
+  planner.set_output(shape, std::move(producer));
+}
+
+void plan(Planner& planner, const schema::Pool& pool) {
+  const Value x = planner.floats(0);
+  const auto listed = graph::span_of(pool.size());
+  planner.require(std::ssize(listed) == x.shape.rank() - 2, "its window has ", listed.size(),
+                  " axes, but the input has ", x.shape.rank(), " with batch and channels");
+  Shape sizes;
+  for (const std::int32_t size : listed) sizes.push_back(size);
+  const WindowGeometry geometry = slide_window(planner, *pool.window(), sizes);
+  const Value y = planner.output(geometry.output_shape(planner, geometry.channels));
+  const bool maximum = pool.function() == schema::PoolFunction::maximum;
+  const Cost cost = window_cost(geometry, y.shape);
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+    const kernels::ChannelWindow window{context.data(x.buffer), context.data(y.buffer), geometry.axes,
+                                        geometry.channels};
+    const auto kernel = maximum ? context.kernels.max_pool : context.kernels.average_pool;
+    context.split(geometry.output_lines(), cost, [&](Range lines) { kernel(window, lines); });
+  });
+}
+
+}  // namespace weightmap::executor

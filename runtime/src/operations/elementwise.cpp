@@ -1,0 +1,181 @@
+// Unary, Binary, Select and Cast.
+#include <cstring>
+
+#include "runtime/src/operations/integers.h"
+#include "runtime/src/operations/operations.h"
+#include "runtime/src/planner/strided.h"
+
+namespace weightmap::executor {
+namespace {
+
+using schema::BinaryFunction;
+using schema::UnaryFunction;
+
+// The last array is the result.
+template <std::size_t kArrays>
+StridedLoop<kArrays> broadcast_loop(const std::array<Shape, kArrays>& shapes) {
+  const Shape& result = shapes.back();
+  StridedLoop<kArrays> loop;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    std::array<Index, kArrays> strides{};
+    for (std::size_t i = 0; i < kArrays; ++i) strides[i] = broadcast_stride(shapes[i], axis, result.rank());
+    loop.add_axis(result[axis], strides);
+  }
+  return loop;
+}
+
+// A step on one thread, so `function` may throw.
+template <typename From, typename To, typename Function>
+void map_serially(Planner& planner, const Function& function) {
+  const Value x = planner.value(0);
+  const Value y = planner.output(x.shape, dtype_of<To>());
+  planner.add_step({x.buffer, y.buffer}, y, {}, [=](const Context& context) {
+    const From* from = context.data<From>(x.buffer);
+    std::transform(from, from + x.shape.count(), context.data<To>(y.buffer), function);
+  });
+}
+
+bool fuse_residual(Planner& planner) {
+  if (planner.shape(0) != planner.shape(1)) return false;
+  for (const std::size_t position : {1, 0}) {
+    Producer* producer = planner.producer(position);
+    if (producer == nullptr || producer->fusion.residual != Buffer{} || producer->fusion.activation) continue;
+    producer->fusion.residual = planner.floats(1 - position).buffer;
+    planner.fuse_into(position);
+    return true;
+  }
+  return false;
+}
+
+void combine_floats(const Context& context, BinaryFunction function, StridedLoop<3> loop, const float* a,
+                    const float* b, float* output) {
+  const Cost cost = elementwise_cost(loop.count());
+  const StridedLoop<3>::Axis columns = loop.take_inner();
+  const StridedLoop<3>::Axis rows = loop.take_inner();
+  const auto combine = [&](const std::array<Index, 3>& offsets, Range row_range, Range column_range) {
+    const auto start = [&](int i) {
+      return offsets[i] + row_range.begin * rows.strides[i] + column_range.begin * columns.strides[i];
+    };
+    context.kernels.binary(function, {a + start(0), rows.strides[0], columns.strides[0]},
+                           {b + start(1), rows.strides[1], columns.strides[1]}, output + start(2), row_range.size(),
+                           column_range.size());
+  };
+  if (loop.count() > 1) {
+    context.split(loop.count(), cost, [&](Range planes) {
+      loop.for_each(planes, [&](const auto& offsets) { combine(offsets, {0, rows.length}, {0, columns.length}); });
+    });
+  } else if (rows.length > 1) {
+    context.split(rows.length, cost, [&](Range range) { combine({}, range, {0, columns.length}); });
+  } else {
+    context.split(columns.length, cost, [&](Range range) { combine({}, {0, 1}, range); });
+  }
+}
+
+template <typename Result>
+void combine_ints(Planner& planner, BinaryFunction function, const Value& a, const Value& b, const Shape& shape) {
+  const Value y = planner.output(shape, dtype_of<Result>());
+  const auto loop = broadcast_loop<3>({a.shape, b.shape, shape});
+  planner.add_step({a.buffer, b.buffer, y.buffer}, y, {}, [=](const Context& context) {
+    loop.for_each({0, loop.count()}, [&](const auto& offsets) {
+      context.data<Result>(y.buffer)[offsets[2]] =
+          static_cast<Result>(apply(function, context.data<std::int32_t>(a.buffer)[offsets[0]],
+                                    context.data<std::int32_t>(b.buffer)[offsets[1]]));
+    });
+  });
+}
+
+}  // namespace
+
+Shape broadcast_shapes(const Planner& planner, const Shape& a, const Shape& b) {
+  Shape result = a.rank() >= b.rank() ? a : b;
+  const Shape& shorter = a.rank() >= b.rank() ? b : a;
+  for (int axis = 0; axis < shorter.rank(); ++axis) {
+    Index& length = result[axis + result.rank() - shorter.rank()];
+    if (length != shorter[axis] && length != 1 && shorter[axis] != 1) {
+      planner.refuse(concat("shapes ", shape_text(a), " and ", shape_text(b), " do not broadcast"));
+    }
+    length = std::max(length, shorter[axis]);
+  }
+  return result;
+}
+
+void plan(Planner& planner, const schema::Unary& unary) {
+  const kernels::Activation activation = activation_of(unary);
+  const UnaryFunction function = activation.function;
+  if (function == UnaryFunction::identity) return planner.set_output(planner.value(0));
+  if (function == UnaryFunction::fill) {
+    const Value y = planner.output(planner.shape(0));
+    return planner.add_step({y.buffer}, y, {}, [=](const Context& context) {
+      std::fill_n(context.data(y.buffer), y.shape.count(), activation.alpha);
+    });
+  }
+  if (planner.is_int(0) && takes_ints(function)) {
+    return map_serially<std::int32_t, std::int32_t>(planner, [=](std::int32_t x) { return apply(function, x); });
+  }
+  if (Producer* producer = planner.producer(0); producer != nullptr && !producer->fusion.activation) {
+    producer->fusion.activation = activation;
+    return planner.fuse_into(0);
+  }
+  const Value x = planner.floats(0);
+  const Value y = planner.output(x.shape);
+  const Cost cost = elementwise_cost(x.shape.count()) * (function == UnaryFunction::clip ? 1 : 2);
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+    context.split(x.shape.count(), cost, [&](Range range) {
+      context.kernels.unary(activation, context.data(x.buffer) + range.begin, context.data(y.buffer) + range.begin,
+                            range.size());
+    });
+  });
+}
+
+void plan(Planner& planner, const schema::Binary& binary) {
+  const BinaryFunction function = binary.function();
+  const Shape shape = broadcast_shapes(planner, planner.shape(0), planner.shape(1));
+  if (planner.is_int(0) && planner.is_int(1) && takes_ints(function)) {
+    const auto combine = is_comparison(function) ? combine_ints<float> : combine_ints<std::int32_t>;
+    return combine(planner, function, planner.value(0), planner.value(1), shape);
+  }
+  if (function == BinaryFunction::add && fuse_residual(planner)) return;
+  const Value a = planner.floats(0);
+  const Value b = planner.floats(1);
+  const Value y = planner.output(shape);
+  planner.add_step({a.buffer, b.buffer, y.buffer}, y, {elementwise_cost(shape.count())},
+                   [function, loop = broadcast_loop<3>({a.shape, b.shape, shape}), left = a.buffer, right = b.buffer,
+                    output = y.buffer](const Context& context) {
+                     combine_floats(context, function, loop, context.data(left), context.data(right),
+                                    context.data(output));
+                   });
+}
+
+void plan(Planner& planner, const schema::Select& /*select*/) {
+  const Value condition = planner.floats(0);
+  const Value a = planner.value(1);
+  const Value b = planner.value(2);
+  planner.require(a.dtype == b.dtype, "it cannot choose between an int and a float");
+  const Value y =
+      planner.output(broadcast_shapes(planner, condition.shape, broadcast_shapes(planner, a.shape, b.shape)), a.dtype);
+  auto loop = broadcast_loop<4>({condition.shape, a.shape, b.shape, y.shape});
+  const auto inner = loop.take_inner();
+  const Cost cost = 4 * elementwise_cost(y.shape.count());
+  planner.add_step({condition.buffer, a.buffer, b.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+    context.split(loop.count(), cost, [&](Range rows) {
+      loop.for_each(rows, [&](const auto& offsets) {
+        const float* conditions = context.data(condition.buffer) + offsets[0];
+        const float* first = context.data(a.buffer) + offsets[1];
+        const float* second = context.data(b.buffer) + offsets[2];
+        float* output = context.data(y.buffer) + offsets[3];
+        for (Index i = 0; i < inner.length; ++i) {
+          const bool chosen = conditions[i * inner.strides[0]] != 0;
+          std::memcpy(output + i, chosen ? first + i * inner.strides[1] : second + i * inner.strides[2], sizeof(float));
+        }
+      });
+    });
+  });
+}
+
+void plan(Planner& planner, const schema::Cast& cast) {
+  if (cast.to_int() == planner.is_int(0)) return planner.set_output(planner.value(0));
+  if (cast.to_int()) return map_serially<float, std::int32_t>(planner, truncate_to_int);
+  map_serially<std::int32_t, float>(planner, [](std::int32_t x) { return static_cast<float>(x); });
+}
+
+}  // namespace weightmap::executor

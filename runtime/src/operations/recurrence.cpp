@@ -1,0 +1,263 @@
+#include "runtime/src/operations/recurrence.h"
+
+#include "runtime/src/base/sizes.h"
+#include "runtime/src/operations/operations.h"
+#include "runtime/src/planner/products.h"
+
+namespace weightmap::executor {
+namespace {
+
+using schema::BinaryFunction;
+using schema::Cell;
+
+class RecurrenceRun {
+ public:
+  RecurrenceRun(const Context& context, const Recurrence& plan)
+      : context_(context),
+        plan_(plan),
+        settings_(*plan.settings),
+        units_(plan.units),
+        hidden_(context.data(plan.hidden)),
+        cell_(context.data(plan.cell)),
+        last_output_(context.data(plan.last_output)),
+        spare_(context.data(plan.spare)) {}
+
+  void run() {
+    const bool hidden_is_zero = !load_state();
+    run_product(context_, located(plan_.projection, context_.data(plan_.input), context_.data<void>(plan_.kernel),
+                                  context_.data(plan_.gates), {.bias = context_.data(plan_.bias)}));
+    if (suits_triangles()) {
+      run_by_triangles(hidden_is_zero);
+    } else {
+      run_by_steps(hidden_is_zero);
+    }
+    save_state();
+  }
+
+ private:
+  void run_by_steps(bool hidden_is_zero) {
+    for (Index step = 0; step < plan_.steps; ++step, hidden_is_zero = false) {
+      // The end of the recurrent kernel is still cached from the step before, so start there.
+      bottom_up_ = step % 2 == 1;
+      add_recurrent_share(gates_at(step), hidden_is_zero);
+      context_.split(plan_.batch, 2 * elementwise_cost(plan_.batch * plan_.width), [&](Range examples) {
+        for (Index example = examples.begin; example < examples.end; ++example) {
+          advance(example, step, {0, units_}, spare_);
+        }
+      });
+    }
+  }
+
+  // Where memory sets the pace. A GRU that resets first needs all of one product before it can start the other.
+  [[nodiscard]] bool suits_triangles() const {
+    constexpr Index kUncachedBytes = Index{4} << 20;
+    const auto bytes = units_ * plan_.width * static_cast<Index>(dtype_size(plan_.recurrent_dtype));
+    return plan_.batch == 1 && plan_.steps > 2 && settings_.cell() != Cell::gru && bytes >= kUncachedBytes;
+  }
+
+  // Reads half of the recurrent kernel at each step. A step sweeps through the units in blocks, up and down in turn.
+  // Once a block has its new state, the weights from it to the blocks ahead serve this step and the next at once.
+  // Those to the blocks behind did the same during the sweep before.
+  void run_by_triangles(bool hidden_is_zero) const {
+    constexpr Index kBlocks = 16;
+    const Index block = round_up<Index>(divide_up<Index>(units_, kBlocks), 16);
+    const Index blocks = divide_up(units_, block);
+    const auto units_of = [&](Index position) {
+      return Range{position * block, std::min((position + 1) * block, units_)};
+    };
+    start_sums(0);
+    std::copy_n(hidden_, units_, history_before(0));
+    for (Index position = 0; position < blocks && !hidden_is_zero; ++position) {
+      add_to_sums({0, 1}, units_of(position), {0, units_of(position).end});
+    }
+    for (Index step = 0; step < plan_.steps; ++step) {
+      const bool up = step % 2 == 0;
+      const Index last_served = std::min(step + 2, plan_.steps);
+      start_sums(step + 1);
+      for (Index done = 0; done < blocks; ++done) {
+        const Range own = units_of(up ? done : blocks - 1 - done);
+        if (settings_.cell() != Cell::gru_reset_after) {
+          for (Index gate = own.begin; gate < plan_.width; gate += units_) {
+            combine(BinaryFunction::add, gates_at(step) + gate, sums_for(step) + gate, gates_at(step) + gate, own);
+          }
+        }
+        advance(0, step, own, sums_for(step));
+        std::copy_n(hidden_ + own.begin, own.size(), history_before(step + 1) + own.begin);
+        // This step's sums for the block itself are spent, so adding to them again does no harm.
+        add_to_sums({step, last_served}, own, up ? Range{own.begin, units_} : Range{0, own.end});
+      }
+    }
+  }
+
+  [[nodiscard]] float* sums_for(Index step) const { return spare_ + step % 2 * plan_.width; }
+  [[nodiscard]] float* history_before(Index step) const { return context_.data(plan_.history) + step % 2 * units_; }
+
+  void start_sums(Index step) const {
+    if (settings_.cell() == Cell::gru_reset_after && plan_.bias != Buffer{}) {
+      std::copy_n(context_.data(plan_.bias) + plan_.width, plan_.width, sums_for(step));
+    } else {
+      std::fill_n(sums_for(step), plan_.width, 0.0F);
+    }
+  }
+
+  // Adds what the units `from` give to every gate of the units `to`, at one step or two.
+  void add_to_sums(Range steps, Range from, Range to) const {
+    const Index first = steps.size() == 1 ? steps.begin : 0;
+    kernels::Product product = plain_product(steps.size(), from.size(), to.size(), plan_.recurrent_dtype);
+    product.input_rows.strides[3] = units_;
+    product.output_rows.strides[3] = product.weights.row_stride = plan_.width;
+    product.accumulate = true;
+    run_products(context_, product, plan_.width / units_, [&](Index gate) {
+      const Index column = gate * units_ + to.begin;
+      kernels::Product one = located(product, history_before(first) + from.begin,
+                                     context_.data<void>(plan_.recurrent_kernel), sums_for(first) + column);
+      one.weights = one.weights.advanced(from.begin * plan_.width + column);
+      return one;
+    });
+  }
+
+  [[nodiscard]] Index time_of(Index step) const { return settings_.backward() ? plan_.steps - 1 - step : step; }
+  [[nodiscard]] float* gates_at(Index step) const { return context_.data(plan_.gates) + time_of(step) * plan_.width; }
+  [[nodiscard]] Index gates_stride() const { return plan_.steps * plan_.width; }
+  [[nodiscard]] Index state_size() const { return plan_.batch * units_; }
+
+  // Returns whether the hidden state came from anywhere.
+  bool load_state() {
+    const Index size = state_size();
+    std::array<const float*, 3> sources = {context_.data(plan_.initial_hidden), context_.data(plan_.initial_cell)};
+    if (plan_.carried && !context_.states[*plan_.carried].current.empty()) {
+      const std::vector<float>& state = context_.states[*plan_.carried].current;
+      if (std::ssize(state) != 3 * size) {
+        fail(ErrorCode::invalid_argument, "it carries the state of ", std::ssize(state) / 3 / units_,
+             " examples, but gets ", plan_.batch, "; reset the predictor to change the batch size");
+      }
+      sources = {state.data(), state.data() + size, plan_.carries_output ? state.data() + 2 * size : nullptr};
+    }
+    const std::array<float*, 3> targets = {hidden_, cell_, last_output_};
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (sources[i] == nullptr) {
+        std::fill_n(targets[i], size, 0.0F);
+      } else {
+        std::copy_n(sources[i], size, targets[i]);
+      }
+    }
+    return sources[0] != nullptr;
+  }
+
+  void save_state() const {
+    if (!plan_.carried) return;
+    std::vector<float>& state = context_.states[*plan_.carried].next;
+    state.clear();
+    for (const float* part : {hidden_, cell_, last_output_}) state.insert(state.end(), part, part + state_size());
+  }
+
+  // `input` [batch, units] times some columns of the recurrent kernel.
+  [[nodiscard]] kernels::Product recurrent_product(const float* input, Range columns, float* output,
+                                                   Index stride) const {
+    kernels::Product product = located(plain_product(plan_.batch, units_, columns.size(), plan_.recurrent_dtype), input,
+                                       context_.data<void>(plan_.recurrent_kernel), output + columns.begin);
+    product.weights.row_stride = plan_.width;
+    product.weights = product.weights.advanced(columns.begin);
+    product.output_rows = kernels::Grid::line(plan_.batch, stride);
+    product.bottom_up = bottom_up_;
+    return product;
+  }
+
+  void accumulate(const float* input, Range columns, float* gates) const {
+    kernels::Product product = recurrent_product(input, columns, gates, gates_stride());
+    product.accumulate = true;
+    run_product(context_, product);
+  }
+
+  void add_recurrent_share(float* gates, bool hidden_is_zero) const {
+    if (settings_.cell() == Cell::gru_reset_after) {
+      kernels::Product product = recurrent_product(hidden_, {0, plan_.width}, spare_, plan_.width);
+      if (plan_.bias != Buffer{}) product.epilogue.bias = context_.data(plan_.bias) + plan_.width;
+      run_product(context_, product);
+    } else if (settings_.cell() == Cell::gru) {
+      accumulate(hidden_, {0, 2 * units_}, gates);
+      for (Index example = 0; example < plan_.batch; ++example) {
+        float* own = gates + example * gates_stride();
+        activate(*settings_.gate_activation(), own, {0, 2 * units_});
+        combine(BinaryFunction::multiply, own + units_, hidden_ + example * units_, spare_ + example * units_,
+                {0, units_});
+      }
+      accumulate(spare_, {2 * units_, plan_.width}, gates);
+    } else if (!hidden_is_zero) {
+      accumulate(hidden_, {0, plan_.width}, gates);
+    }
+  }
+
+  // `recurrent` is the recurrent share of a GRU that resets after it. For other cells, the gates include that share.
+  void advance(Index example, Index step, Range units, const float* recurrent) const {
+    const Index first = example * units_ + units.begin;
+    if (plan_.mask == Buffer{} || context_.data(plan_.mask)[example * plan_.steps + time_of(step)] != 0) {
+      update_state(first, gates_at(step) + example * gates_stride() + units.begin,
+                   recurrent + example * plan_.width + units.begin, units);
+      std::copy_n(hidden_ + first, units.size(), last_output_ + first);
+    } else if (settings_.zero_masked_output()) {
+      std::fill_n(last_output_ + first, units.size(), 0.0F);
+    }
+    if (plan_.sequence != Buffer{}) {
+      std::copy_n(last_output_ + first, units.size(),
+                  context_.data(plan_.sequence) + (example * plan_.steps + step) * units_ + units.begin);
+    }
+  }
+
+  void update_state(Index first, float* gates, const float* recurrent, Range units) const {
+    float* hidden = hidden_ + first;
+    const Index count = units.size();
+    const kernels::Activation activation = activation_of(*settings_.activation());
+    if (settings_.cell() == Cell::simple) return context_.kernels.unary(activation, gates, hidden, count);
+
+    float* const second = gates + units_;
+    float* const candidate = gates + 2 * units_;
+    if (settings_.cell() == Cell::gru_reset_after) {
+      combine(BinaryFunction::add, gates, recurrent, gates, units);
+      combine(BinaryFunction::add, second, recurrent + units_, second, units);
+    }
+    if (settings_.cell() != Cell::gru) {
+      for (float* gate : {gates, second}) activate(*settings_.gate_activation(), gate, units);
+    }
+    if (settings_.cell() == Cell::gru_reset_after) {
+      combine(BinaryFunction::multiply, second, recurrent + 2 * units_, second, units);
+      combine(BinaryFunction::add, candidate, second, candidate, units);
+    }
+    context_.kernels.unary(activation, candidate, candidate, count);
+    if (settings_.cell() != Cell::lstm) {
+      for (Index i = 0; i < count; ++i) hidden[i] = gates[i] * hidden[i] + (1 - gates[i]) * candidate[i];
+      return;
+    }
+
+    float* const cell = cell_ + first;
+    float* const output_gate = gates + 3 * units_;
+    activate(*settings_.gate_activation(), output_gate, units);
+    for (Index i = 0; i < count; ++i) cell[i] = second[i] * cell[i] + gates[i] * candidate[i];
+    context_.kernels.unary(activation, cell, hidden, count);
+    combine(BinaryFunction::multiply, hidden, output_gate, hidden, units);
+  }
+
+  void activate(const schema::Unary& function, float* values, Range units) const {
+    context_.kernels.unary(activation_of(function), values, values, units.size());
+  }
+
+  void combine(BinaryFunction function, const float* a, const float* b, float* result, Range units) const {
+    context_.kernels.binary(function, {a}, {b}, result, 1, units.size());
+  }
+
+  const Context& context_;
+  const Recurrence& plan_;
+  const schema::Recurrent& settings_;
+  Index units_;
+  float* hidden_;
+  float* cell_;
+  float* last_output_;
+  float* spare_;
+  bool bottom_up_ = false;
+};
+
+}  // namespace
+
+void run_recurrence(const Context& context, const Recurrence& recurrence) { RecurrenceRun(context, recurrence).run(); }
+
+}  // namespace weightmap::executor

@@ -1,0 +1,143 @@
+// Reduce, one run of neighbouring axes at a time.
+#include <bitset>
+#include <cmath>
+
+#include "runtime/src/operations/integers.h"
+#include "runtime/src/operations/operations.h"
+
+namespace weightmap::executor {
+namespace {
+
+using schema::BinaryFunction;
+using schema::ReduceFunction;
+
+// [outer, length, inner] becomes [outer, inner].
+struct Reduction {
+  ReduceFunction function;
+  Index outer;
+  Index length;
+  Index inner;
+};
+
+BinaryFunction combiner(ReduceFunction function) {
+  if (function == ReduceFunction::maximum) return BinaryFunction::maximum;
+  if (function == ReduceFunction::minimum) return BinaryFunction::minimum;
+  return function == ReduceFunction::product ? BinaryFunction::multiply : BinaryFunction::add;
+}
+
+// Short blocks are summed in float and the blocks in double, so that long sums stay exact enough.
+void sum_floats(const Context& context, const Reduction& reduction, const float* input, float* output) {
+  constexpr Index kBlock = 64;
+  constexpr Index kWidth = 256;
+  const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
+  if (reduction.inner == 1) {
+    double total = 0;
+    for (Index i = 0; i < reduction.length; ++i) total += input[i];
+    *output = static_cast<float>(total * factor);
+    return;
+  }
+  std::array<float, kWidth> block;
+  std::array<double, kWidth> totals;
+  for (Index column = 0; column < reduction.inner; column += kWidth) {
+    const Index width = std::min(kWidth, reduction.inner - column);
+    std::fill_n(totals.begin(), width, 0.0);
+    for (Index row = 0; row < reduction.length; row += kBlock) {
+      context.kernels.sum_rows(input + row * reduction.inner + column, reduction.inner, block.data(),
+                               std::min(kBlock, reduction.length - row), width);
+      for (Index i = 0; i < width; ++i) totals[i] += block[i];
+    }
+    for (Index i = 0; i < width; ++i) output[column + i] = static_cast<float>(totals[i] * factor);
+  }
+}
+
+void reduce_floats(const Context& context, const Reduction& reduction, const float* input, float* output) {
+  const BinaryFunction function = combiner(reduction.function);
+  if (function == BinaryFunction::add) return sum_floats(context, reduction, input, output);
+  std::copy_n(input, reduction.inner, output);
+  for (Index row = 1; row < reduction.length; ++row) {
+    context.kernels.binary(function, {output}, {input + row * reduction.inner}, output, 1, reduction.inner);
+  }
+}
+
+void reduce_ints(const Context& /*context*/, const Reduction& reduction, const std::int32_t* input,
+                 std::int32_t* output) {
+  std::copy_n(input, reduction.inner, output);
+  for (Index row = 1; row < reduction.length; ++row) {
+    for (Index i = 0; i < reduction.inner; ++i) {
+      output[i] = apply(combiner(reduction.function), output[i], input[row * reduction.inner + i]);
+    }
+  }
+}
+
+template <typename T>
+void find_extreme(const Context& /*context*/, const Reduction& reduction, const T* input, std::int32_t* output) {
+  for (Index i = 0; i < reduction.inner; ++i) {
+    Index best = 0;
+    for (Index row = 1; row < reduction.length; ++row) {
+      const T value = input[row * reduction.inner + i];
+      const T record = input[best * reduction.inner + i];
+      // A NaN never wins over a number, as in TensorFlow.
+      const bool better = reduction.function == ReduceFunction::argmax ? value > record : value < record;
+      if (better || (std::isnan(record) && !std::isnan(value))) best = row;
+    }
+    output[i] = static_cast<std::int32_t>(best);
+  }
+}
+
+template <typename From, typename To>
+Value add_reduction(Planner& planner, const Value& x, const Shape& shape, const Reduction& reduction,
+                    void (*reduce)(const Context&, const Reduction&, const From*, To*)) {
+  const Value y = planner.temporary(shape, dtype_of<To>());
+  // Integer arithmetic may throw, so it stays on the calling thread.
+  const Cost cost = x.dtype == DType::i32 ? 0 : elementwise_cost(x.shape.count());
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+    context.split(reduction.outer, cost, [&](Range range) {
+      for (Index i = range.begin; i < range.end; ++i) {
+        reduce(context, reduction, context.data<From>(x.buffer) + i * reduction.length * reduction.inner,
+               context.data<To>(y.buffer) + i * reduction.inner);
+      }
+    });
+  });
+  return y;
+}
+
+Value reduce_axes(Planner& planner, ReduceFunction function, const Value& x, int first, int last) {
+  const Reduction reduction{function, x.shape.count(0, first), x.shape.count(first, last), x.shape.stride(last - 1)};
+  Shape shape = x.shape;
+  for (int axis = first; axis < last; ++axis) shape[axis] = 1;
+  const bool ints = x.dtype == DType::i32;
+  if (function == ReduceFunction::argmax || function == ReduceFunction::argmin) {
+    return ints ? add_reduction(planner, x, shape, reduction, find_extreme<std::int32_t>)
+                : add_reduction(planner, x, shape, reduction, find_extreme<float>);
+  }
+  return ints ? add_reduction(planner, x, shape, reduction, reduce_ints)
+              : add_reduction(planner, x, shape, reduction, reduce_floats);
+}
+
+}  // namespace
+
+void plan(Planner& planner, const schema::Reduce& reduce) {
+  const ReduceFunction function = reduce.function();
+  Value x = function == ReduceFunction::mean ? planner.floats(0) : planner.value(0);
+  const int rank = x.shape.rank();
+  std::bitset<kAnyRank> reduced;
+  const auto axes = graph::span_of(reduce.axes());
+  planner.require(std::ssize(axes) <= rank, "it lists more axes than the input has");
+  for (const std::int32_t axis : axes) reduced.set(planner.axis(axis, rank));
+  for (int axis = 0; axes.empty() && axis < rank; ++axis) reduced.set(axis);
+  planner.require(reduced.count() == 1 || (function != ReduceFunction::argmax && function != ReduceFunction::argmin),
+                  "it takes exactly one axis");
+  Shape shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!reduced[axis] || reduce.keep_axes()) shape.push_back(reduced[axis] ? 1 : x.shape[axis]);
+  }
+  for (int first = 0; first < rank; ++first) {
+    int last = first;
+    while (last < rank && reduced[last]) ++last;
+    if (last > first) x = reduce_axes(planner, function, x, first, last);
+    first = last;
+  }
+  planner.set_output({shape, x.dtype, x.buffer});
+}
+
+}  // namespace weightmap::executor

@@ -1,0 +1,121 @@
+// Resize, one spatial axis at a time.
+#include <cmath>
+
+#include "runtime/src/operations/operations.h"
+
+namespace weightmap::executor {
+namespace {
+
+using schema::Interpolation;
+using schema::Sampling;
+
+struct Blend {
+  std::array<Index, 4> cells{};
+  std::array<float, 4> weights{};
+  int count = 0;
+
+  void add(Index cell, float weight) {
+    cells[count] = cell;
+    weights[count++] = weight;
+  }
+};
+
+float keys_weight(float distance) {
+  constexpr float kA = -0.5F;
+  if (distance <= 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
+  return ((kA * distance - 5 * kA) * distance + 8 * kA) * distance - 4 * kA;
+}
+
+// The arithmetic is in float, as TensorFlow's is: `nearest` would otherwise pick other cells at exact boundaries.
+struct Resampler {
+  Interpolation interpolation;
+  Sampling sampling;
+  Index input;
+  Index output;
+
+  [[nodiscard]] Blend blend(Index cell) const {
+    const Index shorter = sampling == Sampling::align_corners && output > 1 ? 1 : 0;
+    const float scale = static_cast<float>(input - shorter) / static_cast<float>(output - shorter);
+    const float offset = sampling == Sampling::half_pixel ? 0.5F : 0;
+    const float scaled = (static_cast<float>(cell) + offset) * scale;
+    const auto inside = [&](Index position) { return std::clamp<Index>(position, 0, input - 1); };
+    Blend result;
+    if (interpolation == Interpolation::nearest) {
+      result.add(inside(static_cast<Index>(sampling == Sampling::align_corners ? std::round(scaled) : scaled)), 1);
+      return result;
+    }
+    const float below = std::floor(scaled - offset);
+    const auto first = static_cast<Index>(below);
+    const float fraction = scaled - offset - below;
+    if (interpolation == Interpolation::linear) {
+      result.add(inside(first), 1 - fraction);
+      result.add(inside(first + 1), fraction);
+      return result;
+    }
+    // TensorFlow looks its cubic weights up in a table of this many steps.
+    constexpr float kSteps = 1024;
+    const float stepped = std::nearbyint(fraction * kSteps) / kSteps;
+    float total = 0;
+    for (Index tap = -1; tap <= 2; ++tap) {
+      const float weight =
+          inside(first + tap) == first + tap ? keys_weight(std::abs(static_cast<float>(tap) - stepped)) : 0;
+      result.add(inside(first + tap), weight);
+      total += weight;
+    }
+    for (float& weight : result.weights) weight /= total;
+    return result;
+  }
+};
+
+Value resize_axis(Planner& planner, const Value& x, int axis, const Resampler& resampler) {
+  Shape shape = x.shape;
+  shape[axis] = resampler.output;
+  const Value y = planner.temporary(shape);
+  const Cost cost = 4 * elementwise_cost(shape.count());
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+    const Index inner = shape.stride(axis);
+    const Index outer = shape.count(0, axis);
+    context.split(resampler.output, cost, [&](Range cells) {
+      for (Index cell = cells.begin; cell < cells.end; ++cell) {
+        const Blend blend = resampler.blend(cell);
+        for (Index block = 0; block < outer; ++block) {
+          const float* from = context.data(x.buffer) + block * resampler.input * inner;
+          float* to = context.data(y.buffer) + (block * resampler.output + cell) * inner;
+          for (Index i = 0; i < inner; ++i) to[i] = blend.weights[0] * from[blend.cells[0] * inner + i];
+          for (int tap = 1; tap < blend.count; ++tap) {
+            for (Index i = 0; i < inner; ++i) to[i] += blend.weights[tap] * from[blend.cells[tap] * inner + i];
+          }
+        }
+      }
+    });
+  });
+  return y;
+}
+
+}  // namespace
+
+void plan(Planner& planner, const schema::Resize& resize) {
+  Value x = planner.floats(0);
+  planner.require_rank(x.shape, 3, 5, "the input");
+  const auto sizes = graph::span_of(resize.size());
+  const auto factors = graph::span_of(resize.factors());
+  const int spatial_rank = x.shape.rank() - 2;
+  planner.require((sizes.empty() || factors.empty()) && std::ssize(sizes) + std::ssize(factors) == spatial_rank,
+                  "it needs a size or a factor for each of ", spatial_rank, " spatial axes");
+  if (sizes.empty() && resize.interpolation() == Interpolation::nearest &&
+      resize.sampling() != Sampling::align_corners) {
+    Shape repeats{1};
+    for (const std::int32_t factor : factors) repeats.push_back(factor);
+    repeats.push_back(1);
+    return planner.set_output(repeat_cells(planner, x, repeats));
+  }
+  // The last spatial axis has the shortest runs, so it goes first, while an image to enlarge is still small.
+  for (int axis = spatial_rank; axis >= 1; --axis) {
+    const Index length = sizes.empty() ? x.shape[axis] * factors[axis - 1] : sizes[axis - 1];
+    if (length == x.shape[axis]) continue;
+    x = resize_axis(planner, x, axis, {resize.interpolation(), resize.sampling(), x.shape[axis], length});
+  }
+  planner.set_output(x);
+}
+
+}  // namespace weightmap::executor

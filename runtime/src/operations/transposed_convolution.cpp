@@ -1,0 +1,73 @@
+// ConvTranspose: for each tap of the kernel, a matrix product that adds to the output cells which it reaches.
+#include "runtime/src/base/sizes.h"
+#include "runtime/src/operations/operations.h"
+#include "runtime/src/operations/window.h"
+#include "runtime/src/planner/products.h"
+
+namespace weightmap::executor {
+namespace {
+
+// The product of one tap, over the input cells whose contribution survives the cropping.
+std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kernels::Product product, Index tap) {
+  product.weights = product.weights.advanced(tap * product.columns * geometry.channels);
+  Index input_stride = geometry.channels;
+  Index output_stride = product.columns;
+  for (int i = 2; i >= 0; --i) {
+    const kernels::WindowAxis& axis = geometry.axes[i];
+    const Index landing = tap % axis.size * axis.dilation - axis.before;  // Of input cell 0.
+    tap /= axis.size;
+    const Index first = divide_up(std::max<Index>(-landing, 0), axis.stride);
+    const Index end = std::min(axis.input, divide_up(std::max<Index>(axis.output - landing, 0), axis.stride));
+    if (first >= end) return std::nullopt;
+    product.input += first * input_stride;
+    product.output += (landing + first * axis.stride) * output_stride;
+    product.input_rows.lengths[i + 1] = product.output_rows.lengths[i + 1] = end - first;
+    product.input_rows.strides[i + 1] = input_stride;
+    product.output_rows.strides[i + 1] = axis.stride * output_stride;
+    input_stride *= axis.input;
+    output_stride *= axis.output;
+  }
+  product.input_rows.lengths[0] = product.output_rows.lengths[0] = geometry.batch;
+  product.input_rows.strides[0] = input_stride;
+  product.output_rows.strides[0] = output_stride;
+  return product;
+}
+
+}  // namespace
+
+void plan(Planner& planner, const schema::ConvTranspose& conv) {
+  const Value x = planner.floats(0);
+  const Value kernel = planner.weights(1);
+  const int rank = x.shape.rank();
+  planner.require_rank(kernel.shape, rank, rank, "the kernel");
+  WindowGeometry geometry = read_window(planner, *conv.window(), x.shape, kernel.shape);
+  planner.require(geometry.channels == kernel.shape.back(), "it takes ", kernel.shape.back(), " channels, but gets ",
+                  geometry.channels);
+  for (int i = 0; i < 3; ++i) {
+    kernels::WindowAxis& axis = geometry.axes[i];
+    axis.output =
+        (axis.input - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1 - axis.before - geometry.after[i];
+  }
+  const Index filters = kernel.shape[rank - 2];
+  const Index taps = kernel.shape.count(0, rank - 2);
+  const Shape shape = geometry.output_shape(planner, filters);
+  kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.dtype);
+  product.weights = {nullptr, kernel.dtype, 1, geometry.channels};
+  product.accumulate = true;
+
+  const auto run = [=](const Context& context, const kernels::Epilogue& epilogue, float* output) {
+    const Cost pass = elementwise_cost(shape.count());
+    context.split(shape.count(), pass, [&](Range range) { std::fill_n(output + range.begin, range.size(), 0.0F); });
+    const kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output);
+    for (Index tap = 0; tap < taps; ++tap) {
+      if (const auto one = tap_product(geometry, base, tap)) run_product(context, *one);
+    }
+    run_epilogue(context, epilogue, output, output, shape);
+  };
+  planner.set_output(shape, {.reads = {x.buffer, kernel.buffer},
+                             .work = product_work(product, taps),
+                             .fusion = {.bias = planner.optional_floats(2, {filters}, "the bias")},
+                             .run = run});
+}
+
+}  // namespace weightmap::executor

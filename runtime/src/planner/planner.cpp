@@ -1,0 +1,272 @@
+#include "runtime/src/planner/planner.h"
+
+#include <utility>
+
+#include "runtime/src/base/sizes.h"
+#include "runtime/src/container/container.h"
+#include "runtime/src/operations/operations.h"
+
+namespace weightmap::executor {
+namespace {
+
+// Far past any real value, and small enough that index arithmetic cannot overflow.
+constexpr Index kMaxLength = (Index{1} << 31) - 1;
+constexpr std::uint64_t kMaxValueBytes = std::uint64_t{1} << 42;
+constexpr std::size_t kMaxTotalBytes = std::size_t{1} << 60;
+
+constexpr std::size_t kUntouched = std::numeric_limits<std::size_t>::max();
+
+}  // namespace
+
+kernels::Epilogue Fusion::resolve(const Context& context) const {
+  kernels::Epilogue epilogue{context.data(bias), context.data(scale), context.data(shift), context.data(residual)};
+  if (activation && activation->function == schema::UnaryFunction::clip) {
+    epilogue.lowest = activation->alpha;
+    epilogue.highest = activation->beta;
+  } else if (activation) {
+    epilogue.activation = *activation;
+  }
+  return epilogue;
+}
+
+Planner::Planner(const Model& model, const schema::Graph& graph, bool streaming)
+    : model_(model), graph_(graph), streaming_(streaming), slots_(graph.value_count()) {
+  add_buffer(nullptr, 0);
+  plan_.steps.reserve(graph.operations()->size());
+  for (const schema::Operation* operation : *graph.operations()) {
+    for (const std::int32_t input : *operation->inputs()) {
+      if (input >= 0) ++slots_[input].readers;
+    }
+  }
+  for (const schema::Port* port : *graph.outputs()) ++slots_[port->value()].readers;
+}
+
+Plan Planner::plan(std::span<const Shape> input_shapes) && {
+  for (const schema::Port* port : *graph_.inputs()) {
+    const DType dtype = graph::is_integer(graph::dtype_of(*port)) ? DType::i32 : DType::f32;
+    plan_.inputs.push_back({input_shapes[plan_.inputs.size()], dtype, add_buffer(nullptr, 0)});
+    slots_[port->value()].value = plan_.inputs.back();
+    check_size(plan_.inputs.back().shape);
+  }
+  bind_constants();
+  in_operation_ = true;
+  for (std::uint32_t position = 0; position < graph_.operations()->size(); ++position) {
+    current_ = position;
+    plan_operation(*this);
+  }
+  in_operation_ = false;
+  for (const schema::Port* port : *graph_.outputs()) {
+    Slot& output = slots_[port->value()];
+    require(settle(output).dtype == DType::f32 || output.value.dtype == DType::i32, "an output is a 16-bit constant");
+    plan_.outputs.push_back(output.value);
+  }
+  for (const Value& output : plan_.outputs) touch(output.buffer);
+  place_buffers();
+  plan_.value_shapes.reserve(slots_.size());
+  for (const Slot& value : slots_) plan_.value_shapes.push_back(value.value.shape);
+  return std::move(plan_);
+}
+
+void Planner::bind_constants() {
+  for (const schema::Constant* constant : *graph_.constants()) {
+    const Tensor tensor = container_of(model_).entry(constant->tensor());
+    const DType dtype = tensor.dtype();
+    const bool usable = dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::i32;
+    if (!usable || tensor.shape().size() > schema::kMaxGraphRank) {
+      fail(ErrorCode::unsupported, printable(model_.path()), ": cannot compute with tensor ", quote(tensor.name()),
+           " of ", dtype, " and shape ", shape_text(tensor.shape()));
+    }
+    const Shape shape(tensor.shape());
+    check_size(shape);
+    slots_[constant->value()].value = {shape, dtype, add_buffer(tensor.bytes().data(), 0),
+                                       container_of(model_).index().entry(constant->tensor()).finite()};
+  }
+}
+
+void Planner::place_buffers() {
+  std::vector<Lifetime> used;
+  for (std::size_t buffer = 0; buffer < lifetimes_.size(); ++buffer) {
+    if (lifetimes_[buffer].bytes == 0 || lifetimes_[buffer].first_step == kUntouched) continue;
+    used.push_back(lifetimes_[buffer]);
+    plan_.placements.push_back({static_cast<Buffer>(buffer), 0});
+  }
+  plan_.scratch_bytes = lay_out_scratch(used);
+  for (std::size_t i = 0; i < used.size(); ++i) plan_.placements[i].offset = used[i].offset;
+}
+
+Buffer Planner::add_buffer(const void* address, std::size_t scratch_bytes) {
+  total_bytes_ += scratch_bytes;
+  require(total_bytes_ <= kMaxTotalBytes, "the values are too large");
+  plan_.buffers.push_back(const_cast<void*>(address));  // Steps write only to scratch buffers.
+  lifetimes_.push_back({scratch_bytes, kUntouched});
+  return static_cast<Buffer>(lifetimes_.size() - 1);
+}
+
+void Planner::touch(Buffer buffer) {
+  Lifetime& lifetime = lifetimes_[static_cast<std::size_t>(buffer)];
+  lifetime.last_step = plan_.steps.size();
+  lifetime.first_step = std::min(lifetime.first_step, lifetime.last_step);
+}
+
+void Planner::check_size(const Shape& shape) const {
+  const auto [shortest, longest] = std::minmax_element(shape.begin(), shape.end());
+  if (shape.rank() == 0) return;
+  if (*shortest <= 0) refuse("a value would be empty");
+  if (*longest > kMaxLength || byte_size(shape, 4).value_or(kMaxValueBytes) >= kMaxValueBytes) {
+    refuse(concat("a value of shape ", shape_text(shape), " is too large"));
+  }
+}
+
+void Planner::settle_producer(Slot& held) {
+  const std::unique_ptr<Producer> producer = std::move(held.producer);
+  if (!producer) return;
+  Value& value = held.padding ? held.padding->source : held.value;
+  value = temporary(value.shape);
+  const Fusion& fusion = producer->fusion;
+  const Buffer output = value.buffer;
+  producer->reads.insert(producer->reads.end(), {fusion.bias, fusion.scale, fusion.shift, fusion.residual, output});
+  label_next_step(std::move(producer->label));
+  add_step(producer->reads, value, producer->work,
+           [run = std::move(producer->run), fusion, output](const Context& context) {
+             run(context, fusion.resolve(context), context.data(output));
+           });
+  plan_.steps.back().operation = producer->operation;
+}
+
+const Value& Planner::settle(Slot& held) {
+  settle_producer(held);
+  if (const std::unique_ptr<Padding> padding = std::move(held.padding)) held.value = pad(*this, *padding);
+  return held.value;
+}
+
+Value Planner::widened(const Value& value) {
+  if (value.dtype == DType::f32 || value.dtype == DType::i32) return value;
+  const Value wide = temporary(value.shape);
+  label_next_step("Widen");
+  add_step({value.buffer, wide.buffer}, wide, {elementwise_cost(value.shape.count())}, [=](const Context& context) {
+    context.kernels.widen({context.data<void>(value.buffer), value.dtype}, context.data(wide.buffer),
+                          value.shape.count());
+  });
+  return wide;
+}
+
+bool Planner::has_input(std::size_t position) const {
+  return position < input_count() && operation().inputs()->Get(position) >= 0;
+}
+
+Value Planner::stored(std::size_t position) { return settle(slot(position)); }
+
+Value Planner::value(std::size_t position) { return widened(stored(position)); }
+
+Value Planner::floats(std::size_t position) { return widened(weights(position)); }
+
+Value Planner::weights(std::size_t position) {
+  require(!is_int(position), "its input ", position, " must be float, but is int");
+  return stored(position);
+}
+
+Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std::string_view what) {
+  if (!has_input(position)) return {};
+  require_shape(shape(position), expected, what);
+  return floats(position).buffer;
+}
+
+Producer* Planner::producer(std::size_t position) {
+  const Slot& input = slot(position);
+  return input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
+}
+
+Value Planner::padded_value(std::size_t position) {
+  settle_producer(slot(position));
+  return slot(position).padding->source;
+}
+
+std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
+  Slot& input = slot(position);
+  return input.readers == 1 && input.producer && input.producer->run_rows ? std::move(input.producer) : nullptr;
+}
+
+void Planner::fuse_into(std::size_t position) {
+  Slot& input = slot(position);
+  input.producer->label.append("+").append(graph::kind_name(operation()));
+  output_slot().value = input.value;
+  output_slot().producer = std::move(input.producer);
+}
+
+Value Planner::temporary(const Shape& shape, DType dtype) {
+  check_size(shape);
+  return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype))};
+}
+
+Value Planner::output(const Shape& shape, DType dtype) { return output_slot().value = temporary(shape, dtype); }
+
+void Planner::set_output(const Value& value, std::size_t position) {
+  check_size(value.shape);
+  if (position < operation().outputs()->size()) slots_[operation().outputs()->Get(position)].value = value;
+}
+
+void Planner::set_output(const Shape& shape, Producer producer) {
+  set_output({shape});
+  if (producer.label.empty()) producer.label = graph::kind_name(operation());
+  producer.operation = current_;
+  output_slot().producer = std::make_unique<Producer>(std::move(producer));
+}
+
+void Planner::set_output(const Shape& shape, Padding padding) {
+  if (producer(0) != nullptr) {
+    padding.source = slot(0).value;
+    output_slot().producer = std::move(slot(0).producer);
+  } else {
+    padding.source = value(0);
+  }
+  set_output({shape, padding.source.dtype});
+  output_slot().padding = std::make_unique<Padding>(padding);
+}
+
+void Planner::add_step(std::span<const Buffer> buffers, const Value& result, Work work,
+                       std::function<void(const Context&)> run) {
+  for (const Buffer buffer : buffers) touch(buffer);
+  plan_.cost += work.cost;
+  std::string label = next_label_.empty() ? graph::kind_name(operation()) : std::exchange(next_label_, {});
+  plan_.steps.push_back({std::move(run), current_, std::move(label), result.shape, work.multiply_adds});
+}
+
+int Planner::axis(Index axis, int rank) const {
+  require(axis >= -rank && axis < rank, "axis ", axis, " does not exist in a value with ", rank, " axes");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Index Planner::times(Index a, Index b) const {
+  Index product = 0;
+  require(!__builtin_mul_overflow(a, b, &product), "a length of ", a, " times ", b, " is too large");
+  return product;
+}
+
+void Planner::require_shape(const Shape& found, const Shape& expected, std::string_view what) const {
+  if (found != expected)
+    refuse(concat(what, " must have shape ", shape_text(expected), ", but has ", shape_text(found)));
+}
+
+void Planner::require_rank(const Shape& found, int lowest, int highest, std::string_view what) const {
+  if (found.rank() >= lowest && found.rank() <= highest) return;
+  refuse(concat(what, " must have ", lowest, lowest == highest ? "" : concat(" to ", highest), " axes, but has shape ",
+                shape_text(found)));
+}
+
+void Planner::refuse(const std::string& problem) const {
+  std::string message = concat(printable(model_.path()), ": cannot run with");
+  for (std::size_t i = 0; i < std::min<std::size_t>(plan_.inputs.size(), 8); ++i) {
+    message += concat(i == 0 ? " input " : ", ", quote(graph::text_of(graph_.inputs()->Get(i)->name())), " of shape ",
+                      shape_text(plan_.inputs[i].shape));
+  }
+  if (in_operation_) {
+    message += concat(": layer ", quote(graph::text_of(operation().name())), " (", graph::kind_name(operation()), ")");
+  }
+  fail(ErrorCode::invalid_argument, message, ": ", problem);
+}
+
+Plan make_plan(const Model& model, const schema::Graph& graph, std::span<const Shape> input_shapes, bool streaming) {
+  return Planner(model, graph, streaming).plan(input_shapes);
+}
+
+}  // namespace weightmap::executor

@@ -1,0 +1,155 @@
+// What an operation uses to check its inputs and to add its steps to a plan.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runtime/src/base/message.h"
+#include "runtime/src/graph/graph.h"
+#include "runtime/src/planner/plan.h"
+#include "runtime/src/planner/scratch_layout.h"
+
+namespace weightmap::executor {
+
+/// A `kernels::Epilogue` whose arrays have no addresses yet.
+struct Fusion {
+  Buffer bias{};
+  Buffer scale{};
+  Buffer shift{};
+  Buffer residual{};
+  std::optional<kernels::Activation> activation;
+
+  [[nodiscard]] kernels::Epilogue resolve(const Context& context) const;
+};
+
+struct Work {
+  Cost cost = 0;
+  double multiply_adds = 0;
+};
+
+/// An operation that is held back until its result is needed, so that those after it can join its epilogue.
+struct Producer {
+  std::vector<Buffer> reads;
+  Work work;
+  Fusion fusion;
+  std::function<void(const Context&, const kernels::Epilogue&, float* output)> run;
+  /// Optional: computes some rows on this thread. `output` is where row 0 would be.
+  std::function<void(const Context&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
+  std::string label;
+  std::uint32_t operation = 0;
+};
+
+/// Constant padding that is held back, since a convolution can take it over.
+struct Padding {
+  Value source;  ///< Without a buffer while it is held back too.
+  Shape before;
+  Shape after;
+  float fill = 0;
+};
+
+class Planner {
+ public:
+  Planner(const Model& model, const schema::Graph& graph, bool streaming);
+  Plan plan(std::span<const Shape> input_shapes) &&;
+
+  // The rest concerns the operation that is being planned. `position` counts its inputs.
+
+  [[nodiscard]] const schema::Operation& operation() const { return *graph_.operations()->Get(current_); }
+  [[nodiscard]] std::size_t input_count() const { return operation().inputs()->size(); }
+  [[nodiscard]] bool has_input(std::size_t position) const;
+  [[nodiscard]] const Shape& shape(std::size_t position) const { return slot(position).value.shape; }
+  [[nodiscard]] bool is_int(std::size_t position) const { return slot(position).value.dtype == DType::i32; }
+
+  /// As it is stored, so perhaps in 16 bits.
+  Value stored(std::size_t position);
+  /// f32 or i32.
+  Value value(std::size_t position);
+  Value floats(std::size_t position);
+  /// Any float type.
+  Value weights(std::size_t position);
+  /// The buffer of an optional float input, which must have the given shape.
+  Buffer optional_floats(std::size_t position, const Shape& expected, std::string_view what);
+
+  /// The held-back operation behind an input, if no one else needs its result.
+  Producer* producer(std::size_t position);
+  /// Makes this operation's output the result of that producer, whose epilogue the caller has extended.
+  void fuse_into(std::size_t position);
+  /// The held-back padding behind an input, if any.
+  [[nodiscard]] const Padding* padding(std::size_t position) const { return slot(position).padding.get(); }
+  /// The value inside that padding.
+  Value padded_value(std::size_t position);
+  /// Hands over the held-back operation behind an input or inside its padding, if it has `run_rows` and no one
+  /// else needs its result.
+  std::unique_ptr<Producer> take_row_producer(std::size_t position);
+
+  /// Scratch memory for a value.
+  Value temporary(const Shape& shape, DType dtype = DType::f32);
+  /// The same, as this operation's first output.
+  Value output(const Shape& shape, DType dtype = DType::f32);
+  /// Does nothing for an output that the graph leaves out.
+  void set_output(const Value& value, std::size_t position = 0);
+  void set_output(const Shape& shape, Producer producer);
+  /// `padding.source` is taken from the first input.
+  void set_output(const Shape& shape, Padding padding);
+
+  /// `buffers` must list all that the step reads or writes; `result` is what a profile shows.
+  void add_step(std::span<const Buffer> buffers, const Value& result, Work work,
+                std::function<void(const Context&)> run);
+  void add_step(std::initializer_list<Buffer> buffers, const Value& result, Work work,
+                std::function<void(const Context&)> run) {
+    add_step(std::span(buffers.begin(), buffers.size()), result, work, std::move(run));
+  }
+  /// Names the next step in a profile, in place of the operation's kind.
+  void label_next_step(std::string label) { next_label_ = std::move(label); }
+
+  /// A position in `Context::states`.
+  std::size_t add_state() { return plan_.state_count++; }
+  [[nodiscard]] bool streaming() const { return streaming_; }
+
+  /// Turns a possibly negative axis into a position.
+  [[nodiscard]] int axis(Index axis, int rank) const;
+  /// The product of two lengths.
+  [[nodiscard]] Index times(Index a, Index b) const;
+  /// Refuses a shape that is empty or too large to count.
+  void check_size(const Shape& shape) const;
+  void require_shape(const Shape& found, const Shape& expected, std::string_view what) const;
+  void require_rank(const Shape& found, int lowest, int highest, std::string_view what) const;
+
+  template <typename... Parts>
+  void require(bool condition, const Parts&... parts) const {
+    if (!condition) refuse(concat(parts...));
+  }
+  [[noreturn]] void refuse(const std::string& problem) const;
+
+ private:
+  struct Slot {
+    Value value;
+    std::uint32_t readers = 0;
+    std::unique_ptr<Producer> producer;  ///< Of the padding's source, if there is padding.
+    std::unique_ptr<Padding> padding;
+  };
+
+  Slot& slot(std::size_t position) { return slots_[operation().inputs()->Get(position)]; }
+  [[nodiscard]] const Slot& slot(std::size_t position) const { return slots_[operation().inputs()->Get(position)]; }
+  Slot& output_slot() { return slots_[operation().outputs()->Get(0)]; }
+  Buffer add_buffer(const void* address, std::size_t scratch_bytes);
+  void bind_constants();
+  void settle_producer(Slot& slot);
+  const Value& settle(Slot& slot);
+  Value widened(const Value& value);
+  void touch(Buffer buffer);
+  void place_buffers();
+
+  const Model& model_;
+  const schema::Graph& graph_;
+  bool streaming_;
+  Plan plan_;
+  std::vector<Slot> slots_;
+  std::vector<Lifetime> lifetimes_;  // By buffer; no bytes unless it is scratch.
+  std::size_t total_bytes_ = 0;
+  std::uint32_t current_ = 0;
+  bool in_operation_ = false;
+  std::string next_label_;
+};
+
+}  // namespace weightmap::executor

@@ -1,0 +1,141 @@
+#include "runtime/src/predictor/ports.h"
+
+#include <cstring>
+#include <limits>
+
+#include "runtime/src/base/half.h"
+#include "runtime/src/base/message.h"
+
+namespace weightmap::executor {
+namespace {
+
+// Calls `body` with a value of the dtype's element type. Booleans come as bytes, since a file may hold any.
+template <typename Body>
+void with_type(DType dtype, const Body& body) {
+  switch (dtype) {
+    case DType::f32:
+      return body(float{});
+    case DType::f64:
+      return body(double{});
+    case DType::f16:
+      return body(Float16{});
+    case DType::bf16:
+      return body(BFloat16{});
+    case DType::i8:
+      return body(std::int8_t{});
+    case DType::i16:
+      return body(std::int16_t{});
+    case DType::i32:
+      return body(std::int32_t{});
+    case DType::i64:
+      return body(std::int64_t{});
+    case DType::u16:
+      return body(std::uint16_t{});
+    case DType::u32:
+      return body(std::uint32_t{});
+    case DType::u64:
+      return body(std::uint64_t{});
+    default:
+      return body(std::uint8_t{});
+  }
+}
+
+template <typename T>
+double number(T element) {
+  if constexpr (std::is_enum_v<T>) {
+    return to_float(element);
+  } else {
+    return static_cast<double>(element);
+  }
+}
+
+// The whole numbers that both an integer port and an int value can hold.
+struct IntegerRange {
+  double lowest = std::numeric_limits<std::int32_t>::min();
+  double highest = std::numeric_limits<std::int32_t>::max();
+
+  explicit IntegerRange(DType dtype) {
+    with_type(dtype, [&]<typename T>(T) {
+      if constexpr (std::is_integral_v<T>) {
+        lowest = std::max(lowest, number(std::numeric_limits<T>::min()));
+        highest = std::min(highest, number(std::numeric_limits<T>::max()));
+      }
+    });
+  }
+
+  std::int32_t exactly(double value, std::string_view role, const schema::Port& port) const {
+    if (!(value >= lowest && value <= highest) || static_cast<std::int32_t>(value) != value) {
+      fail(ErrorCode::invalid_argument, role, ' ', quote(graph::text_of(port.name())), " is of ", graph::dtype_of(port),
+           ": expected whole numbers from ", static_cast<Index>(lowest), " to ", static_cast<Index>(highest),
+           ", found ", value);
+    }
+    return static_cast<std::int32_t>(value);
+  }
+};
+
+}  // namespace
+
+void check_input(const schema::Port& port, const ArrayView& array, bool any_length) {
+  Shape expected(graph::span_of(port.shape()));
+  if (any_length) expected[1] = -1;
+  const std::span<const Index> found = array.shape();
+  const auto refuse = [&](const auto&... parts) {
+    fail(ErrorCode::invalid_argument, "input ", quote(graph::text_of(port.name())), ": expected ", parts...);
+  };
+  if (!std::equal(expected.begin(), expected.end(), found.begin(), found.end(),
+                  [](Index wanted, Index length) { return wanted < 0 || wanted == length; })) {
+    refuse("shape ", shape_text(expected), ", found ", shape_text(found));
+  }
+  if (!found.empty() && std::find(found.begin() + 1, found.end(), 0) != found.end()) {
+    refuse("at least one value, found shape ", shape_text(found));
+  }
+  if (array.dtype() > DType::boolean) refuse(graph::dtype_of(port), " or another real dtype, found ", array.dtype());
+}
+
+bool usable_in_place(const schema::Port& port, const ArrayView& array) {
+  const DType dtype = graph::dtype_of(port);
+  if (array.dtype() == DType::f32) return graph::is_real_float(dtype);
+  return array.dtype() == DType::i32 && (dtype == DType::i32 || dtype == DType::i64);
+}
+
+void convert_input(const schema::Port& port, const ArrayView& array, Range elements, void* target) {
+  const DType dtype = graph::dtype_of(port);
+  with_type(array.dtype(), [&]<typename T>(T) {
+    const T* first = reinterpret_cast<const T*>(array.bytes().data()) + elements.begin;
+    const T* last = first + elements.size();
+    if (graph::is_integer(dtype)) {
+      const IntegerRange range(dtype);
+      std::transform(first, last, static_cast<std::int32_t*>(target),
+                     [&](T element) { return range.exactly(number(element), "input", port); });
+    } else if (dtype == DType::boolean) {
+      std::transform(first, last, static_cast<float*>(target),
+                     [](T element) { return number(element) != 0 ? 1.0F : 0.0F; });
+    } else {
+      std::transform(first, last, static_cast<float*>(target),
+                     [](T element) { return static_cast<float>(number(element)); });
+    }
+  });
+}
+
+void convert_output(const schema::Port& port, const Value& value, const void* source, std::byte* target) {
+  const DType dtype = graph::dtype_of(port);
+  const Index count = value.shape.count();
+  if (dtype == value.dtype) {
+    std::memcpy(target, source, count * dtype_size(dtype));
+    return;
+  }
+  const IntegerRange range(dtype);
+  with_type(dtype, [&]<typename T>(T) {
+    for (Index i = 0; i < count; ++i) {
+      const double found = value.dtype == DType::i32 ? number(static_cast<const std::int32_t*>(source)[i])
+                                                     : number(static_cast<const float*>(source)[i]);
+      if constexpr (std::is_integral_v<T>) {
+        reinterpret_cast<T*>(target)[i] = dtype == DType::boolean ? found != 0 : range.exactly(found, "output", port);
+      } else if constexpr (std::is_same_v<T, float>) {
+        reinterpret_cast<T*>(target)[i] = static_cast<float>(found);
+      }
+    }
+  });
+}
+
+}  // namespace weightmap::executor

@@ -1,0 +1,26 @@
+// How inputs of given shapes are run: whole, or a few examples at a time.
+#pragma once
+
+#include <weightmap/predictor.h>
+
+#include <optional>
+
+#include "runtime/src/planner/plan.h"
+
+namespace weightmap::executor {
+
+struct Schedule {
+  std::vector<Shape> input_shapes;
+  std::vector<Shape> output_shapes;
+  Plan piece;
+  Index pieces = 1;          ///< How often `piece` runs.
+  std::optional<Plan> rest;  ///< For the examples that are left after that.
+};
+
+Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
+                       const PredictOptions& options);
+
+/// Throws unless sequences may be fed in chunks. The lengths of the sequences in `input_shapes` do not matter.
+void check_streaming(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes);
+
+}  // namespace weightmap::executor

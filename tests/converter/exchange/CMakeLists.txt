@@ -1,1 +1,0 @@
-weightmap_add_tests(exchange_tests weightmap_exchange)

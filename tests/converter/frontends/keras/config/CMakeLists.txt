@@ -1,0 +1,1 @@
+weightmap_add_tests(keras_config_tests weightmap::converter)

@@ -1,0 +1,1 @@
+weightmap_add_tests(keras_layers_tests weightmap::converter)

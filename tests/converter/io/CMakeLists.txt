@@ -1,0 +1,1 @@
+weightmap_add_tests(io_tests weightmap_exchange)

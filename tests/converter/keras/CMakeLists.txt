@@ -1,1 +1,0 @@
-weightmap_add_tests(keras_tests weightmap::converter)

@@ -1,1 +1,0 @@
-weightmap_add_tests(lowering_tests weightmap::converter)

@@ -1,1 +1,0 @@
-weightmap_add_tests(sources_tests weightmap::converter)

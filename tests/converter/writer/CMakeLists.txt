@@ -1,0 +1,1 @@
+weightmap_add_tests(writer_tests weightmap::converter)

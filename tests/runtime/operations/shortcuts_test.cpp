@@ -1,0 +1,118 @@
+// Large shapes take other paths than the small fixtures of Keras do. Each must give what the plain path gives.
+#include "tests/support/catch.h"
+#include "tests/support/graph_builder.h"
+
+namespace weightmap::test {
+namespace {
+
+using schema::Cell;
+
+std::string operations_of(const Predictor& predictor) {
+  std::string text;
+  for (const OperationTime& time : predictor.profile()) text += time.kind + ' ';
+  return text;
+}
+
+template <typename Kind>
+Kind with_window(int stride, int dilation, schema::Padding padding) {
+  Kind kind;
+  kind.window = std::make_unique<schema::WindowT>(
+      schema::WindowT{.strides = {stride, stride}, .dilations = {dilation, dilation}, .padding = padding});
+  return kind;
+}
+
+TEST_CASE("a large RNN gives one example what it gives it in a batch") {
+  const auto [cell, gates, units] =
+      GENERATE(table<Cell, int, int>({{Cell::lstm, 4, 517}, {Cell::gru_reset_after, 3, 600}, {Cell::simple, 1, 1030}}));
+  const int steps = GENERATE(4, 5);
+  const bool extras = steps == 5;
+  CAPTURE(gates, steps);
+  GraphBuilder graph;
+  const int x = graph.input({-1, steps, 3});
+  const int mask = graph.input({-1, steps});
+  const int state = graph.input({-1, units});
+  schema::RecurrentT recurrent;
+  recurrent.cell = cell;
+  recurrent.backward = extras;
+  recurrent.return_sequences = true;
+  recurrent.activation = std::make_unique<schema::UnaryT>(schema::UnaryT{.function = schema::UnaryFunction::tanh});
+  recurrent.gate_activation =
+      std::make_unique<schema::UnaryT>(schema::UnaryT{.function = schema::UnaryFunction::sigmoid});
+  const int width = gates * units;
+  const int bias = graph.weights(cell == Cell::gru_reset_after ? Lengths{2, width} : Lengths{width});
+  const int y = graph.add(std::move(recurrent),
+                          {x, graph.weights({3, width}), graph.weights({units, width}, 0.05F), bias, extras ? mask : -1,
+                           extras ? state : -1},
+                          2);
+  graph.output(y);
+  graph.output(y + 1);
+
+  Predictor predictor(graph.model(), {.batch_size = 2});
+  const std::vector<float> inputs = noise({2, steps, 3});
+  const std::vector<float> states = noise({2, units});
+  std::vector<float> masks(2 * steps, 1);
+  masks[2] = 0;
+  const auto run = [&, units = units](std::int64_t batch) {
+    return predictor.run({{std::span(inputs).first(batch * steps * 3), {batch, steps, 3}},
+                          {std::span<const float>(masks).first(batch * steps), {batch, steps}},
+                          {std::span(states).first(batch * units), {batch, units}}});
+  };
+  const Outputs alone = run(1);
+  const Outputs together = run(2);
+  for (const std::size_t i : {0, 1}) {
+    std::vector<float> expected = values_of(together[i]);
+    expected.resize(expected.size() / 2);
+    CHECK(relative_error(values_of(alone[i]), expected) < 1e-5);
+  }
+}
+
+TEST_CASE("a convolution and a depthwise one give the same in bands as apart") {
+  const auto [size, stride, dilation, fill] = GENERATE(table<int, int, int, float>(
+      {{3, 1, 1, NAN}, {3, 2, 1, 0}, {5, 2, 1, NAN}, {3, 1, 2, 0}, {1, 3, 1, NAN}, {3, 1, 1, 2}}));
+  CAPTURE(size, stride, dilation, fill);
+  const Lengths shape{2, 61, 83, 2};
+  const auto predict = [&, size = size, stride = stride, dilation = dilation, fill = fill](bool apart) {
+    GraphBuilder graph;
+    int x = graph.unary(schema::UnaryFunction::silu, graph.conv(graph.input(shape), {1, 1, 2, 43}));
+    const int between = x;
+    if (!std::isnan(fill))
+      x = graph.add(schema::PadT{.before = {0, 7, 0, 0}, .after = {0, 1, 1, 0}, .value = fill}, {x});
+    graph.output(graph.add(with_window<schema::DepthwiseConvT>(stride, dilation, schema::Padding::same),
+                           {x, graph.weights({size, size, 43, 1}), graph.weights({43})}));
+    if (apart) graph.output(between);
+    Predictor predictor(graph.model(), {.batch_size = 2, .profile = true});
+    std::vector<float> values = values_of(predictor.run({{noise(shape), shape}})[0]);
+    CHECK((operations_of(predictor).find("+DepthwiseConv") == std::string::npos) == (apart || fill > 0));
+    return values;
+  };
+  CHECK(relative_error(predict(false), predict(true)) < 1e-6);
+}
+
+TEST_CASE("Winograd's method gives a whole layer what the plain method gives") {
+  const schema::Padding padding = GENERATE(schema::Padding::same, schema::Padding::listed);
+  const Lengths shape{2, 9, 11, 33};
+  const std::vector<float> kernel = noise({3, 3, 33, 40});
+  const auto predict = [&](bool plain) {
+    // With two more taps of zero and a cell more of padding on each side, the layer is the same but has width 5.
+    std::vector<float> taps;
+    for (auto row = kernel.begin(); row != kernel.end(); row += 3 * 33 * 40) {
+      if (plain) taps.resize(taps.size() + 33 * 40);
+      taps.insert(taps.end(), row, row + 3 * 33 * 40);
+      if (plain) taps.resize(taps.size() + 33 * 40);
+    }
+    auto conv = with_window<schema::ConvT>(1, 1, padding);
+    if (plain) conv.window->before = conv.window->after = {0, 1};
+    GraphBuilder graph;
+    const int x = graph.input(shape);
+    graph.output(
+        graph.add(std::move(conv), {x, graph.constant({3, plain ? 5 : 3, 33, 40}, taps), graph.weights({40})}));
+    Predictor predictor(graph.model(), {.profile = true});
+    std::vector<float> values = values_of(predictor.run({{noise(shape), shape}})[0]);
+    CHECK((operations_of(predictor).find("Winograd") == std::string::npos) == plain);
+    return values;
+  };
+  CHECK(relative_error(predict(false), predict(true)) < 1e-5);
+}
+
+}  // namespace
+}  // namespace weightmap::test

@@ -1,0 +1,128 @@
+// tests/tools/python checks the commands' files against NumPy and safetensors, and their behaviour under faults.
+#include <cmath>
+#include <csignal>
+#include <thread>
+
+#include "tests/support/catch.h"
+#include "tests/support/container_builder.h"
+#include "tests/support/program.h"
+#include "tools/cli/common/isolation.h"
+#include "tools/cli/common/json_writer.h"
+#include "tools/cli/common/text.h"
+
+namespace weightmap::test {
+namespace {
+
+using Words = std::vector<std::string>;
+using namespace std::chrono_literals;
+
+std::string small_container() {
+  ContainerBuilder builder;
+  builder.add<float>("dense/kernel", {2, 1}, {1, 2});
+  builder.no_graph_reason = "a custom layer";
+  return builder.bytes();
+}
+
+TEST_CASE("wrong usage exits 2 and prints no result") {
+  const Words words = GENERATE(
+      Words{}, Words{"frobnicate"}, Words{"inspect"}, Words{"inspect", "a", "b"}, Words{"convert"},
+      Words{"verify", "a", "--quick"}, Words{"export", "a"}, Words{"export", "a", "-o", "b.txt"}, Words{"predict", "a"},
+      Words{"predict", "a", "-i", "b", "--threads", "-1"}, Words{"predict", "a", "-i", "b", "--paging", "eager"});
+  CAPTURE(words);
+  const ProgramResult result = run_weightmap(words);
+  CHECK(result.status == 2);
+  CHECK(result.output.empty());
+  CHECK_THAT(result.errors, mentions("--help"));
+}
+
+TEST_CASE("help comes from whichever program has the command") {
+  CHECK_THAT(run_weightmap({"--help"}).output, mentions("predict"));
+  CHECK_THAT(run_weightmap({"convert", "--help"}).output, mentions("--architecture"));
+  CHECK(run_weightmap({"export", "--help"}).status == 0);
+}
+
+TEST_CASE("inspect, verify and export a container") {
+  const ScratchFolder folder;
+  write_file(folder / "m", small_container());
+  const auto run = [&](const Words& words) { return run_weightmap(words, {.folder = folder.path()}); };
+  CHECK_THAT(run({"inspect", "m"}).output,
+             mentions("dense/kernel  float32  (2, 1)   8 B\n") && mentions("a custom layer"));
+  CHECK_THAT(
+      run({"inspect", "m", "--json"}).output,
+      mentions(R"({"name": "dense/kernel", "source_name": "dense/kernel:0", "dtype": "float32", "shape": [2, 1])"));
+  CHECK_THAT(run({"verify", "--json", "m"}).output, mentions(R"("ok": true)"));
+  CHECK(run({"export", "m", "-o", "m.npz"}).status == 0);
+  CHECK_THAT(run({"inspect", "m.npz", "--json"}).output, mentions(R"("kind": "npz")"));
+
+  std::filesystem::create_symlink("m", folder / "alias.npz");
+  CHECK_THAT(run({"export", "m", "-o", "alias.npz"}).errors, mentions("the container itself"));
+  std::string damaged = small_container();
+  damaged.back() ^= 1;
+  write_file(folder / "m", damaged);
+  const ProgramResult refused = run({"verify", "m", "--json"});
+  CHECK(refused.status == 1);
+  CHECK_THAT(refused.output, mentions(R"({"error": {"code": "damaged")") && mentions("dense/kernel"));
+}
+
+TEST_CASE("bad input gets one message, exit 1 and no file") {
+  const std::string content = GENERATE(as<std::string>(), "", "version https://git-lfs.github.com/spec/v1\n",
+                                       "<!DOCTYPE html>", small_container().substr(0, 100));
+  const std::string name = GENERATE("bad.wmap", "bad.h5");
+  const ScratchFolder folder;
+  write_file(folder / name, content);
+  for (const Words& words : {Words{"inspect", name}, Words{"verify", name}, Words{"export", name, "-o", "out.npz"}}) {
+    const ProgramResult result = run_weightmap(words, {.folder = folder.path()});
+    CHECK(result.status == 1);
+    CHECK(result.errors.starts_with("weightmap: error: " + name));
+    CHECK(result.errors.find('\n') == result.errors.size() - 1);
+  }
+  CHECK_FALSE(std::filesystem::exists(folder / "out.npz"));
+}
+
+TEST_CASE("a converted model predicts, alone and in an ensemble") {
+  const ScratchFolder folder;
+  const std::string examples = fixture("../../tools/demo_model/examples.npy");
+  const std::string model = folder / "m.wmap";
+  REQUIRE(run_weightmap({"convert", fixture("../../tools/demo_model/digits.h5"), "-o", model}).status == 0);
+  CHECK_THAT(run_weightmap({"predict", model, "-i", examples, "--profile"}).output, mentions("\n      7       7 "));
+  CHECK_THAT(run_weightmap({"predict", model, model, "-i", examples, "--json"}).output, mentions("[2, 10, 10]"));
+  CHECK(run_weightmap({"predict", model, model, "--mean", "-i", examples, "-o", folder / "mean.npz"}).status == 0);
+  CHECK(run_weightmap({"predict", model, "-i", examples, "-o", folder / "one.npz"}).status == 0);
+  CHECK((read_file(folder / "mean.npz") == read_file(folder / "one.npz")));
+}
+
+TEST_CASE("an isolated job's result, error, crash and hang all come back") {
+  CHECK(cli::run_isolated("m.h5", [] { return std::string(200'000, 'x'); }).size() == 200'000);
+  CHECK_THROWS_WITH(cli::run_isolated("m.h5", []() -> std::string { fail(ErrorCode::io, "thrown"); }), "thrown");
+  CHECK_THROWS_WITH(cli::run_isolated("m.h5", [] { return std::to_string(std::raise(SIGSEGV)); }),
+                    mentions("m.h5: its reader crashed"));
+  const auto spin = [](bool beating) {
+    return [beating] {
+      std::this_thread::sleep_for(150ms);
+      for (const auto start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 3;) {
+        if (beating) cli::heartbeat();
+      }
+      return std::string("done");
+    };
+  };
+  CHECK(cli::run_isolated("m.h5", spin(true), 100ms) == "done");
+  CHECK_THROWS_WITH(cli::run_isolated("m.h5", spin(false), 100ms), mentions("made no progress"));
+}
+
+TEST_CASE("JSON is strict and safe on a terminal") {
+  cli::JsonWriter json;
+  json.begin_object().field("\"\\\x1b", "ü\xc2\x9b\xff\xe2\x80");
+  json.field("numbers", std::vector{0.1F, NAN}).field("none", std::optional<int>()).end_object();
+  CHECK(json.text() == R"({"\"\\\u001b": "ü\u009b\udcff\udce2\udc80", "numbers": [0.1, null], "none": null})");
+}
+
+TEST_CASE("sizes, counts and durations read well") {
+  CHECK(cli::size_text(1023) == "1023 B");
+  CHECK(cli::size_text(1536) == "1.50 KiB");
+  CHECK(cli::size_text(UINT64_MAX) == "16.0 EiB");
+  CHECK(cli::count_text(1'234'567, "tensor") == "1,234,567 tensors");
+  CHECK(cli::duration_text(0.0123) == "12.3 ms");
+}
+
+}  // namespace
+}  // namespace weightmap::test

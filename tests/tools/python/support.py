@@ -1,0 +1,54 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import weightmap
+
+ROOT = Path(__file__).resolve().parents[3]
+DEMO = ROOT / "tools/demo_model"
+FIXTURES = ROOT / "tests/fixtures/tools"
+COMMAND = Path(weightmap.__file__).parent / "bin/weightmap"
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=120, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def cli(*words, **options):
+    return run(COMMAND, *words, **options)
+
+
+def run_python(code, *arguments):
+    return run(sys.executable, "-c", code, *arguments).stdout
+
+
+def assert_close(found, keras):
+    assert found.shape == keras.shape
+    np.testing.assert_allclose(found, keras, rtol=0, atol=1e-5)
+
+
+def container_of(tensors, path="tensors.wmap"):
+    source = Path(path).with_suffix(".source.npz")
+    np.savez(source, **tensors)
+    weightmap.convert(source, path)
+    source.unlink()
+    return Path(path)
+
+
+def flip_weight(path, name):
+    """Changes one byte of a tensor, in place."""
+    data = bytearray(Path(path).read_bytes())
+    data[data.index(weightmap.load(path)[name].tobytes())] ^= 1
+    Path(path).write_bytes(data)
+
+
+def examples(page, language):
+    """The fenced code blocks of a page of the docs."""
+    blocks = re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.S | re.M)
+    assert blocks
+    return blocks

@@ -1,0 +1,140 @@
+#include <map>
+#include <memory>
+
+#include "tools/cli/common/text.h"
+#include "tools/cli/converter/converter_commands.h"
+#include "tools/cli/converter/output_path.h"
+#include "tools/cli/converter/source_job.h"
+#include "tools/cli/converter/summary.h"
+
+namespace weightmap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ConvertArguments {
+  std::vector<std::string> sources;
+  std::string output;
+  std::string architecture;
+  std::string dtype;
+  bool keep_training_state = false;
+  bool require_graph = false;
+};
+
+ConvertOptions options_of(const ConvertArguments& arguments) {
+  ConvertOptions options{.architecture = arguments.architecture,
+                         .keep_training_state = arguments.keep_training_state,
+                         .require_graph = arguments.require_graph};
+  if (!arguments.dtype.empty()) options.dtype = arguments.dtype == "f16" ? DType::f16 : DType::bf16;
+  return options;
+}
+
+// The folder for the containers, made if need be, or nothing if -o names a file.
+std::optional<fs::path> output_folder(const ConvertArguments& arguments) {
+  const fs::path output = arguments.output;
+  std::error_code error;
+  if (output.empty() || fs::is_directory(output, error)) return output;
+  if (arguments.sources.size() == 1 && output.has_filename()) return std::nullopt;
+  if (fs::exists(output, error) || output.extension() == ".wmap") {
+    throw UsageError(concat("with several sources, -o must be a folder, and ", quote(output.native()), " is not"));
+  }
+  fs::create_directories(output, error);
+  if (error) fail_system(error.value(), output.native(), "create the folder");
+  return output;
+}
+
+void print_result(const fs::path& source, const fs::path& output, const ConvertSummary& summary,
+                  const ConvertOptions& options) {
+  print_line(printable(source.native()), " (", origin_text(summary), ") -> ", printable(output.native()), " (",
+             size_text(summary.file_size), ")");
+  print_line("  kept: ", count_text(summary.tensors.size(), "tensor"), ", ", size_text(total_size(summary.tensors)),
+             summary.shared_bytes == 0
+                 ? ""
+                 : concat("; ", size_text(summary.shared_bytes), " of that is repeated, and is stored once"));
+  if (options.dtype) {
+    print_line("  rounded to ", *options.dtype, ": ", count_text(summary.rounded_tensors, "tensor"), "; largest error ",
+               summary.largest_error, summary.largest_error == 0 ? "" : ", in " + quote(summary.largest_error_tensor));
+  }
+  print_remarks(summary);
+}
+
+std::string result_json(const fs::path& source, const fs::path& output, const ConvertSummary& summary,
+                        const ConvertOptions& options) {
+  JsonWriter json;
+  json.begin_object().field("source", source.native()).field("ok", true).field("output", output.native());
+  json.field("tensor_count", summary.tensors.size()).field("bytes", total_size(summary.tensors));
+  json.field("file_size", summary.file_size).field("shared_bytes", summary.shared_bytes);
+  if (options.dtype) {
+    json.field("dtype", dtype_name(*options.dtype)).field("rounded_tensors", summary.rounded_tensors);
+    json.field("largest_error", summary.largest_error)
+        .field("largest_error_tensor",
+               summary.largest_error == 0 ? std::nullopt : std::optional(summary.largest_error_tensor));
+  }
+  write_remarks(json, summary);
+  return json.end_object().text();
+}
+
+// Prints the result, or returns it as JSON.
+std::string convert_one(const fs::path& source, const fs::path& output, ConvertOptions options, bool as_json) {
+  const ConvertSummary summary = with_progress(source, [&](const ConvertProgress& progress) {
+    options.progress = progress;
+    return convert(source, output, options);
+  });
+  if (as_json) return result_json(source, output, summary, options);
+  print_result(source, output, summary, options);
+  return "";
+}
+
+int run(const ConvertArguments& arguments, bool as_json) {
+  const auto folder = output_folder(arguments);
+  std::map<fs::path, fs::path> source_of;
+  JsonWriter json;
+  json.begin_object().key("results").begin_array();
+  int status = 0;
+  for (const fs::path source : arguments.sources) {
+    try {
+      const fs::path output = folder ? *folder / container_name(source) : fs::path(arguments.output);
+      if (source_of.contains(output)) {
+        fail(ErrorCode::invalid_argument, printable(source.native()), ": would overwrite ", quote(output.native()),
+             ", just made from ", quote(source_of[output].native()), "; convert it on its own, with -o");
+      }
+      json.raw(run_isolated(source, [&] { return convert_one(source, output, options_of(arguments), as_json); }));
+      source_of.emplace(output, source);
+    } catch (...) {
+      const Error error = current_error();
+      print_error(error.what());
+      json.begin_object().field("source", source.native()).field("ok", false);
+      write_error(json, error);
+      json.end_object();
+      status = kExitFailure;
+    }
+  }
+  if (as_json) json.end_array().end_object().print();
+  return status;
+}
+
+}  // namespace
+
+Command convert_command() {
+  const auto arguments = std::make_shared<ConvertArguments>();
+  return {
+      "convert",
+      "Convert models into containers",
+      {
+          {.names = "SOURCE",
+           .help = "Keras HDF5, .keras, SavedModel, checkpoint, frozen graph, safetensors or npz",
+           .target = &arguments->sources,
+           .required = true},
+          {"-o,--output", "The container or, for several sources, a folder (default: NAME.wmap here)",
+           &arguments->output, "OUT"},
+          {"--architecture", "A to_json() file, or any model with a Keras config, to join to the weights",
+           &arguments->architecture, "FILE"},
+          {"--keep-training-state", "Keep optimizer and metric state", &arguments->keep_training_state},
+          {"--require-graph", "Fail rather than write a container that cannot predict", &arguments->require_graph},
+          {"--dtype", "Store large float matrices in 16 bits", &arguments->dtype, "TYPE", {"f16", "bf16"}},
+      },
+      [arguments](bool as_json) { return run(*arguments, as_json); },
+  };
+}
+
+}  // namespace weightmap::cli

@@ -1,0 +1,7 @@
+#include "tools/cli/converter/converter_commands.h"
+
+int main(int argc, char** argv) {
+  using namespace weightmap::cli;
+  return run_program(argc, argv,
+                     {convert_command(), inspect_source_command(), verify_against_command(), read_source_command()});
+}

@@ -1,0 +1,19 @@
+// The `weightmap` command. It links no HDF5, whose 37 shared libraries take 8 ms to load, and hands whatever
+// reads a source to `weightmap-convert`.
+#include "tools/cli/common/process.h"
+#include "tools/cli/weightmap/bench/bench_commands.h"
+#include "tools/cli/weightmap/commands/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace weightmap::cli;
+  // Its options are parsed by `weightmap-convert` alone.
+  const Command convert = {.name = "convert",
+                           .summary = "Convert Keras and TensorFlow models into containers",
+                           .run = [&](bool) -> int {
+                             become_converter({argv + 1, argv + argc});
+                           },
+                           .parses_itself = true};
+  std::vector<Command> commands = {convert, inspect_command(), verify_command(), export_command(), predict_command()};
+  for (Command& command : bench_commands()) commands.push_back(std::move(command));
+  return run_program(argc, argv, commands);
+}

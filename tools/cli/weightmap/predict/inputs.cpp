@@ -1,0 +1,106 @@
+#include "tools/cli/weightmap/predict/inputs.h"
+
+#include <algorithm>
+
+#include "runtime/src/base/sizes.h"
+#include "tools/cli/common/text.h"
+
+namespace weightmap::cli {
+namespace {
+
+bool fits(const std::vector<std::int64_t>& shape, const Port& port) {
+  // Past the batch axis, whose length a model's own may leave to the run.
+  return std::equal(shape.begin() + 1, shape.end(), port.shape.begin() + 1, port.shape.end(),
+                    [](std::int64_t length, std::int64_t wanted) { return wanted < 0 || length == wanted; });
+}
+
+// An array that is one axis short is a single example or else, as Keras allows, lacks a last axis of length 1.
+ArrayView with_missing_axis(const ArrayView& array, const Port& port) {
+  if (array.shape().size() + 1 != port.shape.size()) return array;
+  std::vector<std::int64_t> shape = {1};
+  shape.insert(shape.end(), array.shape().begin(), array.shape().end());
+  if (fits(shape, port)) return {array.dtype(), shape, array.bytes()};
+  std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  return port.shape.back() == 1 && fits(shape, port) ? ArrayView(array.dtype(), shape, array.bytes()) : array;
+}
+
+std::string describe(const std::vector<Port>& ports) {
+  std::vector<std::string> parts;
+  parts.reserve(ports.size());
+  for (const Port& port : ports)
+    parts.push_back(concat(quote(port.name), ' ', port.dtype, ' ', shape_text(port.shape)));
+  return concat("it takes ", count_text(ports.size(), "input"), ": ", join(parts, ", "));
+}
+
+}  // namespace
+
+Inputs::Inputs(const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    std::error_code missing;
+    if (equals == std::string::npos || std::filesystem::exists(argument, missing)) {
+      add("", argument);
+    } else {
+      add(argument.substr(0, equals), argument.substr(equals + 1));
+    }
+  }
+  lone_member_ = lone_member_ && arrays_.size() == 1;
+}
+
+void Inputs::add(const std::string& name, const std::string& path) {
+  paths_.push_back(path);
+  std::vector<NamedArray> found = read_arrays(path);
+  if (!name.empty() && found.size() != 1) {
+    std::erase_if(found, [&](const NamedArray& array) { return array.name != name; });
+    if (found.size() != 1)
+      fail(ErrorCode::invalid_argument, printable(path), ": has no single array named ", quote(name));
+  }
+  lone_member_ = name.empty();
+  std::size_t positional = 0;
+  for (NamedArray& array : found) {
+    if (!name.empty()) {
+      array.name = name;
+    } else if (array.name == concat("arr_", positional)) {  // What numpy.savez calls its unnamed arguments.
+      array.name.clear();
+      ++positional;
+    }
+    arrays_.push_back(std::move(array));
+  }
+}
+
+std::size_t Inputs::value_count() const {
+  std::size_t count = 0;
+  for (const NamedArray& array : arrays_) count += byte_size(array.view.shape(), 1).value_or(0);
+  return count;
+}
+
+std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::vector<Port>& ports) const {
+  const auto refuse = [&](const std::string& problem) {
+    fail(ErrorCode::invalid_argument, printable(model_path), ": ", problem, "; ", describe(ports));
+  };
+  std::vector<const ArrayView*> chosen(ports.size());
+  std::vector<const ArrayView*> unnamed;
+  for (const NamedArray& array : arrays_) {
+    if (array.name.empty() || (lone_member_ && ports.size() == 1)) {
+      unnamed.push_back(&array.view);
+      continue;
+    }
+    const auto port = std::find_if(ports.begin(), ports.end(), [&](auto& entry) { return entry.name == array.name; });
+    if (port == ports.end()) refuse(concat("has no input named ", quote(array.name)));
+    const ArrayView*& slot = chosen[port - ports.begin()];
+    if (slot != nullptr) refuse(concat("the input ", quote(array.name), " is given twice"));
+    slot = &array.view;
+  }
+  if (arrays_.size() > ports.size()) refuse(concat(arrays_.size(), " arrays are given"));
+
+  std::vector<ArrayView> bound;
+  auto next = unnamed.begin();
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (chosen[i] == nullptr && next == unnamed.end())
+      refuse(concat("the input ", quote(ports[i].name), " is missing"));
+    bound.push_back(with_missing_axis(chosen[i] != nullptr ? *chosen[i] : **next++, ports[i]));
+  }
+  return bound;
+}
+
+}  // namespace weightmap::cli
