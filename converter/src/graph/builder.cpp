@@ -22,7 +22,7 @@ void GraphBuilder::set_layer(std::string_view name) {
   if (shown != names_.back()) names_.push_back(std::move(shown));
 }
 
-void GraphBuilder::spend(std::size_t steps) {
+void GraphBuilder::count_work(std::size_t steps) {
   steps_ += steps;
   if (steps_ > schema::kMaxGraphValues) {
     fail(ErrorCode::limit_exceeded, "the model unfolds to more than ", schema::kMaxGraphValues, " calls and values");
@@ -35,7 +35,7 @@ Value GraphBuilder::new_value(DType dtype, Shape shape) {
     if (narrow(length) < kUnknown) refuse("a length of ", length, " is impossible");
     if (length == 0) refuse("a value of shape ", shape_text(shape), " would be empty");
   }
-  spend(1);
+  count_work(1);
   Value value;
   value.graph = this;
   value.id = value_count_++;
@@ -84,7 +84,7 @@ Value GraphBuilder::literal(std::span<const double> elements, Shape shape, DType
   if (element_count(shape) != std::ssize(elements)) {
     refuse(elements.size(), " numbers do not make shape ", shape_text(shape));
   }
-  spend(elements.size() / kElementsPerStep);
+  count_work(elements.size() / kElementsPerStep);
   std::vector<std::uint32_t> words;
   for (const double element : elements) {
     if (!is_integer(dtype)) {
@@ -108,7 +108,7 @@ Value GraphBuilder::literal(std::span<const double> elements, Shape shape, DType
 
 std::vector<Value> GraphBuilder::operation(schema::KindUnion kind, std::vector<std::int32_t> inputs, DType dtype,
                                            std::vector<Shape> shapes) {
-  spend(inputs.size() / kElementsPerStep);
+  count_work(inputs.size() / kElementsPerStep);
   while (inputs.back() < 0) inputs.pop_back();
   std::vector<Value> results;
   std::vector<std::int32_t> outputs;
@@ -136,10 +136,24 @@ void GraphBuilder::drop_unused_operations() {
 class GraphBuilder::Serializer {
  public:
   explicit Serializer(GraphBuilder& graph) : graph_(graph), numbers_(graph.value_count_, -1) {
-    lowered_.access.assign(graph.tensors_.size(), TensorAccess::unused);
+    lowered_.uses.resize(graph.tensors_.size());
   }
 
   Lowered run() {
+    using schema::Kind;
+    elementwise_.resize(numbers_.size());
+    for (auto each = graph_.operations_.rbegin(); each != graph_.operations_.rend(); ++each) {
+      const Kind kind = each->kind.type;
+      const bool rearranges =
+          kind == Kind::Reshape || kind == Kind::Transpose || kind == Kind::Slice || kind == Kind::Tile;
+      if (rearranges ? elementwise_[each->outputs[0]]
+                     : kind == Kind::Unary || kind == Kind::Binary || kind == Kind::Select ||
+                           kind == Kind::ScaleShift || kind == Kind::LayerNorm) {
+        for (const std::int32_t input : each->inputs) {
+          if (input >= 0) elementwise_[input] = true;
+        }
+      }
+    }
     const auto inputs = write(graph_.inputs_);
     std::vector<flatbuffers::Offset<schema::Operation>> operations;
     operations.reserve(graph_.operations_.size());
@@ -161,13 +175,14 @@ class GraphBuilder::Serializer {
       if (first) {
         if (tensor >= graph_.tensors_.size()) {
           lowered_.derived.push_back(std::move(graph_.derived_[tensor - graph_.tensors_.size()]));
-          tensor = lowered_.access.size();
-          lowered_.access.emplace_back();
+          tensor = lowered_.uses.size();
+          lowered_.uses.emplace_back();
         }
         constants_.emplace_back(numbers_[id], tensor);
         lowered_.first_use.push_back(tensor);
       }
-      if (first || access == TensorAccess::whole) lowered_.access[tensor] = access;
+      if (first || access == TensorAccess::whole) lowered_.uses[tensor].access = access;
+      if (elementwise_[id]) lowered_.uses[tensor].elementwise = true;
     }
     return numbers_[id];
   }
@@ -201,6 +216,7 @@ class GraphBuilder::Serializer {
   Lowered lowered_;
   std::vector<schema::Constant> constants_;
   std::vector<std::int32_t> numbers_;
+  std::vector<bool> elementwise_;
   std::int32_t count_ = 0;
 };
 

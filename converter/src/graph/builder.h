@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "converter/src/frontends/keras/lower.h"
+#include "converter/src/graph/lowered.h"
 #include "converter/src/graph/value.h"
 #include "converter/src/source/source.h"
 #include "schema/graph_generated.h"
@@ -26,7 +26,7 @@ class GraphBuilder {
   /// Names the operations and derived tensors that follow.
   void set_layer(std::string_view name);
   /// Counts work that adds no value against the same limit, so that no model takes long to lower.
-  void spend(std::size_t steps);
+  void count_work(std::size_t steps);
 
   Value input(std::string name, DType dtype, Shape shape);
   void output(std::string name, const Value& value);

@@ -109,27 +109,27 @@ Value select(const Value& condition, const Value& a, const Value& b) {
               broadcast(condition.shape, broadcast(a.shape, b.shape)));
 }
 
-Value both(const Value& a, const Value& b) {
+Value logical_and(const Value& a, const Value& b) {
   const Value first = as_truth(a);
   return binary(BinaryFunction::minimum, first, as_truth(b));
 }
 
-Value either(const Value& a, const Value& b) {
+Value logical_or(const Value& a, const Value& b) {
   const Value first = as_truth(a);
   return binary(BinaryFunction::maximum, first, as_truth(b));
 }
 
-Value negation(const Value& x) { return binary(BinaryFunction::equal, x, 0); }
+Value logical_not(const Value& x) { return binary(BinaryFunction::equal, x, 0); }
 
 Value zero_unless(const Value& condition, const Value& x) { return select(condition, x, x.graph->scalar(0, x.dtype)); }
 
-Value reduce(ReduceFunction function, const Value& x, const Integers& axes, Axes result) {
+Value reduce(ReduceFunction function, const Value& x, const Integers& axes, KeepDims keep) {
   if (axes.empty()) return x;
   const Integers sorted = x.axes(axes);
   Shape shape = x.shape;
   for (auto axis = sorted.rbegin(); axis != sorted.rend(); ++axis) {
     shape[*axis] = 1;
-    if (result == Axes::drop) shape.erase(shape.begin() + *axis);
+    if (keep == KeepDims::no) shape.erase(shape.begin() + *axis);
   }
   Value operand = x;
   if (function == ReduceFunction::mean) operand = as_float(x);
@@ -140,25 +140,25 @@ Value reduce(ReduceFunction function, const Value& x, const Integers& axes, Axes
   schema::ReduceT table;
   table.function = function;
   table.axes = narrow(sorted);
-  table.keep_axes = result == Axes::keep;
+  table.keep_axes = keep == KeepDims::yes;
   return emit(table, operand, {}, function >= ReduceFunction::argmax ? DType::i32 : operand.dtype, shape);
 }
 
-Value any_along(const Value& x, const Integers& axes, Axes result) {
-  return reduce(ReduceFunction::maximum, as_truth(x), axes, result);
+Value any_along(const Value& x, const Integers& axes, KeepDims keep) {
+  return reduce(ReduceFunction::maximum, as_truth(x), axes, keep);
 }
 
-Value all_along(const Value& x, const Integers& axes, Axes result) {
-  return reduce(ReduceFunction::minimum, as_truth(x), axes, result);
+Value all_along(const Value& x, const Integers& axes, KeepDims keep) {
+  return reduce(ReduceFunction::minimum, as_truth(x), axes, keep);
 }
 
-Value variance(const Value& x, const Integers& axes, Axes result) {
-  const Value mean = reduce(ReduceFunction::mean, x, axes, Axes::keep);
-  return reduce(ReduceFunction::mean, binary(BinaryFunction::squared_difference, x, mean), axes, result);
+Value variance(const Value& x, const Integers& axes, KeepDims keep) {
+  const Value mean = reduce(ReduceFunction::mean, x, axes, KeepDims::yes);
+  return reduce(ReduceFunction::mean, binary(BinaryFunction::squared_difference, x, mean), axes, keep);
 }
 
 Value unit_length(const Value& x, const Integers& axes, double smallest_norm) {
-  const Value squares = reduce(ReduceFunction::sum, unary(as_float(x), UnaryFunction::square), axes, Axes::keep);
+  const Value squares = reduce(ReduceFunction::sum, unary(as_float(x), UnaryFunction::square), axes, KeepDims::yes);
   return x / clip(unary(squares, UnaryFunction::sqrt), smallest_norm, kInfinity);
 }
 

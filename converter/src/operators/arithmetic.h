@@ -48,18 +48,18 @@ inline Value operator/(const Value& a, const Value& b) { return binary(BinaryFun
 inline Value operator+(const Value& a, double b) { return binary(BinaryFunction::add, a, b); }
 inline Value operator*(const Value& a, double b) { return binary(BinaryFunction::multiply, a, b); }
 
-Value both(const Value& a, const Value& b);
-Value either(const Value& a, const Value& b);
-Value negation(const Value& x);
+Value logical_and(const Value& a, const Value& b);
+Value logical_or(const Value& a, const Value& b);
+Value logical_not(const Value& x);
 /// `x` where `condition` holds, and 0 elsewhere.
 Value zero_unless(const Value& condition, const Value& x);
 
-enum class Axes { drop, keep };
+enum class KeepDims { no, yes };
 
-Value reduce(ReduceFunction function, const Value& x, const Integers& axes, Axes result = Axes::drop);
-Value any_along(const Value& x, const Integers& axes, Axes result = Axes::drop);
-Value all_along(const Value& x, const Integers& axes, Axes result = Axes::drop);
-Value variance(const Value& x, const Integers& axes, Axes result);
+Value reduce(ReduceFunction function, const Value& x, const Integers& axes, KeepDims keep = KeepDims::no);
+Value any_along(const Value& x, const Integers& axes, KeepDims keep = KeepDims::no);
+Value all_along(const Value& x, const Integers& axes, KeepDims keep = KeepDims::no);
+Value variance(const Value& x, const Integers& axes, KeepDims keep);
 /// x / max(|x|, `smallest_norm`), with the Euclidean norm over `axes`.
 Value unit_length(const Value& x, const Integers& axes, double smallest_norm);
 

@@ -77,13 +77,13 @@ ContainerContents contents_of(Source& source, const keras::Binding& binding, con
     into.reserve(from.size());
     for (SourceTensor& tensor : from) {
       into.push_back({std::move(tensor)});
-      if (!lowered.access.empty()) into.back().access = lowered.access.at(position++);
+      if (!lowered.uses.empty()) into.back().access = lowered.uses.at(position++).access;
     }
     from = {};
   };
   store(source.tensors, contents.tensors);
   store(lowered.derived, contents.derived);
-  if (options.dtype) choose_narrowed(contents, *options.dtype);
+  if (options.dtype) choose_narrowed(contents, lowered.uses, *options.dtype);
   contents.attachments = std::move(source.attachments);
   if (source.config) {
     contents.attachments.insert(contents.attachments.begin(),

@@ -6,6 +6,7 @@
 namespace weightmap::converter {
 
 /// Sets `narrow_to` for the large float matrices, except those that the graph applies element by element.
-void choose_narrowed(ContainerContents& contents, DType dtype);
+/// `uses` has an entry for each tensor and then each derived one, or none where there is no graph.
+void choose_narrowed(ContainerContents& contents, std::span<const TensorUse> uses, DType dtype);
 
 }  // namespace weightmap::converter

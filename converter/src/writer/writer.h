@@ -11,12 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "converter/src/graph/tensor_use.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter {
-
-/// As `schema::Access`.
-enum class TensorAccess : std::uint8_t { whole, sparse, unused };
 
 struct StoredTensor {
   SourceTensor source;

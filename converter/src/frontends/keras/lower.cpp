@@ -116,7 +116,7 @@ class Walker {
   }
 
   Outcome lower_call(LayerId id, Arguments arguments) {
-    graph_.spend(1);
+    graph_.count_work(1);
     return attempt(id, [&] {
       const Layer& layer = layers_[id];
       refuse_foreign(layer);
@@ -165,7 +165,7 @@ class Walker {
   }
 
   Operand resolve(const keras::Argument& argument, std::vector<Outcome>& outcomes, bool& blocked) {
-    graph_.spend(1);
+    graph_.count_work(1);
     Operand operand = Operand::of(argument.value);
     operand.kind = argument.kind;
     operand.dtype = argument.dtype;
@@ -179,7 +179,7 @@ class Walker {
   }
 
   Results lower_nested(const keras::Graph& graph, Arguments& arguments) {
-    graph_.spend(graph.inputs.size() + graph.outputs.size());
+    graph_.count_work(graph.inputs.size() + graph.outputs.size());
     std::vector<Outcome> outcomes(graph.calls.size());
     std::vector<Tensor*> inputs;
     if (!arguments.blocked) {

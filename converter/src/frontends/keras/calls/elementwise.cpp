@@ -59,7 +59,7 @@ Value differs(const Value& a, const Value& b) {
 
 Value divide_or_zero(const Value& a, const Value& b) { return zero_unless(b, a / b); }
 
-Results logical_not(OperatorCall& call) { return {negation(call.x())}; }
+Results not_operator(OperatorCall& call) { return {logical_not(call.x())}; }
 
 Results add_all(OperatorCall& call) {
   const Results terms = call.list(call.arguments.positional_count());
@@ -240,10 +240,10 @@ constexpr OperatorRule kElementwiseRules[] = {
     {"less_equal LessEqual", arithmetic<B::less_equal>},
     {"greater Greater", arithmetic<B::greater>},
     {"greater_equal GreaterEqual", arithmetic<B::greater_equal>},
-    {"logical_and LogicalAnd", composed<both>},
-    {"logical_or LogicalOr", composed<either>},
+    {"logical_and LogicalAnd", composed<logical_and>},
+    {"logical_or LogicalOr", composed<logical_or>},
     {"logical_xor LogicalXor", composed<differs>},
-    {"logical_not LogicalNot", logical_not},
+    {"logical_not LogicalNot", not_operator},
     {"scalar_mul compat.v1.math.scalar_mul", scalar_mul},
     {"one_hot OneHot", one_hot},
     {"ensure_shape EnsureShape", ensure_shape},

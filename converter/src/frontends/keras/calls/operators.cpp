@@ -125,7 +125,7 @@ std::optional<Integers> OperatorCall::integers(std::size_t position, std::string
       all.push_back(narrow(*found));
     }
   }
-  graph.spend(all.size());
+  graph.count_work(all.size());
   return all;
 }
 
@@ -175,7 +175,7 @@ Results lower_operator(Context& context, const keras::Layer& layer, Arguments ar
   options.refuse_unread();
   if (arguments.blocked) throw Blocked();
 
-  context.graph.spend(settings->size());
+  context.graph.count_work(settings->size());
   for (const auto& [key, setting] : *settings) {
     const bool wrapped = keras::is_one_of(setting["class_name"].text(), "__numpy__ __tensor__");
     if (!key.empty()) arguments.add(key, Operand::of(wrapped ? setting["config"]["value"] : setting));

@@ -16,52 +16,52 @@ Integers axes_or_all(OperatorCall& call, const Value& x) {
   return call.integers(1, "axis dim reduction_indices").value_or(count_from(0, x.rank()));
 }
 
-template <Value (*function)(const Value&, const Integers&, Axes)>
+template <Value (*function)(const Value&, const Integers&, KeepDims)>
 Results reduction(OperatorCall& call) {
   const Value x = call.x();
   const Integers axes = axes_or_all(call, x);
-  return {function(x, axes, call.arguments.flag(2, "keepdims keep_dims") ? Axes::keep : Axes::drop)};
+  return {function(x, axes, call.arguments.flag(2, "keepdims keep_dims") ? KeepDims::yes : KeepDims::no)};
 }
 
 template <R function>
-Value reduced(const Value& x, const Integers& axes, Axes result) {
-  return reduce(function, x, axes, result);
+Value reduced(const Value& x, const Integers& axes, KeepDims keep) {
+  return reduce(function, x, axes, keep);
 }
 
-Value deviation(const Value& x, const Integers& axes, Axes result) {
-  return unary(variance(x, axes, result), UnaryFunction::sqrt);
+Value deviation(const Value& x, const Integers& axes, KeepDims keep) {
+  return unary(variance(x, axes, keep), UnaryFunction::sqrt);
 }
 
-Value euclidean_norm(const Value& x, const Integers& axes, Axes result) {
-  return unary(reduce(R::sum, unary(as_float(x), UnaryFunction::square), axes, result), UnaryFunction::sqrt);
+Value euclidean_norm(const Value& x, const Integers& axes, KeepDims keep) {
+  return unary(reduce(R::sum, unary(as_float(x), UnaryFunction::square), axes, keep), UnaryFunction::sqrt);
 }
 
-Value log_sum_exp(const Value& x, const Integers& axes, Axes result) {
+Value log_sum_exp(const Value& x, const Integers& axes, KeepDims keep) {
   constexpr double kLargest = std::numeric_limits<float>::max();  // An infinite shift would give NaN.
-  const Value shift = clip(reduce(R::maximum, x, axes, Axes::keep), -kLargest, kLargest);
-  const Value sum = reduce(R::sum, unary(x - shift, UnaryFunction::exp), axes, Axes::keep);
+  const Value shift = clip(reduce(R::maximum, x, axes, KeepDims::yes), -kLargest, kLargest);
+  const Value sum = reduce(R::sum, unary(x - shift, UnaryFunction::exp), axes, KeepDims::yes);
   const Value y = unary(sum, UnaryFunction::log) + shift;
-  return result == Axes::keep ? y : squeeze(y, axes);
+  return keep == KeepDims::yes ? y : squeeze(y, axes);
 }
 
 Results norm(OperatorCall& call) {
   const Value x = call.x();
   const json::Value& order = call.arguments.take(1, "ord").json();
   const Integers axes = call.integers(2, "axis").value_or(count_from(0, x.rank()));
-  const Axes result = call.arguments.flag(3, "keepdims keep_dims") ? Axes::keep : Axes::drop;
+  const KeepDims keep = call.arguments.flag(3, "keepdims keep_dims") ? KeepDims::yes : KeepDims::no;
   // Over two axes a number means a norm of matrices.
   const double power = order.is_number() && axes.size() == 1 ? order.as_number() : 0;
-  if (power == 1) return {reduce(R::sum, unary(as_float(x), UnaryFunction::abs), axes, result)};
+  if (power == 1) return {reduce(R::sum, unary(as_float(x), UnaryFunction::abs), axes, keep)};
   if (power != 2 && !order.is_null() && order != "euclidean" && order != "fro") refuse("its order is not supported");
-  return {euclidean_norm(x, axes, result)};
+  return {euclidean_norm(x, axes, keep)};
 }
 
 Results moments(OperatorCall& call) {
   call.arguments.ignore("synchronized");
   const Value x = call.x();
   const Integers axes = call.integers(1, "axes").value_or(count_from(0, x.rank()));
-  const Axes result = call.arguments.flag(kKeyword, "keepdims") ? Axes::keep : Axes::drop;
-  return {reduce(R::mean, x, axes, result), variance(x, axes, result)};
+  const KeepDims keep = call.arguments.flag(kKeyword, "keepdims") ? KeepDims::yes : KeepDims::no;
+  return {reduce(R::mean, x, axes, keep), variance(x, axes, keep)};
 }
 
 Results mean(OperatorCall& call) {
@@ -75,7 +75,8 @@ Results position_of(OperatorCall& call) {
   const bool in_keras = call.dialect == Dialect::keras;
   if (in_keras && call.arguments.take("axis").is_none()) x = merge_axes(x, 0, x.rank());
   const std::int64_t axis = call.integer(1, "axis dimension", 0);
-  const Value found = reduce(function, x, {axis}, call.arguments.flag(kKeyword, "keepdims") ? Axes::keep : Axes::drop);
+  const Value found =
+      reduce(function, x, {axis}, call.arguments.flag(kKeyword, "keepdims") ? KeepDims::yes : KeepDims::no);
   return {cast(found, call.dtype(kKeyword, "output_type").value_or(in_keras ? DType::i32 : DType::i64))};
 }
 

@@ -41,7 +41,7 @@ Results shape(OperatorCall& call) {
   const Lengths lengths = lengths_of(call.x());
   std::vector<Value> counts;
   for (const Length& length : lengths) {
-    counts.push_back(reduce(ReduceFunction::sum, ones(call.graph, length, DType::i32), {0}, Axes::keep));
+    counts.push_back(reduce(ReduceFunction::sum, ones(call.graph, length, DType::i32), {0}, KeepDims::yes));
   }
   Tensor result = cast(concatenate(counts, 0), call.dtype(kKeyword, "out_type").value_or(DType::i32));
   if (is_integer(result.value.dtype)) result.lengths = lengths;
@@ -187,7 +187,7 @@ Results join(OperatorCall& call) {
   Lengths lengths;
   for (const Tensor& part : call.list(count)) {
     values.push_back(new_axis ? expand(part.value, axis) : part.value);
-    call.graph.spend(part.lengths.size());
+    call.graph.count_work(part.lengths.size());
     lengths.insert(lengths.end(), part.lengths.begin(), part.lengths.end());
     if (part.lengths.empty() && part.value.rank() == 0) lengths.push_back(Length::rest());
   }

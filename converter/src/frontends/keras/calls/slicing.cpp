@@ -124,7 +124,7 @@ Results cut_at(const Value& x, std::int64_t axis, const Integers& cuts) {
 Results cut_evenly(const Value& x, std::int64_t axis, std::int64_t count) {
   const std::int64_t length = known_length(x, axis);
   if (count < 1 || length % count != 0) refuse("a length of ", length, " does not make ", count, " equal parts");
-  x.graph->spend(count);
+  x.graph->count_work(count);
   Integers cuts = count_from(1, count);
   for (std::int64_t& cut : cuts) cut *= length / count;
   return cut_at(x, axis, cuts);

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "converter/src/frontends/keras/layers/layer_call.h"
-#include "converter/src/operators/arithmetic.h"
+#include "converter/src/operators/activations.h"
 
 namespace weightmap::converter::lowering {
 
@@ -22,9 +22,6 @@ std::optional<Activation> find_activation(std::string_view name, Generation gene
 
 /// Reads an option that holds the name of an activation, or a layer that serves as one.
 Activation read_activation(LayerCall& call, std::string_view key = "activation", std::string_view otherwise = "linear");
-
-/// Keras's `relu` with all its parameters.
-Unary relu(double negative_slope, double max_value, double threshold);
 
 /// A softmax over the positions where `mask` holds, as the file's Keras computes it.
 Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes, const Value& mask);

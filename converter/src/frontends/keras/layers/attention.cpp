@@ -15,7 +15,7 @@ constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
 /// The positions that may attend to each other, narrowed by one mask after another.
 struct Allowed {
   void narrow_to(const Value& other) {
-    mask = mask ? both(*mask, other) : other;
+    mask = mask ? logical_and(*mask, other) : other;
     only_causal = false;
   }
 
@@ -59,7 +59,7 @@ Results attention(LayerCall& call) {
   Allowed allowed;
   if (const auto value_mask = call.mask(1)) allowed.narrow_to(expand(as_truth(*value_mask), -2));
   if (call.arguments.flag(kKeyword, "use_causal_mask") || always_causal) allowed.narrow_to_past(query, key, -2);
-  if (allowed.mask) scores = scores + as_float(negation(*allowed.mask)) * -1e9;
+  if (allowed.mask) scores = scores + as_float(logical_not(*allowed.mask)) * -1e9;
   const Value weights = softmax(scores, {-1});
   Results results{Tensor(matmul(weights, value), call.mask_to_pass_on())};
   Tensor& output = results.front();

@@ -195,7 +195,7 @@ Results pooling(LayerCall& call) {
 template <ReduceFunction function>
 Results global_pooling(LayerCall& call) {
   const Channels channels(call.options);
-  const Axes result = call.options.flag("keepdims") ? Axes::keep : Axes::drop;
+  const KeepDims keep = call.options.flag("keepdims") ? KeepDims::yes : KeepDims::no;
   const Value x = channels.to_last(call.input());
   x.expect_rank(call.spatial_rank() + 2);
   const Integers axes = count_from(1, x.rank() - 1);

@@ -187,7 +187,7 @@ keras::LayerId LayerCall::part(std::string_view role) const {
 
 void LayerCall::read_part(keras::LayerId id, const std::function<void(LayerCall&)>& read) {
   const keras::Layer& held = context.architecture.layers[id];
-  graph.spend(1);
+  graph.count_work(1);
   try {
     LayerCall call(context, held, {});
     read(call);

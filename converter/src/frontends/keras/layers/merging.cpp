@@ -35,7 +35,7 @@ std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
     } else if (!merged) {
       merged = input.mask;
     } else {
-      merged = unites_masks(call) ? either(*merged, *input.mask) : both(*merged, *input.mask);
+      merged = unites_masks(call) ? logical_or(*merged, *input.mask) : logical_and(*merged, *input.mask);
     }
   }
   return merged;
@@ -108,10 +108,10 @@ Results concatenate_layer(LayerCall& call) {
     } else if (input->mask->rank() < input->value.rank()) {
       masks.push_back(expand(*input->mask, -1));
     } else {
-      masks.push_back(over_features(*input->mask, {-1}, Axes::keep));
+      masks.push_back(over_features(*input->mask, {-1}, KeepDims::yes));
     }
   }
-  result.mask = over_features(concatenate(masks, axis), {-1}, Axes::drop);
+  result.mask = over_features(concatenate(masks, axis), {-1}, KeepDims::no);
   return {result};
 }
 

@@ -78,7 +78,7 @@ Results layer_normalization(LayerCall& call) {
   return {along_axes(x, axes, [&](const Value& rows) {
     if (!only_scales) return layer_norm(rows, gamma, beta, epsilon, true);
     // Despite its name, the option divides by the standard deviation.
-    return rows * unary(variance(rows, {-1}, Axes::keep) + epsilon, UnaryFunction::rsqrt) * gamma.value();
+    return rows * unary(variance(rows, {-1}, KeepDims::yes) + epsilon, UnaryFunction::rsqrt) * gamma.value();
   })};
 }
 

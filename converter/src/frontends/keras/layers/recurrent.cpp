@@ -59,9 +59,9 @@ Rnn read_rnn(LayerCall& call, std::int64_t features) {
 /// `y` with `initial` at the steps before the first real one. Both `y` and `mask` are in the order of reading.
 Value starting_from(const Value& initial, const Value& y, const Value& mask) {
   const Value real = as_truth(mask);
-  const Value first = reduce(ReduceFunction::argmax, real, {1}, Axes::keep);
+  const Value first = reduce(ReduceFunction::argmax, real, {1}, KeepDims::yes);
   const Value reached = binary(BinaryFunction::less_equal, first, positions(*y.graph, Length(real, 1)));
-  const Value started = expand(both(reached, any_along(real, {1}, Axes::keep)), -1);
+  const Value started = expand(logical_and(reached, any_along(real, {1}, KeepDims::yes)), -1);
   return select(started, y, expand(initial, 1));
 }
 

@@ -170,7 +170,9 @@ TEST_CASE("tensors are listed in order of first use, with how they are read") {
                                layer("BatchNormalization", "norm"), layer("Dense", "dense", R"("units": 2)")}));
   using enum TensorAccess;
   // Nothing reads the mask, so its constant is not among the derived tensors.
-  CHECK(lowered.access == std::vector{sparse, unused, unused, unused, unused, whole, whole, whole, whole});
+  std::vector<TensorAccess> access;
+  for (const TensorUse& use : lowered.uses) access.push_back(use.access);
+  CHECK(access == std::vector{sparse, unused, unused, unused, unused, whole, whole, whole, whole});
   CHECK(lowered.first_use == std::vector<std::size_t>{0, 7, 8, 5, 6});
   REQUIRE(lowered.derived.size() == 2);
   CHECK(lowered.derived[0].name == "norm/scale");
