@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "converter/src/frontends/keras/binding/bind.h"
 #include "converter/src/frontends/keras/lower.h"
 #include "converter/src/io/json/json.h"
 #include "converter/src/readers/detect.h"
@@ -13,6 +12,7 @@
 #include "runtime/src/base/message.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/json_mutator.h"
+#include "tests/support/bound_source.h"
 #include "tests/support/files.h"
 
 namespace weightmap::fuzz {
@@ -53,7 +53,7 @@ void run_config(std::string_view text) {
   const json::Value input = json::parse(text, "input");
   Source source = source_of(input);
   source.config = KerasConfig{json::write(input["model"]), input.at("keras").as_string(), "tensorflow"};
-  const keras::Binding binding = keras::bind(source);
+  const keras::Binding binding = test::bind_and_arrange(source);
   if (!binding.architecture) return;
   lowering::Lowered lowered = lowering::lower(*binding.architecture, source.tensors);
   if (lowered.graph.empty()) return;
@@ -115,7 +115,7 @@ Seeds config_seeds() {
   }
   for (const auto& path : fixtures_in("layers", {".h5", ".keras"})) {
     Source source = open_source(path);
-    keras::bind(source);
+    test::bind_and_arrange(source);
     const json::Value model = json::parse(source.config.value().json, path.native());
     if (!model["config"]["output_layers"].is_array()) continue;
     for (const json::Value& output : model["config"]["output_layers"].as_array()) {

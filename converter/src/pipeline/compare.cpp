@@ -5,7 +5,7 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/frontends/keras/bind.h"
 #include "converter/src/pipeline/conversion_plan.h"
 #include "converter/src/readers/detect.h"
 #include "converter/src/source/element_streams.h"
@@ -98,7 +98,8 @@ std::vector<std::string> compare_with_source(const std::filesystem::path& contai
   const Model model = Model::open(container);
   converter::Progress reporter(progress, source);
   converter::Source opened = converter::open_source(source, reporter.keep_alive());
-  converter::keras::bind(opened, converter::given_architecture(model));
+  const auto binding = converter::keras::bind(opened, converter::given_architecture(model));
+  arrange_tensors(opened, binding.hints, converter::TrainingState::keep);
   auto differences = converter::compare(model, opened, reporter);
   opened.check_whole();
   return differences;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
-#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/frontends/keras/bind.h"
+#include "converter/src/frontends/keras/config/config_file.h"
 #include "converter/src/frontends/keras/lower.h"
 #include "converter/src/pipeline/narrowing.h"
 #include "converter/src/readers/detect.h"
+#include "converter/src/source/arrangement.h"
 #include "converter/src/source/folder.h"
 #include "converter/src/source/format.h"
 #include "converter/src/source/source_limits.h"
@@ -36,17 +38,6 @@ TensorSummary summarise(const SourceTensor& tensor, DType dtype) {
   return {tensor.name, tensor.source_name, dtype, tensor.shape, size};
 }
 
-// Binding put them last, so the positions of the others stay as they are.
-void drop_training_state(Source& source, ConvertSummary& summary) {
-  const auto first = std::find_if(source.tensors.begin(), source.tensors.end(), [](const SourceTensor& tensor) {
-    return tensor.role == Role::training || tensor.role == Role::state;
-  });
-  for (auto tensor = first; tensor != source.tensors.end(); ++tensor) {
-    summary.dropped.push_back(summarise(*tensor, tensor->dtype));
-  }
-  source.tensors.erase(first, source.tensors.end());
-}
-
 std::vector<std::pair<std::string, std::string>> metadata_of(const Source& source, bool architecture_given) {
   std::vector<std::pair<std::string, std::string>> metadata = {{"source_kind", source.kind},
                                                                {"writer_version", std::string(version())}};
@@ -62,10 +53,7 @@ std::vector<std::pair<std::string, std::string>> metadata_of(const Source& sourc
 ContainerContents contents_of(Source& source, const keras::Binding& binding, const ConvertOptions& options) {
   lowering::Lowered lowered = binding.architecture ? lowering::lower(*binding.architecture, source.tensors)
                                                    : lowering::Lowered{.reasons = {binding.reason}};
-  if (!lowered.misfit.empty() && !options.architecture.empty()) {
-    fail(ErrorCode::damaged, printable(source.path.string()),
-         ": the weights do not fit the architecture: ", lowered.misfit);
-  }
+  if (!lowered.misfit.empty() && !options.architecture.empty()) keras::fail_weights_do_not_fit(source, lowered.misfit);
   ContainerContents contents{.first_use = std::move(lowered.first_use),
                              .metadata = metadata_of(source, !options.architecture.empty()),
                              .graph = std::move(lowered.graph)};
@@ -101,15 +89,17 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   Source source = open_source(path, progress.keep_alive());
   std::optional<KerasConfig> given;
   if (!options.architecture.empty()) given = read_architecture(options.architecture, progress);
-  const bool listed_by_path = std::holds_alternative<VariableGroups>(source.structure);
-  const keras::Binding binding = keras::bind(source, given);
+  keras::Binding binding = keras::bind(source, given);
+  const Arrangement arrangement =
+      arrange_tensors(source, binding.hints, options.keep_training_state ? TrainingState::keep : TrainingState::drop);
+  binding.renumber(arrangement.positions);
   progress.report(0, 0);
 
   Plan plan{.check_source = source.check_whole};
   ConvertSummary& summary = plan.summary;
-  if (!options.keep_training_state) drop_training_state(source, summary);
+  for (const SourceTensor& tensor : arrangement.dropped) summary.dropped.push_back(summarise(tensor, tensor.dtype));
   plan.contents = contents_of(source, binding, options);
-  if (listed_by_path && !binding.architecture) {
+  if (std::holds_alternative<VariableGroups>(source.structure) && !binding.architecture) {
     plan.contents.metadata.emplace_back("weight_order", "by_path");
     source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
   }

@@ -1,4 +1,4 @@
-// From a path to the contents of its container: detect, bind, drop training state, lower.
+// From a path to the contents of its container: detect, bind, arrange the tensors, lower.
 #pragma once
 
 #include <weightmap/convert.h>

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "converter/src/frontends/keras/binding/bind.h"
 #include "converter/src/readers/detect.h"
 #include "tests/converter/readers/tensorflow/listing.h"
+#include "tests/support/bound_source.h"
 #include "tests/support/catch.h"
 
 namespace weightmap::test {
@@ -27,7 +27,7 @@ Strings names_with(const Source& source, Role role) {
 
 Source bound(const fs::path& path, const fs::path& architecture = {}) {
   Source source = open_source(path);
-  converter::keras::bind(source, architecture.empty() ? std::nullopt : open_source(architecture).config);
+  test::bind_and_arrange(source, architecture.empty() ? std::nullopt : open_source(architecture).config);
   return source;
 }
 
@@ -282,7 +282,7 @@ TEST_CASE("a SavedModel has the names, order and bytes of the same model in HDF5
   const std::string folder = GENERATE("tf1_14/export/", "tf2_4/keras/", "tf2_19/keras/", "tf2_19/normalization/");
   INFO(folder);
   Source source = open_source(saved(folder + "model.model"));
-  CHECK(converter::keras::bind(source).reason.empty());
+  CHECK(test::bind_and_arrange(source).reason.empty());
   CHECK(kept(source) == kept(bound(saved(folder + "model.h5"))));
 }
 

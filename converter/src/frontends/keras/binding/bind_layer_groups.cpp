@@ -298,13 +298,13 @@ std::vector<std::size_t> stored_order(const LayerGroups& structure) {
   return order;
 }
 
-std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& structure) {
+TensorHints name_layer_groups(const Source& source, const LayerGroups& structure) {
   const bool regroup = models_keep_layer_order(writer_of_version(source.keras_version));
-  std::vector<std::size_t> order;
+  TensorHints hints;
   const auto add = [&](std::string_view layer, const Stored& stored) {
     const std::vector<std::string> paths = paths_of(layer, stored);
     for (std::size_t i = 0; i < stored.size(); ++i) {
-      source.tensors[stored[i].tensor].name = layer.empty() ? paths[i] : concat(layer, "/", paths[i]);
+      hints.names[stored[i].tensor] = layer.empty() ? paths[i] : concat(layer, "/", paths[i]);
     }
     // A nested model is stored with its trainable weights first, but lists each layer's weights together.
     std::unordered_map<std::string_view, std::size_t> scope_ranks;
@@ -316,11 +316,11 @@ std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& st
       ranked.emplace_back(scope_ranks.emplace(scope, i).first->second, i);
     }
     std::ranges::sort(ranked);
-    for (const auto& [rank, i] : ranked) order.push_back(stored[i].tensor);
+    for (const auto& [rank, i] : ranked) hints.order.push_back(stored[i].tensor);
   };
   for (const LayerGroup& group : structure.groups) add(group.layer, group.weights);
   add("", structure.top_level);
-  return order;
+  return hints;
 }
 
 }  // namespace weightmap::converter::keras

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/architecture.h"
-#include "converter/src/source/source.h"
+#include "converter/src/source/arrangement.h"
 
 namespace weightmap::converter::keras {
 
@@ -15,7 +15,7 @@ void bind_layer_groups(const Source& source, const LayerGroups& structure, Archi
 /// The tensors as the file lists them. Before Keras 2.3 that is the order of `get_weights()`, whatever was frozen.
 std::vector<std::size_t> stored_order(const LayerGroups& structure);
 
-/// Names the tensors without a config, and returns them in the order of `get_weights()`, as far as the file shows it.
-std::vector<std::size_t> name_layer_groups(Source& source, const LayerGroups& structure);
+/// Without a config: the names, and the order of `get_weights()`, as far as the file shows it.
+TensorHints name_layer_groups(const Source& source, const LayerGroups& structure);
 
 }  // namespace weightmap::converter::keras

@@ -247,7 +247,7 @@ void bind_object_graph(Source& source, const ObjectGraph& graph, Architecture& a
   }
 }
 
-std::vector<std::size_t> name_object_graph(Source& source, const ObjectGraph& graph) {
+TensorHints name_object_graph(const Source& source, const ObjectGraph& graph) {
   ObjectWalker objects(source, graph);
   const std::vector<NodeId> weights = objects.weights_below(0);
   const std::string_view scope = model_scope(objects, weights);
@@ -266,11 +266,12 @@ std::vector<std::size_t> name_object_graph(Source& source, const ObjectGraph& gr
     names.push_back(layer == name ? std::string() : concat(layer, "/", weight_path(layer, name)));
     ++uses[names.back()];
   }
+  TensorHints hints{.order = order};
   for (std::size_t position = 0; position < order.size(); ++position) {
     const std::string& name = names[position];
-    if (!name.empty() && uses[name] == 1) source.tensors[order[position]].name = name;
+    if (!name.empty() && uses[name] == 1) hints.names[order[position]] = name;
   }
-  return order;
+  return hints;
 }
 
 }  // namespace weightmap::converter::keras

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/architecture.h"
-#include "converter/src/source/source.h"
+#include "converter/src/source/arrangement.h"
 
 namespace weightmap::converter::keras {
 
@@ -13,8 +13,8 @@ namespace weightmap::converter::keras {
 /// objects are not those of this architecture. Shapes are for the caller to check.
 void bind_object_graph(Source& source, const ObjectGraph& graph, Architecture& architecture);
 
-/// Without a config: names the tensors after their variables, and returns the weights in the order in which their
+/// Without a config: names the tensors after their variables, and orders the weights as their
 /// owners hold them.
-std::vector<std::size_t> name_object_graph(Source& source, const ObjectGraph& graph);
+TensorHints name_object_graph(const Source& source, const ObjectGraph& graph);
 
 }  // namespace weightmap::converter::keras

@@ -19,4 +19,7 @@ std::vector<std::string> weight_paths(std::string_view layer, const std::vector<
 /// For each layer, what precedes its weights' names: "encoder/bn/", or "" for the model itself.
 std::vector<std::string> name_prefixes(const Architecture& architecture);
 
+/// Throws if the names of nested layers add up to more than a container can hold.
+inline void check_name_lengths(const Architecture& architecture) { name_prefixes(architecture); }
+
 }  // namespace weightmap::converter::keras

@@ -109,7 +109,7 @@ bool path_precedes(std::string_view left, std::string_view right) {
   return std::ranges::lexicographical_compare(split(left, '/'), split(right, '/'), {}, sort_key, sort_key);
 }
 
-std::vector<std::size_t> name_variable_groups(Source& source, const VariableGroups& structure) {
+TensorHints name_variable_groups(const Source& source, const VariableGroups& structure) {
   std::unordered_map<std::string_view, std::string_view> layer_names;
   std::vector<const Group*> groups;
   for (const Group& group : structure.groups) {
@@ -119,9 +119,9 @@ std::vector<std::size_t> name_variable_groups(Source& source, const VariableGrou
   std::ranges::sort(groups, path_precedes, &Group::path);
 
   constexpr std::size_t kMostSteps = 256;  // Each step costs a look-up of the path so far.
-  std::vector<std::size_t> order;
+  TensorHints hints;
   for (const Group* group : groups) {
-    order.insert(order.end(), group->tensors.begin(), group->tensors.end());
+    hints.order.insert(hints.order.end(), group->tensors.begin(), group->tensors.end());
     const std::vector<std::string_view> steps = split(group->path, '/');
     if (group->layer_name.empty() || steps.size() > kMostSteps) continue;
     std::string prefix;
@@ -132,11 +132,11 @@ std::vector<std::size_t> name_variable_groups(Source& source, const VariableGrou
     }
     const std::vector<std::string> names = guess_variable_names(source, *group);
     for (std::size_t i = 0; i < names.size(); ++i) {
-      SourceTensor& tensor = source.tensors[group->tensors[i]];
-      if (tensor.role == Role::weight) tensor.name = prefix + names[i];
+      const std::size_t tensor = group->tensors[i];
+      if (source.tensors[tensor].role == Role::weight) hints.names[tensor] = prefix + names[i];
     }
   }
-  return order;
+  return hints;
 }
 
 }  // namespace weightmap::converter::keras

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/src/source/source.h"
+#include "converter/src/source/arrangement.h"
 
 namespace weightmap::converter::keras {
 
@@ -22,8 +22,8 @@ std::vector<std::string> guess_variable_names(const Source& source, const Variab
 /// Whether `left` comes before `right` when numbers in names count by value, and a forward layer precedes its twin.
 bool path_precedes(std::string_view left, std::string_view right);
 
-/// Names the tensors of the groups that carry a layer's name. Returns all tensors by path: the file does not record
+/// Names the tensors of the groups that carry a layer's name. Orders all tensors by path: the file does not record
 /// the order of layers of different classes.
-std::vector<std::size_t> name_variable_groups(Source& source, const VariableGroups& structure);
+TensorHints name_variable_groups(const Source& source, const VariableGroups& structure);
 
 }  // namespace weightmap::converter::keras

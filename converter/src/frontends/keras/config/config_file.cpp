@@ -1,5 +1,6 @@
-// Architecture files, as people save them.
-#include "converter/src/frontends/keras/binding/bind.h"
+#include "converter/src/frontends/keras/config/config_file.h"
+
+#include "converter/src/io/json/json.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::keras {

@@ -200,11 +200,11 @@ Results global_pooling(LayerCall& call) {
   x.expect_rank(call.spatial_rank() + 2);
   const Integers axes = count_from(1, x.rank() - 1);
   const auto mask = function == ReduceFunction::mean && x.rank() == 3 ? call.mask() : std::nullopt;
-  if (!mask) return {channels.restore(reduce(function, x, axes, result))};
+  if (!mask) return {channels.restore(reduce(function, x, axes, keep))};
   mask->expect_rank(2);
   const Value real = expand(as_float(as_truth(*mask)), -1);
-  const Value sum = reduce(ReduceFunction::sum, x * real, axes, result);
-  return {channels.restore(sum / reduce(ReduceFunction::sum, real, axes, result))};
+  const Value sum = reduce(ReduceFunction::sum, x * real, axes, keep);
+  return {channels.restore(sum / reduce(ReduceFunction::sum, real, axes, keep))};
 }
 
 constexpr LayerRule kConvolutionRules[] = {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "converter/src/frontends/keras/binding/bind.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
 #include "converter/src/readers/detect.h"
 #include "runtime/src/base/message.h"
+#include "tests/support/bound_source.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
 
@@ -197,7 +197,7 @@ TEST_CASE("A config that cannot be understood is only a reason for having no gra
       Case{sequential(R"({"class_name": "Mine", "config": {"name": "m"}})"), "'m' (Mine) is a custom layer"});
   Source source = open_source(test::fixture("binding/keras2/nested.h5"));
   source.config.value().json = config;
-  const Binding binding = bind(source);
+  const Binding binding = test::bind_and_arrange(source);
   CHECK_FALSE(binding.architecture);
   CHECK_THAT(binding.reason, mentions(reason));
   CHECK(source.tensors.front().name == "middle/first/gamma");
@@ -208,8 +208,8 @@ TEST_CASE("Names decide a nested model's order when the config's frozen layers a
   Source thawed = as_saved;
   std::string& text = thawed.config.value().json;
   text.replace(text.find("\"trainable\": false"), 18, "\"trainable\": true");
-  REQUIRE(bind(as_saved).architecture);
-  REQUIRE(bind(thawed).architecture);
+  REQUIRE(test::bind_and_arrange(as_saved).architecture);
+  REQUIRE(test::bind_and_arrange(thawed).architecture);
   for (std::size_t i = 0; i < thawed.tensors.size(); ++i)
     CHECK(thawed.tensors[i].source_name == as_saved.tensors[i].source_name);
 }
@@ -220,11 +220,13 @@ TEST_CASE("An archive that lacks a weight is damaged, and one with a weight too 
   auto& tensors = std::ranges::find(groups, "layers/dense", &VariableGroups::Group::path)->tensors;
   SECTION("lacking") {
     tensors.pop_back();
-    CHECK_THROWS_WITH(bind(source), mentions("nested.keras") && mentions("'bias' of layer 'dense_1'"));
+    CHECK_THROWS_WITH(test::bind_and_arrange(source),
+                      mentions("nested.keras") && mentions("'bias' of layer 'dense_1'"));
   }
   SECTION("too many") {
     tensors.push_back(tensors.back());
-    CHECK_THAT(bind(source).reason, mentions("'layers/dense/vars/1' of shape (3,) belongs to no weight"));
+    CHECK_THAT(test::bind_and_arrange(source).reason,
+               mentions("'layers/dense/vars/1' of shape (3,) belongs to no weight"));
   }
 }
 

@@ -192,6 +192,23 @@ TEST_CASE("Weights that do not fit a given architecture are an error that names 
   CHECK_THROWS_WITH(converted(sample(weights), generation / "recurrent.h5"), mentions("do not fit the architecture"));
 }
 
+TEST_CASE("A misfit has one error code, whether binding finds it or only the shape of a layer's input shows it") {
+  const test::ScratchFolder folder;
+  using Change = std::pair<std::string, std::string>;
+  const auto [from, to] = GENERATE(Change{"\"units\": 3", "\"units\": 4"}, Change{"[null, 3]", "[null, 5]"});
+  std::string config = test::read_file(sample("keras2/nested.json"));
+  for (auto at = config.find(from); at != std::string::npos; at = config.find(from))
+    config.replace(at, from.size(), to);
+  test::write_file(folder / "other.json", config);
+  try {
+    converted(sample("keras2/nested.weights-only.h5"), folder / "other.json");
+    FAIL("it converted");
+  } catch (const Error& error) {
+    CHECK(error.code() == ErrorCode::damaged);
+    CHECK_THAT(error.what(), mentions("the weights do not fit the architecture"));
+  }
+}
+
 TEST_CASE("Architecture files are read as people save them") {
   const test::ScratchFolder folder;
   const fs::path weights = sample("keras3/nested.weights.h5");

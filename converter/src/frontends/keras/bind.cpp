@@ -1,0 +1,94 @@
+#include "converter/src/frontends/keras/bind.h"
+
+#include <algorithm>
+
+#include "converter/src/frontends/keras/binding/bind_weights.h"
+#include "converter/src/frontends/keras/binding/misfit.h"
+#include "converter/src/frontends/keras/binding/shared_copies.h"
+#include "converter/src/frontends/keras/binding/tensor_hints.h"
+#include "converter/src/frontends/keras/binding/variable_names.h"
+#include "converter/src/frontends/keras/config/normalise.h"
+#include "converter/src/frontends/keras/config/release.h"
+
+namespace weightmap::converter::keras {
+namespace {
+
+std::string custom_layers_of(const Architecture& architecture) {
+  std::string list;
+  for (const Layer& layer : architecture.layers) {
+    if (layer.kind == Layer::Kind::custom) list += concat("; ", label(layer), " is a custom layer");
+  }
+  return list;
+}
+
+/// The writer of the weights decides their layout, and is the best guess where a config states no version.
+void learn_from_weights(const Source& source, Writer& writer) {
+  if (!source.backend.empty()) writer.backend = source.backend;
+  const Writer of_weights = writer_of_version(source.keras_version);
+  if (writer.keras.major == 0 && of_weights.generation == writer.generation) writer.keras = of_weights.keras;
+}
+
+Binding read_architecture(const Source& source) {
+  if (!source.config) return {.reason = "the source has no Keras config"};
+  try {
+    Architecture architecture = normalise(*source.config);
+    if (!architecture.root().graph) {
+      return {.reason = concat("the model is of the custom class ", quote(architecture.root().saved_class_name),
+                               ", whose calls are Python code")};
+    }
+    learn_from_weights(source, architecture.writer);
+    return {.architecture = std::move(architecture)};
+  } catch (const Error& error) {
+    return {.reason = concat("the Keras config cannot be read: ", error.what())};
+  }
+}
+
+bool has_weights(const Source& source) {
+  return std::ranges::any_of(source.tensors, [](const SourceTensor& tensor) { return tensor.role == Role::weight; });
+}
+
+}  // namespace
+
+void Binding::renumber(const NewPositions& positions) {
+  hints = {};
+  if (!architecture) return;
+  for (Layer& layer : architecture->layers) {
+    for (Weight& weight : layer.weights) {
+      if (weight.tensor) weight.tensor = positions[*weight.tensor];
+    }
+  }
+}
+
+Binding bind(Source& source, const std::optional<KerasConfig>& given) {
+  if (given) source.config = given;
+  if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) mark_variable_state(source, *variables);
+
+  Binding binding = read_architecture(source);
+  if (binding.architecture) {
+    try {
+      bind_weights(source, *binding.architecture, !given);
+    } catch (const Error& error) {
+      const std::string custom = custom_layers_of(*binding.architecture);
+      // A model that was saved before it was built has a config and no weights.
+      const bool certain =
+          dynamic_cast<const Contradiction*>(&error) != nullptr && custom.empty() && has_weights(source);
+      if (given || certain) fail_weights_do_not_fit(source, error.what());
+      binding = {.reason = concat("the weights could not be matched to the config: ", error.what(), custom)};
+    }
+  }
+  if (!binding.architecture) {
+    binding.hints = hints_from_structure(source);
+    return binding;
+  }
+  // This reads tensors, so an error here is the file's and says nothing about the architecture.
+  if (std::holds_alternative<LayerGroups>(source.structure)) merge_shared_copies(source, *binding.architecture);
+  mark_bound_weights(source, *binding.architecture);
+  binding.hints = hints_from_architecture(source, *binding.architecture);
+  return binding;
+}
+
+void fail_weights_do_not_fit(const Source& source, std::string_view detail) {
+  fail(ErrorCode::damaged, printable(source.path.string()), ": the weights do not fit the architecture: ", detail);
+}
+
+}  // namespace weightmap::converter::keras

@@ -1,0 +1,59 @@
+#include "converter/src/frontends/keras/binding/bind_weights.h"
+
+#include <unordered_map>
+
+#include "converter/src/frontends/keras/binding/bind_layer_groups.h"
+#include "converter/src/frontends/keras/binding/bind_object_graph.h"
+#include "converter/src/frontends/keras/binding/bind_variable_groups.h"
+#include "converter/src/frontends/keras/binding/layer_weights.h"
+#include "converter/src/frontends/keras/binding/misfit.h"
+#include "converter/src/frontends/keras/binding/names.h"
+#include "converter/src/frontends/keras/binding/weight_order.h"
+
+namespace weightmap::converter::keras {
+namespace {
+
+/// For sources that are a flat list of tensors, such as a TF1 checkpoint of a Keras model or our own export.
+void bind_by_name(const Source& source, Architecture& architecture) {
+  std::unordered_map<std::string, std::size_t> by_name;
+  for (std::size_t i = 0; i < source.tensors.size(); ++i) by_name[weight_path("", source.tensors[i].name)] = i;
+  for (std::size_t i = 0; i < source.tensors.size(); ++i) by_name[source.tensors[i].name] = i;
+  const std::vector<std::string> prefixes = name_prefixes(architecture);
+  for (const Slot slot : weights_order(architecture, 0)) {
+    Layer& layer = architecture.layers[slot.layer];
+    Weight& weight = layer.weights[slot.weight];
+    const auto found = by_name.find(prefixes[slot.layer] + weight.name);
+    if (found == by_name.end()) fail(ErrorCode::unsupported, missing_text(layer, weight));
+    weight.tensor = found->second;
+  }
+}
+
+}  // namespace
+
+void bind_weights(Source& source, Architecture& architecture, bool own_config) {
+  if (const auto* layers = std::get_if<LayerGroups>(&source.structure)) {
+    bind_layer_groups(source, *layers, architecture, own_config);
+  } else if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) {
+    bind_variable_groups(source, *variables, architecture, own_config);
+  } else if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) {
+    bind_object_graph(source, *objects, architecture);
+  } else {
+    bind_by_name(source, architecture);
+  }
+  for (const Slot slot : weights_order(architecture, 0)) {
+    const Layer& layer = architecture.layers[slot.layer];
+    const Weight& weight = layer.weights[slot.weight];
+    if (!weight.tensor) fail_missing(layer, weight);
+    const SourceTensor& tensor = source.tensors[*weight.tensor];
+    if (!fits(layer, weight, tensor.shape)) throw Contradiction(misfit_text(layer, weight, tensor));
+  }
+  check_name_lengths(architecture);
+}
+
+void mark_bound_weights(Source& source, const Architecture& architecture) {
+  for (const Slot slot : weights_order(architecture, 0)) {
+    source.tensors[architecture.layers[slot.layer].weights[slot.weight].tensor.value_or(0)].role = Role::weight;
+  }
+}
+
+}  // namespace weightmap::converter::keras

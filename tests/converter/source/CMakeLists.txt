@@ -1,0 +1,1 @@
+weightmap_add_tests(source_tests weightmap::converter)
