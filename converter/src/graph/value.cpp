@@ -35,6 +35,11 @@ Length::Length(const Value& value, std::int64_t value_axis) : known(value.length
   }
 }
 
+std::int64_t Length::fixed() const {
+  if (source >= 0 && known == kUnknown) refuse("an argument that has to be a constant depends on the input");
+  return known;
+}
+
 Length Length::times(const Length& other) const {
   if (is_rest() || other.is_rest()) return rest();
   const bool follow_other = source < 0 || (known != kUnknown && other.known == kUnknown);

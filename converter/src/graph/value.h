@@ -17,6 +17,8 @@ inline constexpr std::int64_t kUnknown = -1;
 
 constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
 
+struct Length;
+
 struct Value {
   struct Transposition;
 
@@ -25,6 +27,8 @@ struct Value {
   DType dtype = DType::f32;  ///< As Keras sees it: f32 for every float, `boolean`, or an integer type.
   Shape shape;
   bool constant = false;
+  /// Those of an integer scalar or vector that was taken from shapes, as by `tf.shape(x)[0]`.
+  std::vector<Length> elements;
   /// Set on the result of a Transpose, so that the next one can undo it.
   std::shared_ptr<const Transposition> transposition;
 
@@ -50,6 +54,8 @@ struct Length {
   static Length rest() { return {kUnknown}; }
 
   [[nodiscard]] bool is_rest() const { return source < 0 && factor == kUnknown; }
+  /// Refuses one that depends on the input.
+  [[nodiscard]] std::int64_t fixed() const;
   /// `rest()` where the graph cannot express the product.
   [[nodiscard]] Length times(const Length& other) const;
 

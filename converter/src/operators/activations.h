@@ -5,6 +5,9 @@
 
 namespace weightmap::converter::lowering {
 
+inline constexpr Unary kRelu{UnaryFunction::clip, 0, kInfinity};
+inline constexpr Unary kRelu6{UnaryFunction::clip, 0, 6};
+inline constexpr Unary kElu{UnaryFunction::elu, 1, 1, 1};
 inline constexpr Unary kSelu{UnaryFunction::elu, 1.6732632423543772, 1.0507009873554805, 1};
 
 /// min(x, max_value) above the threshold, and negative_slope * (x - threshold) below it.

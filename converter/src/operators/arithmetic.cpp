@@ -95,7 +95,11 @@ Value binary(BinaryFunction function, const Value& a, const Value& b) {
   schema::BinaryT table;
   table.function = function;
   const Value left = cast(a, dtype);
-  return emit(table, left, {cast(b, dtype).id}, compares ? DType::boolean : dtype, broadcast(a.shape, b.shape));
+  Value result = emit(table, left, {cast(b, dtype).id}, compares ? DType::boolean : dtype, broadcast(a.shape, b.shape));
+  if (function == BinaryFunction::multiply && a.elements.size() == 1 && b.elements.size() == 1) {
+    result.elements = {a.elements.front().times(b.elements.front())};
+  }
+  return result;
 }
 
 Value binary(BinaryFunction function, const Value& a, double b) {

@@ -127,4 +127,13 @@ Value einsum(const Equation& equation, const std::vector<Value>& operands, const
   return still_to_add ? result + *still_to_add : result;
 }
 
+Value tensordot(const Value& a, const Integers& axes_of_a, const Value& b, const Integers& axes_of_b) {
+  if (promoted(a.dtype, b.dtype) != DType::f32) refuse("it multiplies integers");
+  if (a.axes(axes_of_a).size() != b.axes(axes_of_b).size()) refuse("its axes do not pair up");
+  std::string left("abcdefgh", a.rank());
+  std::string right("ijklmnop", b.rank());
+  for (std::size_t i = 0; i < axes_of_a.size(); ++i) right[b.axis(axes_of_b[i])] = left[a.axis(axes_of_a[i])];
+  return einsum({{left, right}, without(left, right) + without(right, left)}, {as_float(a), as_float(b)});
+}
+
 }  // namespace weightmap::converter::lowering

@@ -22,4 +22,7 @@ Equation parse_equation(std::string_view text, const Integers& ranks);
 /// Of one or two operands. `bias` is broadcast to the result and added.
 Value einsum(const Equation& equation, const std::vector<Value>& operands, const std::optional<Value>& bias = {});
 
+/// Sums over pairs of axes. The others follow in their order, those of `a` first.
+Value tensordot(const Value& a, const Integers& axes_of_a, const Value& b, const Integers& axes_of_b);
+
 }  // namespace weightmap::converter::lowering

@@ -232,7 +232,10 @@ Value concatenate(const std::vector<Value>& parts, std::int64_t axis) {
   for (std::size_t i = 1; i < parts.size(); ++i) others.push_back(cast(parts[i], dtype).id);
   schema::ConcatT table;
   table.axis = narrow(axis);
-  return emit(table, cast(first, dtype), others, dtype, shape);
+  Value result = emit(table, cast(first, dtype), others, dtype, shape);
+  for (const Value& part : parts) result.elements = joined(std::move(result.elements), part.elements);
+  if (!is_integer(dtype) || shape != Shape{std::ssize(result.elements)}) result.elements.clear();
+  return result;
 }
 
 Value gather(const Value& table, const Value& ids, std::int64_t axis, bool wrap_negative) {

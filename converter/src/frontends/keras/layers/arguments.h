@@ -18,8 +18,6 @@ struct Tensor {
 
   Value value;
   std::optional<Value> mask;
-  /// The elements of an integer scalar or vector that was taken from shapes, as by `tf.shape(x)[0]`.
-  Lengths lengths;
   /// In a result that is, to Keras, the very tensor that went in: that one, whose mask is then this one's too.
   Tensor* same_as = nullptr;
 };
