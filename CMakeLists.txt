@@ -4,7 +4,8 @@ project(weightmap VERSION 1.0.0 LANGUAGES C CXX
 
 option(WEIGHTMAP_BUILD_CONVERTER "Build the converter and the command line (needs HDF5)" ON)
 option(WEIGHTMAP_BUILD_TESTS "Build the tests (needs Catch2)" OFF)
-option(WEIGHTMAP_PORTABLE_POSIX "Use plain POSIX calls only, as on macOS" OFF)
+option(WEIGHTMAP_BUILD_FUZZER "Link the fuzz targets with libFuzzer, as tests/fuzz/run does (needs Clang)" OFF)
+option(WEIGHTMAP_PORTABLE_POSIX "Use plain POSIX calls only, and none that are particular to Linux" OFF)
 option(WEIGHTMAP_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,7 +32,7 @@ endif()
 
 include(GNUInstallDirs)
 include(tools/cmake/dependencies.cmake)
-find_package(Threads REQUIRED)
+include(tools/cmake/unity.cmake)
 
 add_subdirectory(schema)
 add_subdirectory(runtime)
@@ -43,4 +44,3 @@ if(WEIGHTMAP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-include(tools/cmake/unity.cmake)

@@ -1,4 +1,4 @@
-weightmap_find_headers(xxhash xxhash.h libxxhash-dev)
+add_subdirectory(src/kernels)  # Sets kernel_sources.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/kernels/")
@@ -7,7 +7,7 @@ if(WEIGHTMAP_PORTABLE_POSIX OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 else()
   list(FILTER sources EXCLUDE REGEX "_posix\\.cpp$")
 endif()
-add_library(weightmap_runtime STATIC ${sources})
+add_library(weightmap_runtime STATIC ${sources} ${kernel_sources})
 add_library(weightmap::runtime ALIAS weightmap_runtime)
 set_target_properties(weightmap_runtime PROPERTIES EXPORT_NAME runtime)
 target_compile_features(weightmap_runtime PUBLIC cxx_std_20)
@@ -23,4 +23,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set_property(SOURCE src/base/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
 endif()
 
-include(src/kernels/kernels.cmake)
+weightmap_unity_build(weightmap_runtime)

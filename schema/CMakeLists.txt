@@ -1,7 +1,3 @@
-find_program(WEIGHTMAP_FLATC flatc)
-weightmap_require(WEIGHTMAP_FLATC "flatc" flatbuffers-compiler)
-weightmap_find_headers(flatbuffers flatbuffers/flatbuffers.h libflatbuffers-dev)
-
 set(generated_root "${PROJECT_BINARY_DIR}/generated")
 set(generated_headers)
 foreach(name dtype index graph)

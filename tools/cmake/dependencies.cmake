@@ -1,4 +1,5 @@
-# Finding system libraries, with a message that names the package to install.
+# Finds the system's libraries. A missing one stops with the name of the package to install.
+list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 
 function(weightmap_require variable what package)
   if(NOT ${variable})
@@ -6,19 +7,61 @@ function(weightmap_require variable what package)
   endif()
 endfunction()
 
-# Defines the target weightmap_dep_<name> for a library of which only headers are used.
-function(weightmap_find_headers name header package)
-  if(TARGET weightmap_dep_${name})
-    return()
-  endif()
-  find_path(WEIGHTMAP_${name}_INCLUDE_DIR ${header})
-  weightmap_require(WEIGHTMAP_${name}_INCLUDE_DIR "<${header}>" ${package})
-  add_library(weightmap_dep_${name} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(weightmap_dep_${name} INTERFACE "${WEIGHTMAP_${name}_INCLUDE_DIR}")
+# weightmap_add_header_library(NAME INCLUDES FOLDER... [RENAME IDENTIFIER...]) defines weightmap_dep_<NAME>.
+# The linker keeps one copy of each inline function, so an application that uses another release of the same library
+# would run our code against its layout. RENAME gives the library's namespace a name that no one else has.
+function(weightmap_add_header_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "INCLUDES;RENAME")
+  add_library(weightmap_dep_${name} INTERFACE IMPORTED)
+  target_include_directories(weightmap_dep_${name} INTERFACE ${given_INCLUDES})
+  foreach(identifier IN LISTS given_RENAME)
+    target_compile_definitions(weightmap_dep_${name} INTERFACE ${identifier}=weightmap_${identifier})
+  endforeach()
 endfunction()
 
-# Prefers the static library from the folder that has either: each shared one adds to a program's start-up time.
-function(weightmap_find_static_or_shared variable name package)
-  find_library(${variable} NAMES lib${name}.a ${name} NAMES_PER_DIR)
-  weightmap_require(${variable} "the library ${name}" ${package})
-endfunction()
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+weightmap_require(PKG_CONFIG_FOUND "pkg-config" pkg-config)
+
+find_program(WEIGHTMAP_FLATC flatc)
+weightmap_require(WEIGHTMAP_FLATC "flatc" flatbuffers-compiler)
+find_package(FlatBuffers 2.0 CONFIG QUIET)
+weightmap_require(FlatBuffers_FOUND "FlatBuffers 2.0 or later" libflatbuffers-dev)
+if(TARGET flatbuffers::flatbuffers)
+  get_target_property(flatbuffers_includes flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
+else()
+  get_target_property(flatbuffers_includes flatbuffers::flatbuffers_shared INTERFACE_INCLUDE_DIRECTORIES)
+endif()
+weightmap_add_header_library(flatbuffers INCLUDES ${flatbuffers_includes} RENAME flatbuffers)
+
+pkg_check_modules(weightmap_xxhash QUIET libxxhash>=0.8)
+weightmap_require(weightmap_xxhash_FOUND "xxHash 0.8 or later" libxxhash-dev)
+weightmap_add_header_library(xxhash INCLUDES ${weightmap_xxhash_INCLUDE_DIRS})  # Its functions are all static.
+
+pkg_check_modules(weightmap_highway QUIET libhwy>=1.0)
+weightmap_require(weightmap_highway_FOUND "Highway 1.0 or later" libhwy-dev)
+weightmap_add_header_library(highway INCLUDES ${weightmap_highway_INCLUDE_DIRS} RENAME hwy)
+
+if(WEIGHTMAP_BUILD_CONVERTER)
+  pkg_check_modules(weightmap_rapidjson QUIET RapidJSON>=1.1)
+  weightmap_require(weightmap_rapidjson_FOUND "RapidJSON 1.1 or later" rapidjson-dev)
+  weightmap_add_header_library(rapidjson INCLUDES ${weightmap_rapidjson_INCLUDE_DIRS} RENAME rapidjson)
+
+  find_package(Protozero 1.7 QUIET)
+  weightmap_require(Protozero_FOUND "protozero 1.7 or later" libprotozero-dev)
+  weightmap_add_header_library(protozero INCLUDES ${Protozero_INCLUDE_DIR} RENAME protozero)
+
+  find_package(CLI11 2.1 CONFIG QUIET)
+  weightmap_require(CLI11_FOUND "CLI11 2.1 or later" libcli11-dev)
+
+  include("${CMAKE_CURRENT_LIST_DIR}/weightmap-libraries.cmake")
+  # Each shared library would add a tenth to the time that `weightmap` takes to start.
+  set(usual_suffixes ${CMAKE_FIND_LIBRARY_SUFFIXES})
+  list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES "${CMAKE_STATIC_LIBRARY_SUFFIX}")
+  weightmap_find_exchange_libraries()
+  set(CMAKE_FIND_LIBRARY_SUFFIXES ${usual_suffixes})
+  weightmap_find_converter_libraries()
+  if(weightmap_missing_libraries)
+    message(FATAL_ERROR "${weightmap_missing_libraries}")
+  endif()
+endif()

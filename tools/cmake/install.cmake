@@ -2,19 +2,19 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/weightmap")
-install(TARGETS weightmap_runtime EXPORT weightmap)
+install(TARGETS weightmap_runtime EXPORT weightmap-runtime-targets)
+install(EXPORT weightmap-runtime-targets NAMESPACE weightmap:: DESTINATION "${package_folder}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/" TYPE INCLUDE)
 if(WEIGHTMAP_BUILD_CONVERTER)
-  # Libraries from outside the system's folders, as in a conda environment, must still be found.
-  set_target_properties(weightmap_cli weightmap-convert PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS weightmap_cli weightmap-convert)
-  install(TARGETS weightmap_converter weightmap_exchange EXPORT weightmap)
+  install(TARGETS weightmap_converter weightmap_exchange EXPORT weightmap-converter-targets)
+  install(EXPORT weightmap-converter-targets NAMESPACE weightmap:: DESTINATION "${package_folder}")
+  install(FILES "${CMAKE_CURRENT_LIST_DIR}/weightmap-libraries.cmake" DESTINATION "${package_folder}")
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/converter/include/" TYPE INCLUDE)
 endif()
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" TYPE DOC)
 
-install(EXPORT weightmap NAMESPACE weightmap:: FILE weightmap-targets.cmake DESTINATION "${package_folder}")
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/weightmap-config.cmake.in" weightmap-config.cmake
                               INSTALL_DESTINATION "${package_folder}")
 write_basic_package_version_file(weightmap-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -12,6 +12,7 @@ nanobind_add_module(weightmap_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(weightmap_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(weightmap_python PRIVATE weightmap::runtime)
+weightmap_unity_build(weightmap_python)
 if(NOT APPLE)
   # TensorFlow brings a FlatBuffers of its own, whose symbols must not meet ours.
   target_link_options(weightmap_python PRIVATE "LINKER:--exclude-libs,ALL")

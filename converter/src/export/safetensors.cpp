@@ -1,11 +1,10 @@
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
 #include <weightmap/export.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "converter/src/export/tensor_copier.h"
+#include "converter/src/io/json/json.h"
 #include "converter/src/io/output_file.h"
 #include "converter/src/io/safetensors_dtypes.h"
 #include "runtime/src/base/message.h"
@@ -14,12 +13,9 @@
 namespace weightmap {
 namespace {
 
-using HeaderWriter = rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
-                                       rapidjson::CrtAllocator, rapidjson::kWriteValidateEncodingFlag>;
+namespace json = converter::json;
 
-constexpr std::uint64_t kLongestSafetensorsHeader = 100'000'000;  // What the safetensors library reads.
-
-[[noreturn]] void refuse(const Model& model, const Tensor& tensor, std::string_view problem) {
+[[noreturn]] void fail_unexportable(const Model& model, const Tensor& tensor, std::string_view problem) {
   fail(ErrorCode::unsupported, printable(model.path()), ": safetensors cannot hold tensor ", quote(tensor.name()), ", ",
        problem, "; export to .npz instead");
 }
@@ -34,29 +30,18 @@ std::vector<std::size_t> data_order(const TensorList& tensors) {
   return order;
 }
 
-void write_entry(HeaderWriter& json, const Model& model, const Tensor& tensor, std::uint64_t offset) {
+// One member of the header's object. Each is written alone, since a million of them as values would take gigabytes.
+std::string header_entry(const Model& model, const Tensor& tensor, std::uint64_t offset) {
   const auto& known = converter::kSafetensorsDTypes;
   const auto* dtype = std::find_if(known.begin(), known.end(), [&](auto& row) { return row.first == tensor.dtype(); });
-  if (dtype == known.end()) refuse(model, tensor, concat("which is ", tensor.dtype()));
-  if (tensor.name() == "__metadata__") refuse(model, tensor, "whose name it reserves");
-  // The validation reads up to three bytes past a cut-off character.
-  const std::string padded = concat(tensor.name(), "   ");
-  if (!json.Key(padded.data(), static_cast<rapidjson::SizeType>(tensor.name().size()))) {
-    refuse(model, tensor, "whose name is not UTF-8");
-  }
-  json.StartObject();
-  json.Key("dtype");
-  json.String(dtype->second.data(), static_cast<rapidjson::SizeType>(dtype->second.size()));
-  json.Key("shape");
-  json.StartArray();
-  for (const std::int64_t length : tensor.shape()) json.Int64(length);
-  json.EndArray();
-  json.Key("data_offsets");
-  json.StartArray();
-  json.Uint64(offset);
-  json.Uint64(offset + tensor.bytes().size());
-  json.EndArray();
-  json.EndObject();
+  if (dtype == known.end()) fail_unexportable(model, tensor, concat("which is ", tensor.dtype()));
+  if (tensor.name() == "__metadata__") fail_unexportable(model, tensor, "whose name it reserves");
+  if (!json::is_utf8(tensor.name())) fail_unexportable(model, tensor, "whose name is not UTF-8");
+  json::Value entry;
+  entry.set("dtype", dtype->second);
+  entry.set("shape", json::Array(tensor.shape().begin(), tensor.shape().end()));
+  entry.set("data_offsets", json::Array{offset, offset + tensor.bytes().size()});
+  return concat(json::write(tensor.name()), ':', json::write(entry));
 }
 
 std::string make_header(const Model& model, const std::vector<std::size_t>& order) {
@@ -67,16 +52,12 @@ std::string make_header(const Model& model, const std::vector<std::size_t>& orde
     offsets[position] = end;
     end += tensors[position].bytes().size();
   }
-  rapidjson::StringBuffer text;
-  HeaderWriter json(text);
-  json.StartObject();
+  std::string header = "{";
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    write_entry(json, model, tensors[i], offsets[i]);
-    if (text.GetSize() + 8 > kLongestSafetensorsHeader)
-      refuse(model, tensors[i], "which is one too many for its header");
+    header += concat(i == 0 ? "" : ",", header_entry(model, tensors[i], offsets[i]));
+    if (header.size() + 8 > json::kMaxSize) fail_unexportable(model, tensors[i], "which is one too many for its header");
   }
-  json.EndObject();
-  std::string header(text.GetString(), text.GetSize());
+  header += '}';
   header.resize(round_up<std::size_t>(header.size(), 8), ' ');
   return header;
 }

@@ -3,3 +3,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weightmap-convert ${sources})
 target_link_libraries(weightmap-convert PRIVATE weightmap_cli_common weightmap::converter)
+weightmap_unity_build(weightmap-convert)

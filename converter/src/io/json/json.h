@@ -93,6 +93,9 @@ struct Member {
 /// `bytes` as UTF-8 without a byte-order mark. UTF-16 and UTF-32 are recognised with or without one.
 std::string to_utf8(std::string_view bytes);
 
+/// Whether `text` may be a string of strict JSON. `parse` and `write` pass any bytes through.
+bool is_utf8(std::string_view text);
+
 /// Accepts bare `NaN`, `Infinity` and `-Infinity`, and whatever `to_utf8` does. Errors start with `origin`.
 Value parse(std::string_view bytes, std::string_view origin);
 

@@ -1,4 +1,4 @@
-// Values from text and back: the one user of RapidJSON.
+// Values from text and back.
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <limits>
 
+#include "converter/src/io/decimal.h"
 #include "converter/src/io/json/json.h"
 #include "runtime/src/base/message.h"
 
@@ -25,12 +25,7 @@ Value number_from(std::string_view text) {
   if (const auto read = std::from_chars(text.data(), end, integer); read.ec == std::errc() && read.ptr == end) {
     return integer;
   }
-  double number = std::numeric_limits<double>::quiet_NaN();
-  if (std::from_chars(text.data(), end, number).ec == std::errc::result_out_of_range) {
-    const bool tiny = text.find("e-") != std::string_view::npos || text.find("E-") != std::string_view::npos;
-    number = std::copysign(tiny ? 0 : std::numeric_limits<double>::infinity(), text.starts_with('-') ? -1 : 1);
-  }
-  return number;
+  return parse_double(text).value_or(std::numeric_limits<double>::quiet_NaN());
 }
 
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {

@@ -1,6 +1,7 @@
 #include "converter/src/readers/keras_zip/member_image.h"
 
 #include <fcntl.h>
+#include <isa-l/crc.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -9,12 +10,17 @@
 #include <map>
 #include <memory>
 
-#include "converter/src/io/zip_crc.h"
 #include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
 namespace {
+
+// Every weight of a .keras file passes through here, and ISA-L is several times faster than `zip_crc`. That one cannot
+// use it: `weightmap` links it too, and would start more slowly with one more shared library.
+std::uint32_t extend_crc(std::uint32_t crc, std::span<const std::byte> bytes) {
+  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
 
 // Tensors are streamed in any order, so each range gets a CRC of its own, and they are joined at the end.
 class PiecewiseCrc {
@@ -22,7 +28,7 @@ class PiecewiseCrc {
   void record(std::uint64_t offset, const ByteStream& stream, const ByteSink& sink) {
     Range range;
     stream([&](std::span<const std::byte> piece) {
-      range.crc = zip_crc(range.crc, piece);
+      range.crc = extend_crc(range.crc, piece);
       range.size += piece.size();
       sink(piece);
     });
@@ -35,7 +41,7 @@ class PiecewiseCrc {
     const auto read_up_to = [&](std::uint64_t end) {
       image.file.stream(position, end - position, "a member")([&](std::span<const std::byte> piece) {
         image.keep_alive();
-        crc = zip_crc(crc, piece);
+        crc = extend_crc(crc, piece);
       });
       position = end;
     };

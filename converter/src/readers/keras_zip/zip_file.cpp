@@ -1,8 +1,5 @@
-#include <isa-l/crc.h>
-
 #include <algorithm>
 
-#include "converter/src/io/zip_crc.h"
 #include "converter/src/readers/arrays/npz.h"
 #include "converter/src/readers/keras_zip/formats.h"
 #include "converter/src/readers/keras_zip/keras_parts.h"
@@ -70,10 +67,6 @@ Source read_keras(const Archive& archive, const ZipMember& weights_member, const
 }
 
 Source read_zip(const Probe& probe) {
-  // zlib's CRC is slower than the disk.
-  set_zip_crc([](std::uint32_t crc, std::span<const std::byte> bytes) {
-    return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  });
   const auto archive = std::make_shared<const ZipReader>(probe.path);
   const std::string label = archive->file().label();
   const auto weights = members_named(*archive, kKerasWeightsName);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "converter/src/io/npy_header.h"
 #include "converter/src/readers/tensorflow/crc32c.h"
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
@@ -16,7 +17,8 @@ struct TensorInShard {
   InputFile shard;
   std::string key;
   StoredRange range;
-  std::size_t swap_width = 0;  // Of each number, if its bytes must be reversed.
+  DType dtype;
+  bool big_endian;
 };
 
 class RangeReader {
@@ -24,7 +26,7 @@ class RangeReader {
   explicit RangeReader(std::shared_ptr<const TensorInShard> tensor) : tensor_(std::move(tensor)) {}
 
   void operator()(std::span<std::byte> into) {
-    const auto& [shard, key, range, swap_width] = *tensor_;
+    const auto& [shard, key, range, dtype, big_endian] = *tensor_;
     shard.read(range.offset + done_, into);
     crc_.add(into);
     done_ += into.size();
@@ -32,9 +34,7 @@ class RangeReader {
       fail(ErrorCode::damaged, shard.label(), ": tensor ", quote(key),
            ": its crc32c checksum does not match; the file is damaged or belongs to another checkpoint");
     }
-    for (std::size_t at = 0; swap_width > 1 && at < into.size(); at += swap_width) {
-      std::reverse(into.data() + at, into.data() + at + swap_width);
-    }
+    if (big_endian) swap_byte_order(dtype, into);
   }
 
  private:
@@ -100,11 +100,10 @@ const BundleEntry* Bundle::find(std::string_view key) const {
 }
 
 ByteStream Bundle::stream(const BundleEntry& entry, DType dtype) const {
-  const std::size_t number_size = dtype_size(dtype) / (dtype == DType::c64 || dtype == DType::c128 ? 2 : 1);
   std::vector<Slice> slices;
   for (const StoredRange& range : entry.ranges) {
     auto tensor = std::make_shared<const TensorInShard>(
-        TensorInShard{shards_.at(range.shard), entry.key, range, index_.big_endian ? number_size : 0});
+        TensorInShard{shards_.at(range.shard), entry.key, range, dtype, index_.big_endian});
     slices.push_back({range.extents, [tensor = std::move(tensor)] { return RangeReader(tensor); }});
   }
   const std::string label = concat(printable(index_path_.native()), ": tensor ", quote(entry.key));

@@ -1,2 +1,2 @@
-weightmap_add_tests(tensorflow_reader_tests weightmap::converter weightmap_dep_protozero weightmap_dep_leveldb
-                    weightmap_dep_isal "${WEIGHTMAP_LEVELDB_LIBRARY}")
+weightmap_add_tests(tensorflow_reader_tests weightmap::converter weightmap_dep_protozero PkgConfig::weightmap_isal
+                    leveldb::leveldb)

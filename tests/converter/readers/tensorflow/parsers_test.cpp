@@ -111,7 +111,7 @@ TEST_CASE("tables of several Snappy blocks are read") {
   CHECK(listing_of(path) == wanted);
 }
 
-TEST_CASE("sizes in a table are checked before LevelDB trusts them") {
+TEST_CASE("no size, key or checksum in a table is trusted") {
   const std::string restarts = "\0\0\0\0\1\0\0\0"s;
   CHECK(entries_of(table_with_index(restarts)).empty());
   CHECK_THROWS_WITH(entries_of(table_with_index(restarts, 0, std::uint64_t{1} << 50)), mentions("outside the table"));
@@ -123,6 +123,11 @@ TEST_CASE("sizes in a table are checked before LevelDB trusts them") {
   CHECK_THROWS_WITH(entries_of(table_with_index(varints({0, 0xFFFFFFF0, 0x11}) + "key" + restarts)),
                     mentions("longer than its block"));
   CHECK_THROWS_WITH(entries_of(table_with_index("\xFF\xFF\xFF\xFF")), mentions("restart"));
+  CHECK_THROWS_WITH(entries_of(table_with_index(varints({2, 0, 0}) + restarts)), mentions("too short"));
+  CHECK_THROWS_WITH(entries_of(table_with_index(restarts, 2)), mentions("unknown compression"));
+  std::string flipped = table_with_index(restarts);
+  flipped[0] ^= 1;
+  CHECK_THROWS_WITH(entries_of(flipped), mentions("checksum"));
 }
 
 TEST_CASE("a bundle's index must agree with itself") {

@@ -1,8 +1,7 @@
 // Starts the process that takes a sample, and reads its answer.
 #include "tools/cli/weightmap/bench/sample.h"
 
-#include <rapidjson/document.h>
-
+#include "converter/src/io/json/json.h"
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/process.h"
 
@@ -11,21 +10,17 @@ namespace {
 
 Sample run_sampler(const std::vector<std::string>& arguments, const std::string& path) {
   const ProcessResult result = run_process(arguments);
-  rapidjson::Document answer;
-  if (result.status != 0 || answer.Parse(result.output.c_str()).HasParseError() || !answer.IsObject()) {
+  if (result.status != 0) {
     fail(ErrorCode::io, printable(path), ": the process that measures it failed with status ", result.status);
   }
+  const auto answer = converter::json::parse(result.output, concat(printable(path), ": its measurements"));
   Sample sample;
-  // By position, as comparing RapidJSON 1.1's iterators is ambiguous in C++20.
-  for (rapidjson::SizeType i = 0; i < answer.MemberCount(); ++i) {
-    const auto& member = answer.MemberBegin()[i];
-    const std::string_view key = member.name.GetString();
-    if (member.value.IsNumber()) sample.figures.emplace(key, member.value.GetDouble());
-    if (key == "refusal" && member.value.IsString()) sample.refusal = member.value.GetString();
-    if (key != "files" || !member.value.IsArray()) continue;
-    for (const auto& file : member.value.GetArray()) {
-      if (file.IsString()) sample.files.emplace_back(file.GetString());
-    }
+  for (const auto& [key, value] : answer.as_object()) {
+    if (value.is_number()) sample.figures.emplace(key, value.as_number());
+  }
+  sample.refusal = answer["refusal"].text();
+  if (const auto* files = answer.find("files")) {
+    for (const auto& file : files->as_array()) sample.files.emplace_back(file.as_string());
   }
   return sample;
 }
