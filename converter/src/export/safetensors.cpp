@@ -55,7 +55,8 @@ std::string make_header(const Model& model, const std::vector<std::size_t>& orde
   std::string header = "{";
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     header += concat(i == 0 ? "" : ",", header_entry(model, tensors[i], offsets[i]));
-    if (header.size() + 8 > json::kMaxSize) fail_unexportable(model, tensors[i], "which is one too many for its header");
+    if (header.size() + 8 > json::kMaxSize)
+      fail_unexportable(model, tensors[i], "which is one too many for its header");
   }
   header += '}';
   header.resize(round_up<std::size_t>(header.size(), 8), ' ');

@@ -15,6 +15,7 @@
 namespace weightmap::cli {
 namespace {
 
+// CLI11 would read "010" as eight.
 unsigned parse_count(const Option& option, const std::string& text) {
   unsigned value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -24,36 +25,37 @@ unsigned parse_count(const Option& option, const std::string& text) {
   return value;
 }
 
-void store(const Option& option, const std::string& value) {
-  if (value.empty()) throw UsageError(concat(option.names, ": the value is empty"));
-  if (!option.choices.empty() &&
-      std::find(option.choices.begin(), option.choices.end(), value) == option.choices.end()) {
-    throw UsageError(concat(option.names, ": expected one of ", join(option.choices, ", "), "; found ", quote(value)));
+// Adds the option in the way that suits the type of its target.
+struct OptionAdder {
+  CLI::Option* operator()(bool* flag) const {
+    return parser.add_flag_callback(option.names, [flag] { *flag = true; });
   }
-  if (const auto* text = std::get_if<std::string*>(&option.target)) **text = value;
-  if (const auto* list = std::get_if<std::vector<std::string>*>(&option.target)) (*list)->push_back(value);
-  if (const auto* count = std::get_if<unsigned*>(&option.target)) **count = parse_count(option, value);
-}
+  CLI::Option* operator()(const std::function<void(const std::string&)>& read) const {
+    return parser.add_option_function<std::string>(option.names, read);
+  }
+  CLI::Option* operator()(std::string* text) const { return parser.add_option(option.names, *text); }
+  CLI::Option* operator()(unsigned* count) const {
+    return (*this)([count, &option = option](const std::string& text) { *count = parse_count(option, text); });
+  }
+  CLI::Option* operator()(std::vector<std::string>* list) const {
+    return parser.add_option(option.names, *list)
+        ->delimiter(option.comma_separated ? ',' : '\0')
+        ->allow_extra_args(!option.comma_separated && !option.one_value_each);
+  }
 
-void declare(CLI::App& parser, const Option& option) {
-  if (const auto* flag = std::get_if<bool*>(&option.target)) {
-    parser.add_flag_callback(
-        option.names, [target = *flag] { *target = true; }, option.help);
-    return;
+  CLI::App& parser;
+  const Option& option;
+};
+
+void add_options(CLI::App& parser, const Command& command) {
+  for (const Option& option : command.options) {
+    CLI::Option* added = std::visit(OptionAdder{parser, option}, option.target);
+    added->description(option.help)->required(option.required);
+    added->type_name(option.choices.empty() ? option.value_name : join(option.choices, "|"));
+    added->check([](const std::string& value) { return std::string(value.empty() ? "the value is empty" : ""); });
+    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices).description(""));
   }
-  const auto* list = std::get_if<std::vector<std::string>*>(&option.target);
-  const auto receive = [&option, list](const CLI::results_t& values) {
-    if (list != nullptr) (*list)->clear();  // Its default.
-    for (const std::string& value : values) store(option, value);
-    return true;
-  };
-  CLI::Option* added = parser.add_option(option.names, receive, option.help)->required(option.required);
-  added->type_name(option.choices.empty() ? option.value_name : join(option.choices, "|"));
-  if (option.comma_separated) added->delimiter(',');
-  if (list != nullptr) {
-    added->expected(1, CLI::detail::expected_max_vector_size)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    added->allow_extra_args(!option.comma_separated);
-  }
+  parser.add_flag("--json")->description("Print the result as JSON");
 }
 
 int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, bool json) {
@@ -61,30 +63,25 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, b
                    "weightmap");
   program.set_version_flag("--version", "weightmap " WEIGHTMAP_VERSION);
   program.require_subcommand(1);
-  const std::string_view first = argc > 1 ? argv[1] : "";
-  const auto chosen = std::find_if(commands.begin(), commands.end(), [&](auto& entry) { return entry.name == first; });
-  if (chosen == commands.end() && !first.starts_with('-')) {
-    throw UsageError(argc > 1 ? concat("there is no command ", quote(first)) : "expected a command");
-  }
-  // Declaring only the chosen command keeps the start short.
+  const Command* chosen = nullptr;
   for (const Command& command : commands) {
-    if (chosen == commands.end()) {
-      if (!command.summary.empty()) program.add_subcommand(command.name, command.summary);
-    } else if (&command == &*chosen) {
-      CLI::App* parser = program.add_subcommand(command.name, command.summary);
-      for (const Option& option : command.options) declare(*parser, option);
-      parser->add_flag("--json")->description("Print the result as JSON");
-    }
+    CLI::App* parser = program.add_subcommand(command.name, command.summary);
+    if (command.summary.empty()) parser->group("");
+    // Adding only the chosen command's options keeps the start short.
+    parser->preparse_callback([&chosen, &command, parser](std::size_t) {
+      if (command.hand_over) command.hand_over();
+      chosen = &command;
+      add_options(*parser, command);
+    });
   }
-  if (chosen != commands.end() && chosen->parses_itself) return chosen->run(json);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return program.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(printable(error.what()));
+    if (chosen != nullptr) throw UsageError(printable(error.what()));
+    throw UsageError(argc > 1 ? concat("there is no command ", quote(argv[1])) : "expected a command");
   }
-  if (chosen == commands.end()) throw UsageError("the command must come first");
   return chosen->run(json);
 }
 
@@ -102,7 +99,9 @@ void report(const Error& error, bool json) {
 
 int run_program(int argc, char** argv, const std::vector<Command>& commands) {
   install_signal_handlers();
-  const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+  // Not left to the parser, since the error for a line that it cannot parse is JSON too.
+  char** const options_end = std::find(argv, argv + argc, std::string_view("--"));
+  const bool json = std::find(argv, options_end, std::string_view("--json")) != options_end;
   try {
     const int status = parse_and_run(argc, argv, commands, json);
     if (std::fflush(stdout) != 0) fail_system(errno, "standard output", "write");

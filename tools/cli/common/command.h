@@ -22,13 +22,16 @@ struct Option {
   /// "-o,--output" for an option, "FILE" for a positional argument.
   std::string names;
   std::string help;
-  /// Must live as long as `Command::run`. A bool makes a flag; a vector takes repeated options, or all positionals.
-  std::variant<bool*, std::string*, std::vector<std::string>*, unsigned*> target;
+  /// What is pointed to must live as long as `Command::run`. A bool makes a flag. A vector takes repeated options, or
+  /// all positionals. A function reads a value of any other type, and throws `UsageError` for a bad one.
+  std::variant<bool*, std::string*, std::vector<std::string>*, unsigned*, std::function<void(const std::string&)>>
+      target;
   std::string value_name;  ///< Shown in the help, as in "--threads N".
   std::vector<std::string> choices;
   unsigned minimum = 0;
   bool required = false;
-  bool comma_separated = false;
+  bool comma_separated = false;  ///< For a vector: "--mode a,b".
+  bool one_value_each = false;   ///< For a vector: "--node a b" leaves b as a positional argument.
 };
 
 struct Command {
@@ -37,7 +40,8 @@ struct Command {
   std::vector<Option> options;
   /// Returns the exit status. Every command takes --json, whose presence is the argument.
   std::function<int(bool json)> run;
-  bool parses_itself = false;  ///< Runs whatever the arguments are, --help included.
+  /// Called instead of parsing the arguments, --help included. It must not return.
+  std::function<void()> hand_over;
 };
 
 /// Thrown by a command whose arguments make no sense together.

@@ -1,12 +1,14 @@
 #include "tools/cli/common/json_writer.h"
 
+#include <rapidjson/writer.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
 
 #include "runtime/src/base/message.h"
-#include "tools/cli/common/text.h"
+#include "tools/cli/common/print.h"
 
 namespace weightmap::cli {
 namespace {
@@ -41,60 +43,82 @@ std::string shortest_text(Float number) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
 }
 
-}  // namespace
-
-JsonWriter& JsonWriter::key(std::string_view name) {
-  value(name);
-  text_ += ": ";
-  needs_comma_ = false;
-  return *this;
-}
-
-JsonWriter& JsonWriter::value(std::string_view text) {
-  raw("\"");
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
     std::size_t length = 1;
     if (byte >= 0x80) {
-      length = append_wide(text_, text);
+      length = append_wide(json, text);
     } else if (byte < 0x20 || byte == 0x7F) {
-      append_escape(text_, byte);
+      append_escape(json, byte);
     } else {
-      if (byte == '"' || byte == '\\') text_ += '\\';
-      text_ += text[0];
+      if (byte == '"' || byte == '\\') json += '\\';
+      json += text[0];
     }
     text.remove_prefix(length);
   }
-  text_ += '"';
+  return json += '"';
+}
+
+// The stream that RapidJSON writes the brackets and separators to. It spaces them as Python's json.dumps does.
+struct Punctuation {
+  using Ch = char;
+  void Put(char mark) {
+    text += mark;
+    if (mark == ',' || mark == ':') text += ' ';
+  }
+  void Flush() {}
+
+  std::string text;
+};
+
+}  // namespace
+
+struct JsonWriter::State {
+  Punctuation stream;
+  rapidjson::Writer<Punctuation> writer{stream};
+};
+
+JsonWriter::JsonWriter() : state_(std::make_unique<State>()) {}
+JsonWriter::~JsonWriter() = default;
+
+JsonWriter& JsonWriter::begin_object() {
+  state_->writer.StartObject();
   return *this;
 }
 
-JsonWriter& JsonWriter::value(float number) { return raw(shortest_text(number)); }
+JsonWriter& JsonWriter::end_object() {
+  state_->writer.EndObject();
+  return *this;
+}
 
+JsonWriter& JsonWriter::begin_array() {
+  state_->writer.StartArray();
+  return *this;
+}
+
+JsonWriter& JsonWriter::end_array() {
+  state_->writer.EndArray();
+  return *this;
+}
+
+JsonWriter& JsonWriter::value(std::string_view text) { return raw(json_string(text)); }
+JsonWriter& JsonWriter::value(float number) { return raw(shortest_text(number)); }
 JsonWriter& JsonWriter::value(double number) { return raw(shortest_text(number)); }
 
 JsonWriter& JsonWriter::raw(std::string_view json) {
-  if (needs_comma_) text_ += ", ";
-  text_ += json;
-  needs_comma_ = true;
+  // RapidJSON adds the separator. The text itself goes past the stream, which would space it too.
+  state_->writer.RawValue("", 0, rapidjson::kStringType);
+  state_->stream.text += json;
   return *this;
 }
+
+const std::string& JsonWriter::text() const { return state_->stream.text; }
 
 void JsonWriter::print() const {
-  cli::print(text_);
+  cli::print(text());
   cli::print("\n");
-}
-
-JsonWriter& JsonWriter::open(char bracket) {
-  raw({&bracket, 1});
-  needs_comma_ = false;
-  return *this;
-}
-
-JsonWriter& JsonWriter::close(char bracket) {
-  text_ += bracket;
-  needs_comma_ = true;
-  return *this;
 }
 
 }  // namespace weightmap::cli

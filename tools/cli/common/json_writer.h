@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -13,11 +14,14 @@ namespace weightmap::cli {
 /// that is not UTF-8 becomes the lone surrogate that Python's `os.fsencode` turns back. NaN and infinities are null.
 class JsonWriter {
  public:
-  JsonWriter& begin_object() { return open('{'); }
-  JsonWriter& end_object() { return close('}'); }
-  JsonWriter& begin_array() { return open('['); }
-  JsonWriter& end_array() { return close(']'); }
-  JsonWriter& key(std::string_view name);
+  JsonWriter();
+  ~JsonWriter();
+
+  JsonWriter& begin_object();
+  JsonWriter& end_object();
+  JsonWriter& begin_array();
+  JsonWriter& end_array();
+  JsonWriter& key(std::string_view name) { return value(name); }
 
   JsonWriter& value(std::string_view text);
   JsonWriter& value(const char* text) { return value(std::string_view(text)); }
@@ -48,16 +52,13 @@ class JsonWriter {
   /// Adds a value that is JSON already.
   JsonWriter& raw(std::string_view json);
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::string& text() const;
   /// Writes the text and a line break to standard output.
   void print() const;
 
  private:
-  JsonWriter& open(char bracket);
-  JsonWriter& close(char bracket);
-
-  std::string text_;
-  bool needs_comma_ = false;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace weightmap::cli

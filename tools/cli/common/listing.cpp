@@ -1,6 +1,9 @@
 #include "tools/cli/common/listing.h"
 
+#include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
+#include "tools/cli/common/print.h"
+#include "tools/cli/common/table.h"
 #include "tools/cli/common/text.h"
 
 namespace weightmap::cli {

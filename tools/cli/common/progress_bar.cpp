@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/text.h"
 
 namespace weightmap::cli {

@@ -1,6 +1,8 @@
 #include <map>
 #include <memory>
 
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/converter/converter_commands.h"
 #include "tools/cli/converter/output_path.h"

@@ -1,7 +1,8 @@
 #include <memory>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/listing.h"
-#include "tools/cli/common/text.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/converter/converter_commands.h"
 #include "tools/cli/converter/source_job.h"
 #include "tools/cli/converter/summary.h"

@@ -1,5 +1,7 @@
 #include "tools/cli/converter/summary.h"
 
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/common/text.h"
 
 namespace weightmap::cli {

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/common/signals.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/converter/converter_commands.h"

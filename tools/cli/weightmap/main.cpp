@@ -7,12 +7,10 @@
 int main(int argc, char** argv) {
   using namespace weightmap::cli;
   // Its options are parsed by `weightmap-convert` alone.
-  const Command convert = {.name = "convert",
-                           .summary = "Convert Keras and TensorFlow models into containers",
-                           .run = [&](bool) -> int {
-                             become_converter({argv + 1, argv + argc});
-                           },
-                           .parses_itself = true};
+  const Command convert = {
+      .name = "convert", .summary = "Convert Keras and TensorFlow models into containers", .hand_over = [&] {
+        become_converter({argv + 1, argv + argc});
+      }};
   std::vector<Command> commands = {convert, inspect_command(), verify_command(), export_command(), predict_command()};
   for (Command& command : bench_commands()) commands.push_back(std::move(command));
   return run_program(argc, argv, commands);

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
 #include "tests/support/container_builder.h"
 #include "tests/support/program.h"
@@ -33,6 +34,22 @@ TEST_CASE("wrong usage exits 2 and prints no result") {
   CHECK(result.status == 2);
   CHECK(result.output.empty());
   CHECK_THAT(result.errors, mentions("--help"));
+}
+
+TEST_CASE("wrong usage names its cause, also as JSON") {
+  CHECK_THAT(run_weightmap({"frobnicate", "--json"}).output, mentions("there is no command 'frobnicate'"));
+  CHECK_THAT(run_weightmap({"cache", "drop", "a"}).errors, mentions("drop") && mentions("evict"));
+  CHECK_THAT(run_weightmap({"export", "a", "-o", ""}).errors, mentions("the value is empty"));
+  CHECK_THAT(run_weightmap({"bench", "a", "--runs", "0"}).errors, mentions("a whole number from 1"));
+}
+
+TEST_CASE("a file may be named like a command or an option") {
+  const ScratchFolder folder;
+  const std::string name = GENERATE("convert", "cache", "--json");
+  write_file(folder / name, small_container());
+  Words words = {"verify", name};
+  if (name.starts_with('-')) words.insert(words.begin() + 1, "--");
+  CHECK(run_weightmap(words, {.folder = folder.path()}).output.starts_with(name + ": ok"));
 }
 
 TEST_CASE("help comes from whichever program has the command") {

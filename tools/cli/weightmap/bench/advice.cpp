@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/text.h"
 
 namespace weightmap::cli {

@@ -5,7 +5,10 @@
 #include <cmath>
 #include <filesystem>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/json_writer.h"
+#include "tools/cli/common/print.h"
+#include "tools/cli/common/table.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/bench/advice.h"
 #include "tools/cli/weightmap/bench/chart.h"

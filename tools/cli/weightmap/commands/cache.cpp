@@ -2,6 +2,9 @@
 
 #include <memory>
 
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
+#include "tools/cli/common/table.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/bench/bench_commands.h"
 #include "tools/cli/weightmap/bench/plain_mapping.h"

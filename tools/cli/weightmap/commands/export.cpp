@@ -1,5 +1,7 @@
 #include <weightmap/export.h>
 
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/common/progress_bar.h"
 #include "tools/cli/common/signals.h"
 #include "tools/cli/common/text.h"

@@ -4,9 +4,12 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/listing.h"
+#include "tools/cli/common/print.h"
 #include "tools/cli/common/process.h"
 #include "tools/cli/common/signals.h"
+#include "tools/cli/common/table.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/commands/commands.h"
 #include "tools/cli/weightmap/commands/graph_status.h"

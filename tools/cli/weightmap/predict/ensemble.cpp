@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/predict/output_elements.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
 #include "tools/cli/common/text.h"
 

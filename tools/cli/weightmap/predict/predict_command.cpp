@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/signals.h"
-#include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/commands/commands.h"
 #include "tools/cli/weightmap/predict/ensemble.h"
 #include "tools/cli/weightmap/predict/inputs.h"

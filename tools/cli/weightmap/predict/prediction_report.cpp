@@ -5,7 +5,10 @@
 #include <cmath>
 #include <cstdio>
 
+#include "runtime/src/base/message.h"
 #include "tools/cli/common/json_writer.h"
+#include "tools/cli/common/print.h"
+#include "tools/cli/common/table.h"
 #include "tools/cli/common/text.h"
 #include "tools/cli/weightmap/predict/output_elements.h"
 
