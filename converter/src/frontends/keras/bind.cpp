@@ -7,36 +7,40 @@
 #include "converter/src/frontends/keras/binding/shared_copies.h"
 #include "converter/src/frontends/keras/binding/tensor_hints.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
+#include "converter/src/frontends/keras/config/complaints.h"
 #include "converter/src/frontends/keras/config/normalise.h"
-#include "converter/src/frontends/keras/config/release.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
+#include "converter/src/frontends/keras/config/identify_release.h"
 
 namespace weightmap::converter::keras {
 namespace {
 
 std::string custom_layers_of(const Architecture& architecture) {
-  std::string list;
+  std::vector<LayerComplaint> complaints;
   for (const Layer& layer : architecture.layers) {
-    if (layer.kind == Layer::Kind::custom) list += concat("; ", label(layer), " is a custom layer");
+    if (layer.kind == Layer::Kind::custom) complaints.push_back({layer.name, layer.saved_class_name, "it is a custom layer"});
   }
+  std::string list;
+  for (const std::string& line : summarise_complaints(complaints)) list += "; " + line;
   return list;
 }
 
-/// The writer of the weights decides their layout, and is the best guess where a config states no version.
-void learn_from_weights(const Source& source, Writer& writer) {
-  if (!source.backend.empty()) writer.backend = source.backend;
-  const Writer of_weights = writer_of_version(source.keras_version);
-  if (writer.keras.major == 0 && of_weights.generation == writer.generation) writer.keras = of_weights.keras;
+/// The release that wrote the weights decides their layout, and is the best guess where a config states no version.
+void learn_from_weights(const Source& source, Release& release) {
+  if (!source.backend.empty()) release.backend = source.backend;
+  const Release of_weights = release_of_version(source.keras_version);
+  if (!release.states_version() && of_weights.generation == release.generation) release.version = of_weights.version;
 }
 
 Binding read_architecture(const Source& source) {
   if (!source.config) return {.reason = "the source has no Keras config"};
   try {
-    Architecture architecture = normalise(*source.config);
+    Architecture architecture = normalise(*source.config, lowering::find_layer_class);
     if (!architecture.root().graph) {
       return {.reason = concat("the model is of the custom class ", quote(architecture.root().saved_class_name),
                                ", whose calls are Python code")};
     }
-    learn_from_weights(source, architecture.writer);
+    learn_from_weights(source, architecture.release);
     return {.architecture = std::move(architecture)};
   } catch (const Error& error) {
     return {.reason = concat("the Keras config cannot be read: ", error.what())};

@@ -4,11 +4,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "converter/src/frontends/keras/binding/layer_weights.h"
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"
-#include "converter/src/frontends/keras/config/release.h"
+#include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/words.h"
 
 namespace weightmap::converter::keras {
@@ -30,7 +29,7 @@ bool names_another_weight(std::string_view stored_name, const Weight& weight) {
   const std::string_view leaf = without_number(std::string_view(path).substr(path.rfind('/') + 1));
   if (leaf == weight.role || leaf == weight.name || (leaf == "kernel" && weight.role == "embeddings")) return false;
   return is_one_of(leaf,
-                   "kernel recurrent_kernel bias gamma beta moving_mean moving_variance W_i W_c W_f W_o W_z W_r W_h");
+                   {"kernel", "recurrent_kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance", "W_i", "W_c", "W_f", "W_o", "W_z", "W_r", "W_h"});
 }
 
 class GroupBinder {
@@ -43,7 +42,7 @@ class GroupBinder {
     if (layer.name.empty()) layer.name = group.layer;  // An old Sequential saved no name.
     if (holds_graph(id) && bind_by_scope(id, group.weights)) return;
     bind_in_order(id, group.weights, group.layer);
-    if (own_config_ && layer.graph && architecture_.writer.generation <= Generation::keras2)
+    if (own_config_ && layer.graph && architecture_.release.generation <= Generation::keras2)
       check_scopes(id, group.weights);
   }
 
@@ -113,7 +112,7 @@ class GroupBinder {
   }
 
   /// Multi-backend Keras did not save that a whole model was frozen, which moves its weights within the model around
-  /// it. Where names could not settle the order, they must at least not speak against it.
+  /// it. Where the weights were bound by order, no variable's name may point to another layer.
   void check_scopes(LayerId id, const Stored& stored) const {
     const std::vector<LayerId> children = children_of(architecture_.layers[id]);
     if (std::ranges::none_of(children, [&](LayerId child) { return holds_graph(child); })) return;
@@ -143,7 +142,7 @@ class GroupBinder {
   }
 
   [[nodiscard]] bool takes(Slot slot, const LayerGroups::Weight& stored) const {
-    return fits(architecture_.layers[slot.layer], weight_at(slot), source_.tensors[stored.tensor].shape) &&
+    return weight_at(slot).accepts(source_.tensors[stored.tensor].shape) &&
            !names_another_weight(stored.name, weight_at(slot));
   }
 
@@ -277,8 +276,8 @@ void bind_layer_groups(const Source& source, const LayerGroups& structure, Archi
   for (const LayerGroup& group : structure.groups) {
     if (!group.weights.empty()) groups.push_back(&group);
   }
-  Writer& writer = architecture.writer;
-  if (writer.backend.empty() && writer.generation == Generation::keras1) writer.backend = backend_by_names(groups);
+  Release& release = architecture.release;
+  if (release.backend.empty() && release.generation == Generation::keras1) release.backend = backend_by_names(groups);
 
   const bool position_is_sure = all_weights_known(architecture, 0);
   std::optional<Pairs> pairs = position_is_sure ? std::nullopt : pair_by_name(architecture, groups);
@@ -299,7 +298,7 @@ std::vector<std::size_t> stored_order(const LayerGroups& structure) {
 }
 
 TensorHints name_layer_groups(const Source& source, const LayerGroups& structure) {
-  const bool regroup = models_keep_layer_order(writer_of_version(source.keras_version));
+  const bool regroup = models_keep_layer_order(release_of_version(source.keras_version));
   TensorHints hints;
   const auto add = [&](std::string_view layer, const Stored& stored) {
     const std::vector<std::string> paths = paths_of(layer, stored);

@@ -16,9 +16,9 @@ namespace {
 
 using Nodes = std::vector<std::optional<NodeId>>;
 
-class Binder {
+class ObjectBinder {
  public:
-  Binder(const Source& source, const ObjectGraph& graph, Architecture& architecture)
+  ObjectBinder(const Source& source, const ObjectGraph& graph, Architecture& architecture)
       : source_(source), objects_(source, graph), layers_(architecture.layers), bound_(source.tensors.size()) {}
 
   void bind_root() {
@@ -32,15 +32,15 @@ class Binder {
   }
 
  private:
-  enum class Holds { no_weights, unknown, weights };
+  enum class Weighted { no, perhaps, yes };
 
-  [[nodiscard]] Holds holds(LayerId id) const {
+  [[nodiscard]] Weighted weightedness(LayerId id) const {
     const Layer& layer = layers_[id];
-    if (!layer.weights_known) return Holds::unknown;
-    Holds most = layer.weights.empty() ? Holds::no_weights : Holds::weights;
-    for (const Part& part : layer.parts) most = std::max(most, holds(part.layer));
+    if (!layer.weights_known) return Weighted::perhaps;
+    Weighted most = layer.weights.empty() ? Weighted::no : Weighted::yes;
+    for (const Part& part : layer.parts) most = std::max(most, weightedness(part.layer));
     if (layer.graph) {
-      for (const LayerId inner : layer.graph->layers) most = std::max(most, holds(inner));
+      for (const LayerId inner : layer.graph->layers) most = std::max(most, weightedness(inner));
     }
     return most;
   }
@@ -97,7 +97,7 @@ class Binder {
   }
 
   std::optional<NodeId> find_part(const std::string& role, std::optional<NodeId> node) {
-    if (!is_one_of(role, "query key value attention_output")) return objects_.child(node, role);
+    if (!is_one_of(role, {"query", "key", "value", "attention_output"})) return objects_.child(node, role);
     return objects_.child(node, concat("_", role == "attention_output" ? "output" : role, "_dense"));
   }
 
@@ -185,8 +185,8 @@ class Binder {
     if (nodes.size() != inner.size()) return std::nullopt;
     const std::unordered_set<std::optional<NodeId>> has_weights(weighted.begin(), weighted.end());
     for (std::size_t position = 0; position < inner.size(); ++position) {
-      const Holds contrary = has_weights.contains(nodes[position]) ? Holds::no_weights : Holds::weights;
-      if (holds(inner[position]) == contrary) return std::nullopt;
+      const Weighted contrary = has_weights.contains(nodes[position]) ? Weighted::no : Weighted::yes;
+      if (weightedness(inner[position]) == contrary) return std::nullopt;
     }
     return nodes;
   }
@@ -194,11 +194,11 @@ class Binder {
   // As Keras does, allow the architecture to differ in layers without weights.
   Nodes match_weighted(const Layer& model, const std::vector<LayerId>& inner, const std::vector<NodeId>& weighted) {
     std::size_t expected = 0;
-    for (const Holds least : {Holds::unknown, Holds::weights}) {
+    for (const Weighted least : {Weighted::perhaps, Weighted::yes}) {
       Nodes nodes(inner.size());
       expected = 0;
       for (std::size_t position = 0; position < inner.size(); ++position) {
-        if (holds(inner[position]) < least) continue;
+        if (weightedness(inner[position]) < least) continue;
         if (expected < weighted.size()) nodes[position] = weighted[expected];
         ++expected;
       }
@@ -235,7 +235,7 @@ std::string_view model_scope(ObjectWalker& objects, const std::vector<NodeId>& w
 }  // namespace
 
 void bind_object_graph(Source& source, const ObjectGraph& graph, Architecture& architecture) {
-  Binder(source, graph, architecture).bind_root();
+  ObjectBinder(source, graph, architecture).bind_root();
   // Keras's own layers take their constants from the config, or from their weights.
   const bool config_tells_all =
       std::all_of(architecture.layers.begin(), architecture.layers.end(), [](const Layer& layer) {

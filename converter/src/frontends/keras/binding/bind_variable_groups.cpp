@@ -8,7 +8,6 @@
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"
-#include "converter/src/frontends/keras/config/saved_options.h"
 #include "converter/src/frontends/keras/config/words.h"
 
 namespace weightmap::converter::keras {
@@ -59,13 +58,13 @@ class VariableBinder {
 
   void bind(LayerId id, const std::string& path) {
     Layer& layer = architecture_.layers[id];
-    if (id != 0 && !has_any_at(weighted_, path) && copy_twin(id)) return;
+    if (id != 0 && !has_any_at(weighted_, path) && bind_as_copy(id)) return;
     if (!layer.weights_known) {
       adopt_all(layer, path);
     } else {
-      bind_own(layer, has_builtin_cell(layer.class_name) && !weighted_.contains(path) ? join(path, "cell") : path);
+      bind_own(layer, layer.holds == Holds::own_cell && !weighted_.contains(path) ? join(path, "cell") : path);
       if (layer.graph) bind_list(layer.graph->layers, path, list_name(path));
-      if (layer.class_name == "StackedRNNCells") bind_list(children_of(layer), path, "cells");
+      if (layer.holds == Holds::cells) bind_list(children_of(layer), path, "cells");
       for (const Part& part : layer.parts) {
         if (part.role != "cells") bind(part.layer, part_path(path, part.role));
       }
@@ -81,7 +80,7 @@ class VariableBinder {
   }
 
   [[nodiscard]] std::string part_path(const std::string& path, const std::string& role) const {
-    if (!is_one_of(role, "query key gate value attention_output")) return join(path, role);
+    if (!is_one_of(role, {"query", "key", "gate", "value", "attention_output"})) return join(path, role);
     const std::string attribute = role == "attention_output" ? "output_dense" : role + "_dense";
     return has_any_at(weighted_, join(path, attribute)) ? join(path, attribute) : join(path, "_" + attribute);
   }
@@ -124,7 +123,7 @@ class VariableBinder {
   /// A list's members are named after their classes and numbered. Keras 3's operations are no members.
   void bind_list(std::vector<LayerId> layers, const std::string& owner, std::string_view list) {
     const std::string path = join(owner, list);
-    const bool keras3 = architecture_.writer.generation == Generation::keras3;
+    const bool keras3 = architecture_.release.generation == Generation::keras3;
     std::erase_if(layers,
                   [&](LayerId id) { return keras3 && architecture_.layers[id].kind == Layer::Kind::operation; });
 
@@ -137,11 +136,11 @@ class VariableBinder {
     for (const LayerId id : layers) {
       const Layer& layer = architecture_.layers[id];
       const std::string stem = stem_of(layer);
-      if (unstored[stem] > 0 && copy_twin(id)) {
+      if (unstored[stem] > 0 && bind_as_copy(id)) {
         if (--unstored[stem] == 0) doubtful_.insert(join(path, stem));
         continue;
       }
-      if (doubtful_.contains(join(path, stem)) && !weights_order(architecture_, id).empty() && find_twin(id)) {
+      if (doubtful_.contains(join(path, stem)) && !weights_order(architecture_, id).empty() && find_original(id)) {
         fail(ErrorCode::unsupported, "the config does not tell whether ", label(layer),
              " is shared or only has another's name");
       }
@@ -191,21 +190,21 @@ class VariableBinder {
   }
 
   /// The stored layer of which `id` would be a copy, if it were shared.
-  [[nodiscard]] std::optional<LayerId> find_twin(LayerId id) const {
+  [[nodiscard]] std::optional<LayerId> find_original(LayerId id) const {
     const Layer& layer = architecture_.layers[id];
     const auto found = stored_.find(key_of(layer));
     if (found == stored_.end()) return std::nullopt;
-    const std::vector<LayerId>& twins = found->second;
-    if (twins.size() > 1 && !weights_order(architecture_, id).empty()) {
+    const std::vector<LayerId>& candidates = found->second;
+    if (candidates.size() > 1 && !weights_order(architecture_, id).empty()) {
       fail(ErrorCode::unsupported, label(layer), " is shared, but several layers have its name");
     }
-    return twins.front();
+    return candidates.front();
   }
 
-  bool copy_twin(LayerId id) {
-    const std::optional<LayerId> twin = find_twin(id);
-    if (!twin) return false;
-    const std::vector<LayerId> originals = subtree_of(architecture_, *twin);
+  bool bind_as_copy(LayerId id) {
+    const std::optional<LayerId> original = find_original(id);
+    if (!original) return false;
+    const std::vector<LayerId> originals = subtree_of(architecture_, *original);
     const std::vector<LayerId> copies = subtree_of(architecture_, id);
     const auto key = [&](LayerId inner) { return key_of(architecture_.layers[inner]); };
     if (!std::ranges::equal(originals, copies, {}, key, key)) return false;
@@ -221,7 +220,7 @@ class VariableBinder {
   Groups weighted_;
   std::unordered_set<const Group*> used_;
   std::unordered_map<std::string, std::vector<LayerId>> stored_;
-  std::unordered_set<std::string> doubtful_;  ///< Classes in lists whose shared layers have all been seen.
+  std::unordered_set<std::string> doubtful_;  ///< Paths of the classes for which no missing group is left to explain a copy.
   bool own_config_;
 };
 

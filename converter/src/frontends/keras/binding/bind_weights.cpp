@@ -5,7 +5,6 @@
 #include "converter/src/frontends/keras/binding/bind_layer_groups.h"
 #include "converter/src/frontends/keras/binding/bind_object_graph.h"
 #include "converter/src/frontends/keras/binding/bind_variable_groups.h"
-#include "converter/src/frontends/keras/binding/layer_weights.h"
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"
@@ -45,7 +44,7 @@ void bind_weights(Source& source, Architecture& architecture, bool own_config) {
     const Weight& weight = layer.weights[slot.weight];
     if (!weight.tensor) fail_missing(layer, weight);
     const SourceTensor& tensor = source.tensors[*weight.tensor];
-    if (!fits(layer, weight, tensor.shape)) throw Contradiction(misfit_text(layer, weight, tensor));
+    if (!weight.accepts(tensor.shape)) throw Contradiction(misfit_text(layer, weight, tensor));
   }
   check_name_lengths(architecture);
 }

@@ -35,8 +35,7 @@ inline std::string misfit_text(const Layer& layer, const Weight& weight, const S
 }
 
 [[noreturn]] inline void fail_missing(const Layer& layer, const Weight& weight) {
-  // Early Keras 3 did not save `rms_scaling`, which removes a weight.
-  if (layer.class_name == "LayerNormalization") fail(ErrorCode::unsupported, missing_text(layer, weight));
+  if (weight.may_be_absent) fail(ErrorCode::unsupported, missing_text(layer, weight));
   throw Contradiction(missing_text(layer, weight));
 }
 

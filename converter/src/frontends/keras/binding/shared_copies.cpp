@@ -37,8 +37,8 @@ void merge(Source& source, Architecture& architecture, const std::vector<LayerId
   }
 }
 
-/// Two instances of one pretrained model, side by side, agree in every name and byte without being shared. A layer
-/// that agrees with one of an enclosing model has no such excuse.
+/// Two instances of one pretrained model, side by side, agree in every name and byte without being shared. But a layer
+/// that agrees so with one of an enclosing model is taken to be shared.
 bool encloses_a_namesake(const std::vector<LayerId>& namesakes, const std::vector<LayerId>& parents) {
   std::set<LayerId> owners;
   for (const LayerId id : namesakes) owners.insert(parents[id]);
@@ -54,7 +54,7 @@ bool encloses_a_namesake(const std::vector<LayerId>& namesakes, const std::vecto
 }  // namespace
 
 void merge_shared_copies(Source& source, Architecture& architecture) {
-  if (architecture.writer.generation <= Generation::keras2) return;  // Their `get_weights()` repeats it too.
+  if (architecture.release.generation <= Generation::keras2) return;  // Their `get_weights()` repeats it too.
   std::vector<LayerId> parents(architecture.layers.size());
   const auto bound_tensors = [&] {
     std::vector<bool> bound(source.tensors.size());

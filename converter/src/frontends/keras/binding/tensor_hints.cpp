@@ -17,7 +17,7 @@ TensorHints hints_from_architecture(const Source& source, const Architecture& ar
     if (hints.names.emplace(position, prefixes[slot.layer] + weight.name).second) hints.order.push_back(position);
   }
   const auto* groups = std::get_if<LayerGroups>(&source.structure);
-  if (groups != nullptr && !models_keep_layer_order(architecture.writer)) hints.order = stored_order(*groups);
+  if (groups != nullptr && !models_keep_layer_order(architecture.release)) hints.order = stored_order(*groups);
   return hints;
 }
 

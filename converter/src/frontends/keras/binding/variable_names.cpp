@@ -1,6 +1,7 @@
 #include "converter/src/frontends/keras/binding/variable_names.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <unordered_map>
 
@@ -12,7 +13,7 @@ namespace {
 
 using Group = VariableGroups::Group;
 
-constexpr std::string_view kProjections = "query_dense key_dense value_dense output_dense";
+constexpr std::array<std::string_view, 4> kProjections = {"query_dense", "key_dense", "value_dense", "output_dense"};
 
 /// The weights of these classes, where no option but `use_bias` has removed one.
 constexpr std::pair<std::string_view, std::string_view> kWeightsByClass[] = {
@@ -46,18 +47,20 @@ bool starts_with_counter(const Source& source, const Group& group) {
 Role role_of(const Source& source, const Group& group) {
   for (const std::string_view step : split(group.path, '/')) {
     if (step == "optimizer") return Role::training;
-    if (is_one_of(without_underscore(step), "metrics compile_metrics compiled_metrics compile_loss loss_tracker")) {
+    if (is_one_of(without_underscore(step), {"metrics", "compile_metrics", "compiled_metrics", "compile_loss", "loss_tracker"})) {
       return Role::training;
     }
-    if (is_one_of(without_underscore(step), "seed_generator seed_generators")) return Role::state;
+    if (is_one_of(without_underscore(step), {"seed_generator", "seed_generators"})) return Role::state;
   }
   return group.path.ends_with("optimizer") && starts_with_counter(source, group) ? Role::training : Role::weight;
 }
 
+/// A forward layer comes first, an attention's projections last and in their own order, and "dense_2" before "dense_10".
 auto sort_key(std::string_view step) {
   const std::string_view stem = without_number(without_underscore(step));
-  const std::size_t projection = is_one_of(stem, kProjections) ? kProjections.find(stem) + 1 : 0;
-  return std::tuple(stem != "forward_layer", projection, stem, step.size(), step);
+  const auto* const projection = std::ranges::find(kProjections, stem);
+  const auto projection_rank = projection == kProjections.end() ? -1 : projection - kProjections.begin();
+  return std::tuple(stem != "forward_layer", projection_rank, stem, step.size(), step);
 }
 
 }  // namespace

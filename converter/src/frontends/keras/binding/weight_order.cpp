@@ -31,7 +31,7 @@ Split own_weights(const Architecture& architecture, LayerId id) {
 /// Before Keras 3 a frozen layer reorders what it holds; since then, each variable carries its own flag.
 Split split_weights(const Architecture& architecture, LayerId id, Freezing freezing) {
   const Layer& layer = architecture.layers[id];
-  const bool keras3 = architecture.writer.generation == Generation::keras3;
+  const bool keras3 = architecture.release.generation == Generation::keras3;
   const bool frozen = freezing == Freezing::as_configured && !layer.trainable;
   const bool own_last = layer.graph && !keras3;
   Split own = own_weights(architecture, id);
@@ -52,11 +52,11 @@ Split split_weights(const Architecture& architecture, LayerId id, Freezing freez
 
 void collect_weights(const Architecture& architecture, LayerId id, std::vector<Slot>& slots) {
   const Layer& layer = architecture.layers[id];
-  const Writer& writer = architecture.writer;
-  const bool keras3 = writer.generation == Generation::keras3;
-  const bool in_tensorflow = writer.generation == Generation::tf_keras;
+  const Release& release = architecture.release;
+  const bool keras3 = release.generation == Generation::keras3;
+  const bool in_tensorflow = release.generation == Generation::tf_keras;
   const bool keeps_layer_order =
-      keras3 || id == 0 || (layer.graph ? models_keep_layer_order(writer) : in_tensorflow && !layer.trainable);
+      keras3 || id == 0 || (layer.graph ? models_keep_layer_order(release) : in_tensorflow && !layer.trainable);
   if (!keeps_layer_order) return append(slots, joined(split_weights(architecture, id, Freezing::as_configured)));
   const bool own_last = layer.graph && !keras3;
   if (!own_last) append(slots, joined(own_weights(architecture, id)));
@@ -90,8 +90,8 @@ bool all_weights_known(const Architecture& architecture, LayerId id) {
                              [&](LayerId inner) { return architecture.layers[inner].weights_known; });
 }
 
-bool models_keep_layer_order(const Writer& writer) {
-  return writer.generation >= Generation::tf_keras || writer.keras >= Version{2, 3, 0};
+bool models_keep_layer_order(const Release& release) {
+  return release.generation >= Generation::tf_keras || release.version >= Version{2, 3, 0};
 }
 
 std::vector<Slot> weights_order(const Architecture& architecture, LayerId id) {
@@ -102,7 +102,7 @@ std::vector<Slot> weights_order(const Architecture& architecture, LayerId id) {
 
 std::vector<Slot> trainable_first_order(const Architecture& architecture, LayerId id, Freezing freezing) {
   if (freezing == Freezing::as_configured && !architecture.layers[id].trainable &&
-      architecture.writer.generation == Generation::keras3) {
+      architecture.release.generation == Generation::keras3) {
     return weights_order(architecture, id);
   }
   return joined(split_weights(architecture, id, freezing));

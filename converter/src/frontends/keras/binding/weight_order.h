@@ -23,7 +23,7 @@ std::vector<LayerId> subtree_of(const Architecture& architecture, LayerId id);
 bool all_weights_known(const Architecture& architecture, LayerId id);
 
 /// Whether a nested model lists its weights layer by layer, rather than the trainable ones first.
-bool models_keep_layer_order(const Writer& writer);
+bool models_keep_layer_order(const Release& release);
 
 /// As `layer.weights`, and for the model as `get_weights()`. A layer shared across models appears once for each copy.
 std::vector<Slot> weights_order(const Architecture& architecture, LayerId id);

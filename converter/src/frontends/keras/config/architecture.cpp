@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/src/base/message.h"
-
 namespace weightmap::converter::keras {
 namespace {
 
@@ -35,21 +33,12 @@ std::vector<TensorRef> tensors_in(const Argument& argument) {
   return tensors;
 }
 
-std::string describe(const Writer& writer) {
-  const std::string_view product = writer.generation == Generation::tf_keras ? "tf.keras" : "Keras";
-  const Version& version = writer.keras;
-  if (version.major != 0) return concat(product, " ", version.major, ".", version.minor, ".", version.patch);
-  switch (writer.generation) {
-    case Generation::keras1:
-      return "Keras 1";
-    case Generation::keras2:
-      return "Keras 2";
-    case Generation::keras3:
-      return "Keras 3";
-    case Generation::tf_keras:
-      break;
-  }
-  return std::string(product);
+bool Weight::accepts(std::span<const std::int64_t> found) const {
+  if (!shape || (alternative_shape && std::ranges::equal(*alternative_shape, found))) return true;
+  return std::ranges::equal(*shape, found,
+                            [](std::int64_t wanted, std::int64_t length) { return wanted == kAnyLength || wanted == length; });
 }
+
+std::int64_t Layer::spatial_rank() const { return class_name.at(class_name.find_first_of("123")) - '0'; }
 
 }  // namespace weightmap::converter::keras

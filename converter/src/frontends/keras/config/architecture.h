@@ -1,48 +1,20 @@
 // A Keras model in one form, whichever generation wrote its config.
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "converter/src/frontends/keras/config/release.h"
 #include "converter/src/io/json/json.h"
 
 namespace weightmap::converter::keras {
 
 inline constexpr std::size_t kMaxModelNesting = 64;  ///< Of models, wrappers and cells together.
-
-enum class Generation {
-  keras1,
-  keras2,    ///< Multi-backend Keras 2.0 to 2.3.
-  tf_keras,  ///< Any "-tf" version, and 2.4 to the last tf_keras.
-  keras3,
-};
-
-struct Version {
-  int major = 0;  ///< 0 where the file does not say.
-  int minor = 0;
-  int patch = 0;
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that the compiler writes.
-  friend auto operator<=>(const Version&, const Version&) = default;
-};
-
-/// Releases of Keras 3, by their minor numbers.
-struct Releases {
-  static constexpr int kLastChange = 12;  ///< We know of no difference between it and those after.
-  int first = 0;
-  int last = kLastChange;
-};
-
-struct Writer {
-  Generation generation = Generation::tf_keras;
-  Version keras;
-  Releases candidates;  ///< Those that can have written a Keras 3 config without a version, as `to_json()` gives it.
-  std::string backend;  ///< "tensorflow", "theano", "jax" and so on, or empty.
-};
 
 using LayerId = std::size_t;  ///< Position in `Architecture::layers`.
 
@@ -115,13 +87,26 @@ struct Weight {
   /// What the config tells, with `kAnyLength` elsewhere; nothing if not even the rank is known.
   std::optional<std::vector<std::int64_t>> shape;
   std::optional<std::size_t> tensor;  ///< Position in `Source::tensors`, once bound.
+  std::optional<std::vector<std::int64_t>> alternative_shape;  ///< Another that Keras loads into this weight.
+  bool may_be_absent = false;  ///< An option that some releases do not save can remove it.
+
+  [[nodiscard]] bool accepts(std::span<const std::int64_t> found) const;
+};
+
+/// Which other layers a class holds.
+enum class Holds {
+  nothing,
+  layer,        ///< The part "layer".
+  directions,   ///< The parts "forward_layer" and "backward_layer".
+  cell,         ///< The part "cell".
+  cells,        ///< Several parts "cells".
+  own_cell,     ///< No part: the layer has its cell's options and weights as its own.
+  projections,  ///< The parts "query", "key", "value" and "attention_output", which the config does not list.
 };
 
 /// A layer held by another, other than in a graph.
 struct Part {
-  /// "layer" (TimeDistributed), "forward_layer", "backward_layer", "cell" (RNN), "cells" (each of a
-  /// StackedRNNCells), or an attention layer's "query", "key", "value" and "attention_output".
-  std::string role;
+  std::string role;  ///< See `Holds`.
   LayerId layer = 0;
 };
 
@@ -148,10 +133,11 @@ struct Layer {
   /// an old generation's default differs from Keras 3's: then the old default is written out.
   json::Value options;
 
+  Holds holds = Holds::nothing;
   std::vector<Part> parts;
   std::optional<Graph> graph;
 
-  /// Its own, as Keras creates them. SimpleRNN, GRU, LSTM and ConvLSTM hold their cell's, and have no "cell" part.
+  /// Its own, as Keras creates them.
   std::vector<Weight> weights;
   /// False where the config cannot tell which weights there are. Binding then lists in `weights` what the file has.
   bool weights_known = true;
@@ -161,10 +147,12 @@ struct Layer {
 
   [[nodiscard]] const Weight* weight(std::string_view role) const;
   [[nodiscard]] std::optional<LayerId> part(std::string_view role) const;
+  /// The 2 in "Conv2D".
+  [[nodiscard]] std::int64_t spatial_rank() const;
 };
 
 struct Architecture {
-  Writer writer;
+  Release release;
   /// The model itself comes first. A layer that is shared across nested models appears once in each, and both
   /// copies are bound.
   std::vector<Layer> layers;
@@ -174,8 +162,5 @@ struct Architecture {
 
 /// The tensors in an argument, in Keras's flattening order.
 std::vector<TensorRef> tensors_in(const Argument& argument);
-
-/// Such as "Keras 2.2.4" or "tf.keras".
-std::string describe(const Writer& writer);
 
 }  // namespace weightmap::converter::keras

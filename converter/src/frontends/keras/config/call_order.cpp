@@ -8,13 +8,14 @@ namespace weightmap::converter::keras {
 void order_as_keras(const std::vector<CallLinks>& calls, std::vector<std::size_t>& depth_first) {
   struct Place {
     std::size_t depth = 0;
-    std::size_t arrival = 0;  ///< From 1, when the walk back first met it. Settles ties.
+    std::size_t arrival = 0;  ///< When the walk from the outputs first met it, counted from 1. Breaks ties.
   };
   std::vector<Place> places(calls.size());
   std::size_t arrivals = 0;
   const auto deepen = [&](std::size_t call, std::size_t depth) {
     if (places[call].arrival == 0) places[call].arrival = ++arrivals;
-    return places[call].depth = std::max(places[call].depth, depth);
+    places[call].depth = std::max(places[call].depth, depth);
+    return places[call].depth;
   };
   std::unordered_map<LayerId, std::size_t> layer_depths;  // A shared layer's call is no shallower than its later ones.
   for (auto call = depth_first.rbegin(); call != depth_first.rend(); ++call) {

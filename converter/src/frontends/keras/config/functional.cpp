@@ -66,12 +66,12 @@ NodeMap by_rank(const Entry& entry) {
   return calls;
 }
 
-void number_calls(Entry& entry, const Writer& writer) {
+void number_calls(Entry& entry, const Release& release) {
   if (entry.call_count == 0) return;
   // A nested model may count its own construction as node 0, by rules that changed often. Nothing refers to that
   // node, whereas something refers to every real call.
   const bool is_model = entry.layer->kind == Layer::Kind::model || entry.layer->kind == Layer::Kind::custom;
-  if (writer.generation != Generation::keras3) {
+  if (release.generation != Generation::keras3) {
     const bool from_one = is_model && !entry.argument_nodes.contains(0) && !entry.port_nodes.contains(0);
     entry.argument_calls = shifted(entry.argument_nodes, from_one ? 1 : 0);
     entry.port_calls = shifted(entry.port_nodes, from_one ? 1 : 0);
@@ -84,7 +84,7 @@ void number_calls(Entry& entry, const Writer& writer) {
   if (entry.argument_nodes.empty()) return;
   constexpr Version kSurelyRenumbers{3, 4, 0};
   const bool early =
-      writer.keras.major != 0 ? writer.keras < kSurelyRenumbers : writer.candidates.last < kSurelyRenumbers.minor;
+      release.states_version() ? release.version < kSurelyRenumbers : release.candidates.last < kSurelyRenumbers.minor;
   if (!reaches_every_call(entry, entry.argument_calls) ||
       (early && functional && reaches_every_call(entry, shifted(entry.argument_nodes, 1)))) {
     entry.argument_calls = by_rank(entry);
@@ -191,7 +191,7 @@ class GraphReader {
   }
 
   void resolve_references() {
-    for (Entry& entry : entries_) number_calls(entry, architecture_.writer);
+    for (Entry& entry : entries_) number_calls(entry, architecture_.release);
     const auto call_of = [&](const Reference& reference) {
       const Entry& entry = entries_[reference.entry];
       const NodeMap& calls = reference.from_port ? entry.port_calls : entry.argument_calls;
@@ -230,7 +230,7 @@ class GraphReader {
   /// Keras 3's attention takes the masks off its inputs, and so off those of any branch that runs later. Elsewhere we
   /// finish one branch before the next, which keeps fewer values alive.
   [[nodiscard]] bool order_matters() const {
-    if (architecture_.writer.generation != Generation::keras3 || graph_.layers.empty()) return false;
+    if (architecture_.release.generation != Generation::keras3 || graph_.layers.empty()) return false;
     const auto held = std::span(architecture_.layers).subspan(graph_.layers.front());
     return std::ranges::any_of(held, [](const Layer& layer) { return layer.class_name == "MultiHeadAttention"; });
   }

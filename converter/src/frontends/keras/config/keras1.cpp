@@ -12,12 +12,6 @@ namespace {
 
 using Renaming = std::pair<std::string_view, std::string_view>;
 
-constexpr Renaming kKeras1Classes[] = {
-    {"Convolution1D", "Conv1D"},       {"Convolution2D", "Conv2D"},       {"Convolution3D", "Conv3D"},
-    {"AtrousConvolution1D", "Conv1D"}, {"AtrousConvolution2D", "Conv2D"}, {"SeparableConvolution2D", "SeparableConv2D"},
-    {"TimeDistributedDense", "Dense"},
-};
-
 constexpr Renaming kOptions[] = {
     {"nb_filter", "filters"},
     {"border_mode", "padding"},
@@ -35,9 +29,6 @@ constexpr Renaming kOptions[] = {
     {"dropout_W", "dropout"},
     {"dropout_U", "recurrent_dropout"},
 };
-
-constexpr Renaming kMergeModes[] = {{"sum", "Add"},     {"mul", "Multiply"},       {"ave", "Average"},
-                                    {"max", "Maximum"}, {"concat", "Concatenate"}, {"dot", "Dot"}};
 
 void rename(json::Value& options, std::string_view from, std::string_view to) {
   if (auto value = options.take(from)) options.set(to, std::move(*value));
@@ -77,9 +68,6 @@ void upgrade_padding(Layer& layer) {
 
 void upgrade_keras1_layer(Layer& layer) {
   json::Value& options = layer.options;
-  for (const auto& [from, to] : kKeras1Classes) {
-    if (layer.class_name == from) layer.class_name = to;
-  }
   for (const auto& [from, to] : kOptions) rename(options, from, to);
   gather_kernel_size(options, {"nb_row", "nb_col"});
   gather_kernel_size(options, {"kernel_dim1", "kernel_dim2", "kernel_dim3"});
@@ -93,7 +81,7 @@ void upgrade_keras1_layer(Layer& layer) {
     rename(options, "output_dim", "units");
   }
   if (auto order = options.take("dim_ordering")) {
-    if (!is_one_of(order->text(), "tf th"))
+    if (!is_one_of(order->text(), {"tf", "th"}))
       fail(ErrorCode::unsupported, "unknown dim_ordering ", json::excerpt(*order));
     options.set("data_format", order->text() == "th" ? "channels_first" : "channels_last");
   }
@@ -109,30 +97,16 @@ void upgrade_keras1_layer(Layer& layer) {
   if (layer.class_name.starts_with("ZeroPadding")) upgrade_padding(layer);
 }
 
-void upgrade_merge(Layer& layer) {
-  const json::Value& saved = layer.options;
-  for (const auto& [mode, class_name] : kMergeModes) {
-    if (saved["mode"].text() != mode || is_one_of(saved["mode_type"].text(), "lambda function")) continue;
-    json::Value options = json::Object();
-    if (mode == "concat") options.set("axis", saved.at("concat_axis"));
-    if (mode == "dot") options.set("axes", saved.at("dot_axes"));
-    layer.class_name = class_name;
-    layer.options = std::move(options);
-    return;
-  }
-  layer.problem = saved["mode"].text() == "cos" ? "the merge mode 'cos' is not supported" : "it merges by Python code";
-}
-
 void infer_keras1_data_format(Architecture& architecture) {
   std::set<std::string, std::less<>> formats;
   for (const Layer& layer : architecture.layers) {
     if (layer.options["data_format"].is_string()) formats.insert(layer.options["data_format"].as_string());
   }
   // Without other evidence the default holds, which was Theano's order until Keras 1.1.
-  const Version& version = architecture.writer.keras;
+  const Version& version = architecture.release.version;
   if (formats.empty()) formats.insert(version.major == 1 && version.minor == 0 ? "channels_first" : "channels_last");
   for (Layer& layer : architecture.layers) {
-    if (!is_one_of(layer.class_name, "ZeroPadding2D ZeroPadding3D Cropping2D Cropping3D UpSampling2D UpSampling3D") ||
+    if (!is_one_of(layer.class_name, {"ZeroPadding2D", "ZeroPadding3D", "Cropping2D", "Cropping3D", "UpSampling2D", "UpSampling3D"}) ||
         layer.options.contains("data_format")) {
       continue;
     }

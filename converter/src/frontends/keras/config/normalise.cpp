@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "converter/src/frontends/keras/binding/layer_weights.h"
 #include "converter/src/frontends/keras/config/functional.h"
 #include "converter/src/frontends/keras/config/keras1.h"
-#include "converter/src/frontends/keras/config/release.h"
+#include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/saved_options.h"
+#include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 #include "schema/limits.h"
@@ -46,8 +46,8 @@ Argument tensor_argument(std::size_t call) {
 
 class Normaliser {
  public:
-  explicit Normaliser(Architecture& architecture)
-      : architecture_(architecture), generation_(architecture.writer.generation) {}
+  Normaliser(Architecture& architecture, FindClass find_class)
+      : architecture_(architecture), dialect_{architecture.release, find_class} {}
 
   LayerId read_layer(const json::Value& entry, std::size_t depth) {
     if (depth > kMaxModelNesting) {
@@ -56,7 +56,7 @@ class Normaliser {
     // The place is taken first, so that a model precedes its layers.
     const LayerId id = add(Layer());
     Layer layer;
-    classify(layer, entry, generation_);
+    classify(layer, entry, dialect_);
     const json::Value& config = entry["config"];
     layer.name = entry["name"].is_string() ? entry["name"].text() : config["name"].text();
     if (layer.name.size() > schema::kMaxNameLength) fail(ErrorCode::limit_exceeded, "a layer's name is too long");
@@ -98,13 +98,13 @@ class Normaliser {
     const bool understood = attempt(layer, [&] {
       json::Object options;
       for (const json::Member& member : config.as_object()) {
-        const bool is_part = builtin && is_one_of(member.key, "layer backward_layer cell cells layers");
+        const bool is_part = builtin && is_one_of(member.key, {"layer", "backward_layer", "cell", "cells", "layers"});
         if (!is_part) options.push_back(member);
       }
       layer.options = std::move(options);
-      normalise_options(layer, generation_);
+      normalise_options(layer, dialect_);
       if (!builtin) return;
-      describe_weights(layer, generation_);
+      describe(layer);
       read_parts(layer, config, depth + 1);
     });
     if (!understood || layer.kind == Layer::Kind::custom) {
@@ -114,19 +114,33 @@ class Normaliser {
     }
   }
 
+  /// Fills in what a built-in layer's class and options tell: its weights, and which parts it has.
+  void describe(Layer& layer) const {
+    const ClassDescription* description = dialect_.find_class(layer.class_name);
+    WeightList list(layer, dialect_.release);
+    (description != nullptr ? description->weights : unknown_weights)(list);
+    if (!layer.weights_known) layer.weights.clear();
+    if (description != nullptr) layer.holds = description->holds;
+  }
+
   void read_parts(Layer& layer, const json::Value& config, std::size_t depth) {
-    if (layer.class_name == "TimeDistributed") {
-      layer.parts.push_back({"layer", read_layer(config.at("layer"), depth)});
-    } else if (layer.class_name == "RNN") {
-      layer.parts.push_back({"cell", read_layer(config.at("cell"), depth)});
-    } else if (layer.class_name == "StackedRNNCells") {
-      for (const json::Value& cell : config.at("cells").as_array()) {
-        layer.parts.push_back({"cells", read_layer(cell, depth)});
-      }
-    } else if (layer.class_name == "Bidirectional") {
-      read_directions(layer, config, depth);
-    } else if (is_one_of(layer.class_name, "MultiHeadAttention GroupedQueryAttention")) {
-      add_projections(layer);
+    switch (layer.holds) {
+      case Holds::layer:
+        return layer.parts.push_back({"layer", read_layer(config.at("layer"), depth)});
+      case Holds::cell:
+        return layer.parts.push_back({"cell", read_layer(config.at("cell"), depth)});
+      case Holds::cells:
+        for (const json::Value& cell : config.at("cells").as_array()) {
+          layer.parts.push_back({"cells", read_layer(cell, depth)});
+        }
+        return;
+      case Holds::directions:
+        return read_directions(layer, config, depth);
+      case Holds::projections:
+        return add_projections(layer);
+      case Holds::nothing:
+      case Holds::own_cell:
+        return;
     }
   }
 
@@ -140,10 +154,10 @@ class Normaliser {
 
     Layer& forward = architecture_.layers[forward_id];
     Layer& backward = architecture_.layers[backward_id];
-    if (mirrored) backward.options.set("go_backwards", forward.options["go_backwards"] != true);
+    if (mirrored) backward.options.set("go_backwards", !is_truthy(forward.options["go_backwards"]));
     if (!forward.name.starts_with("forward_")) forward.name.insert(0, "forward_");
     if (mirrored) backward.name = forward.name.substr(std::string_view("forward_").size());
-    const bool prefixed = mirrored || generation_ != Generation::keras3;
+    const bool prefixed = mirrored || dialect_.release.generation != Generation::keras3;
     if (prefixed && !backward.name.starts_with("backward_")) backward.name.insert(0, "backward_");
   }
 
@@ -153,19 +167,20 @@ class Normaliser {
     const auto length = [&](std::string_view key) {
       return options[key].is_null() ? kAnyLength : options[key].as_integer();
     };
+    const bool use_bias = !options.contains("use_bias") || is_truthy(options["use_bias"]);
     const std::int64_t heads = length("num_heads");
     const std::int64_t value_width = length(options["value_dim"].is_null() ? "key_dim" : "value_dim");
     for (const std::string_view role : {"query", "key", "gate", "value", "attention_output"}) {
-      if (role == "gate" && options["use_gate"] != true) continue;
+      if (role == "gate" && !is_truthy(options["use_gate"])) continue;
       Layer part;
       part.name = role;
       part.class_name = part.saved_class_name = "EinsumDense";
       part.dtype = layer.dtype;
       part.trainable = layer.trainable;
-      part.options = json::Object{{"bias_axes", options["use_bias"] != false ? json::Value("") : json::Value()}};
-      describe_weights(part, generation_);
+      part.options = json::Object{{"bias_axes", use_bias ? json::Value("") : json::Value()}};
+      describe(part);
       part.options = json::Object();
-      if (part.weights_known && is_one_of(role, "query key value")) {
+      if (part.weights_known && is_one_of(role, {"query", "key", "value"})) {
         part.weights.front().shape = {kAnyLength, heads, role == "value" ? value_width : length("key_dim")};
       }
       layer.parts.push_back({std::string(role), add(std::move(part))});
@@ -229,7 +244,7 @@ class Normaliser {
 
   LayerId read_chain_layer(Chain& chain, const json::Value& entry, std::size_t depth) {
     const std::string name(entry["config"]["name"].text());
-    const bool may_merge = generation_ <= Generation::keras2 && !name.empty();
+    const bool may_merge = dialect_.release.generation <= Generation::keras2 && !name.empty();
     if (may_merge && chain.merged_layers.contains(name)) return chain.merged_layers[name];
     const LayerId id = read_layer(entry, depth);
     if (may_merge) chain.merged_layers[name] = id;
@@ -252,7 +267,7 @@ class Normaliser {
   [[nodiscard]] bool yields_several(LayerId id) const {
     const Layer& layer = architecture_.layers[id];
     if (const auto forward = layer.part("forward_layer")) return yields_several(*forward);
-    if (!layer.graph || layer.graph->outputs.empty()) return layer.options["return_state"] == true;
+    if (!layer.graph || layer.graph->outputs.empty()) return is_truthy(layer.options["return_state"]);
     return layer.graph->outputs.size() > 1 ||
            (layer.graph->last_call_is_output && yields_several(layer.graph->calls.back().layer));
   }
@@ -279,18 +294,18 @@ class Normaliser {
   }
 
   Architecture& architecture_;
-  Generation generation_;
+  ConfigDialect dialect_;
 };
 
 }  // namespace
 
-Architecture normalise(const KerasConfig& config) {
+Architecture normalise(const KerasConfig& config, FindClass find_class) {
   json::Value model = json::parse(config.json, "the config");
   unwrap_tuples(model);
   Architecture architecture;
-  architecture.writer = identify_writer(config, model);
-  Normaliser(architecture).read_layer(model, 0);
-  if (architecture.writer.generation == Generation::keras1) infer_keras1_data_format(architecture);
+  architecture.release = identify_release(config, model);
+  Normaliser(architecture, find_class).read_layer(model, 0);
+  if (architecture.release.generation == Generation::keras1) infer_keras1_data_format(architecture);
   return architecture;
 }
 

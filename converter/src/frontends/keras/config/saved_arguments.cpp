@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "converter/src/frontends/keras/config/saved_options.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 
@@ -64,7 +63,7 @@ Argument read_value(const json::Value& value, const Linker& linker, bool bare_tr
   const json::Value& config = value["config"];
   if (class_name == "__keras_tensor__") return tensor(config["keras_history"], linker);
   if (class_name == "__ellipsis__") return of_kind(Kind::ellipsis);
-  if (is_one_of(class_name, "__numpy__ __tensor__")) {
+  if (is_one_of(class_name, {"__numpy__", "__tensor__"})) {
     Argument array = of_kind(Kind::constant, config.at("value"));
     array.dtype = config["dtype"].text();
     return array;
@@ -115,7 +114,7 @@ void insert_constants(const Layer& layer, Call& call) {
 /// Keras 3 saves arguments as they were passed, so the inputs may have come by keyword.
 void move_inputs_first(Call& call) {
   const auto inputs = std::ranges::find_if(
-      call.kwargs, [](const Keyword& keyword) { return is_one_of(keyword.name, "inputs sequences query x"); });
+      call.kwargs, [](const Keyword& keyword) { return is_one_of(keyword.name, {"inputs", "sequences", "query", "x"}); });
   if (!call.args.empty() || inputs == call.kwargs.end()) return;
   call.args.push_back(std::move(inputs->value));
   call.kwargs.erase(inputs);
@@ -175,7 +174,7 @@ void read_arguments(const json::Value& node, const Layer& layer, const Linker& l
     if (layer.class_name == "TensorFlowOpLayer" && !keras3_form) insert_constants(layer, call);
   } else if (layer.kind != Layer::Kind::custom) {
     move_inputs_first(call);
-    if (has_builtin_cell(layer.class_name) || is_one_of(layer.class_name, "RNN Bidirectional")) {
+    if (layer.holds == Holds::own_cell || layer.holds == Holds::cell || layer.holds == Holds::directions) {
       separate_initial_state(call);
     }
   }

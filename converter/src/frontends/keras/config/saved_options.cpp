@@ -2,42 +2,20 @@
 
 #include <utility>
 
-#include "converter/src/frontends/keras/binding/layer_weights.h"
 #include "converter/src/frontends/keras/config/keras1.h"
+#include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::keras {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> kRenamedClasses[] = {
-    {"Model", "Functional"},
-    {"BatchNormalizationV1", "BatchNormalization"},
-    {"BatchNormalizationV2", "BatchNormalization"},
-    {"SyncBatchNormalization", "BatchNormalization"},
-    {"GroupQueryAttention", "GroupedQueryAttention"},
-    {"UnifiedLSTM", "LSTM"},
-    {"UnifiedGRU", "GRU"},
-};
-
-/// An option that each of these classes always saves. People wrote layers of the same names before Keras had them,
-/// and an HDF5 file does not say which module a class came from.
-constexpr std::pair<std::string_view, std::string_view> kTelltaleOptions[] = {
-    {"Attention", "use_scale"},       {"AdditiveAttention", "use_scale"}, {"MultiHeadAttention", "attention_axes"},
-    {"LayerNormalization", "center"}, {"GroupNormalization", "groups"},   {"Normalization", "axis"},
-    {"RMSNormalization", "axis"},     {"UnitNormalization", "axis"},      {"GroupedQueryAttention", "head_dim"},
-    {"Rescaling", "scale"},           {"Resizing", "interpolation"},      {"EinsumDense", "equation"},
-};
-
 bool is_keras_module(std::string_view module) {
-  return is_one_of(module.substr(0, module.find('.')), "keras tf_keras keras_core tensorflow");
+  return is_one_of(module.substr(0, module.find('.')), {"keras", "tf_keras", "keras_core", "tensorflow"});
 }
 
-bool is_impostor(const Layer& layer, const json::Value& config) {
-  for (const auto& [class_name, option] : kTelltaleOptions) {
-    if (layer.class_name == class_name) return !config.contains(option);
-  }
-  return false;
+bool looks_like(const ClassDescription& description, const json::Value& config) {
+  return description.telltale_option.empty() || config.contains(description.telltale_option);
 }
 
 std::string dtype_name(const json::Value& dtype) {
@@ -49,7 +27,7 @@ std::string dtype_name(const json::Value& dtype) {
 }
 
 void unwrap_array(json::Value& value) {
-  if (is_one_of(value["class_name"].text(), "__numpy__ __tensor__")) {
+  if (is_one_of(value["class_name"].text(), {"__numpy__", "__tensor__"})) {
     value = value["config"]["value"];
   } else if (value["type"].text() == "ndarray") {
     value = value["value"];
@@ -57,9 +35,9 @@ void unwrap_array(json::Value& value) {
 }
 
 /// An activation is a name, a serialised function or a whole layer.
-void normalise_activation(Layer& owner, json::Value& activation, Generation generation) {
+void normalise_activation(Layer& owner, json::Value& activation, const ConfigDialect& dialect) {
   // Keras saves tf.nn.softmax like a function of the user's, but no user would choose TensorFlow's inner name.
-  const bool from_tensorflow = is_one_of(activation["config"].text(), "softmax_v2 log_softmax_v2");
+  const bool from_tensorflow = is_one_of(activation["config"].text(), {"softmax_v2", "log_softmax_v2"});
   if (activation["class_name"].text() == "function" &&
       (from_tensorflow || is_keras_module(activation["module"].text()))) {
     activation = activation["config"];
@@ -67,12 +45,12 @@ void normalise_activation(Layer& owner, json::Value& activation, Generation gene
   if (activation.text() == "softmax_v2") activation = "softmax";
   if (!activation["config"].is_object()) return;
   Layer layer;
-  classify(layer, activation, generation);
+  classify(layer, activation, dialect);
   if (layer.kind != Layer::Kind::builtin || layer.class_name == "PReLU") {
     fail(ErrorCode::unsupported, "its activation is a layer of class ", quote(layer.class_name));
   }
   layer.options = std::move(*activation.find("config"));
-  normalise_options(layer, generation);
+  normalise_options(layer, dialect);
   if (owner.problem.empty()) owner.problem = layer.problem;
   if (layer.class_name == "Activation" && layer.options.as_object().size() == 1) {
     activation = layer.options.at("activation");
@@ -86,35 +64,22 @@ bool only_affects_training(std::string_view key) {
          key == "unit_forget_bias";
 }
 
-void normalise_builtin(Layer& layer, Generation generation) {
+void normalise_builtin(Layer& layer, const ConfigDialect& dialect) {
   json::Value& options = layer.options;
   std::erase_if(options.as_object(), [](const json::Member& member) { return only_affects_training(member.key); });
-  if (layer.class_name == "Merge") {
-    upgrade_merge(layer);
-  } else if (generation == Generation::keras1) {
-    upgrade_keras1_layer(layer);
-  }
+  if (dialect.release.generation == Generation::keras1) upgrade_keras1_layer(layer);
   for (json::Member& member : options.as_object()) {
     unwrap_array(member.value);
-    if (is_one_of(member.key, "activation recurrent_activation")) normalise_activation(layer, member.value, generation);
+    if (is_one_of(member.key, {"activation", "recurrent_activation"})) normalise_activation(layer, member.value, dialect);
   }
-  if (layer.class_name == "LeakyReLU") {
-    if (auto slope = options.take("alpha")) options.set("negative_slope", std::move(*slope));
-  }
-  if (is_one_of(layer.class_name, "GRU GRUCell") && generation != Generation::keras3 &&
-      !options.contains("reset_after")) {
-    options.set("reset_after", false);
-  }
-  if (layer.class_name == "BatchNormalization" && options["axis"].is_array() &&
-      options["axis"].as_array().size() == 1) {
-    options.set("axis", options["axis"].as_array().front());
-  }
+  const ClassDescription* description = dialect.find_class(layer.class_name);
+  if (description != nullptr && description->upgrade != nullptr) description->upgrade(layer, dialect.release);
 }
 
 }  // namespace
 
 void unwrap_tuples(json::Value& value) {
-  if (is_one_of(value["class_name"].text(), "__tuple__ TensorShape")) {
+  if (is_one_of(value["class_name"].text(), {"__tuple__", "TensorShape"})) {
     json::Value* config = value.find("config");
     json::Value* items = config == nullptr ? value.find("items") : config->is_array() ? config : config->find("value");
     if (items != nullptr) value = std::move(*items);
@@ -126,41 +91,40 @@ void unwrap_tuples(json::Value& value) {
   }
 }
 
-void classify(Layer& layer, const json::Value& entry, Generation generation) {
+void classify(Layer& layer, const json::Value& entry, const ConfigDialect& dialect) {
   layer.class_name = layer.saved_class_name = entry.at("class_name").as_string();
   const json::Value& config = entry["config"];
   const json::Value* module = entry.find("module");
   layer.kind = Layer::Kind::custom;
   if (module != nullptr && !is_keras_module(module->text())) return;
-  for (const auto& [from, to] : kRenamedClasses) {
-    if (layer.class_name == from) layer.class_name = to;
-  }
+  const ClassDescription* description = dialect.find_class(layer.class_name);
+  if (description != nullptr) layer.class_name = description->name;
+  if (layer.class_name == "Model") layer.class_name = "Functional";
 
-  if (is_one_of(layer.class_name, "Sequential Functional")) {
+  if (is_one_of(layer.class_name, {"Sequential", "Functional"})) {
     if (config.is_array() || config.contains("layers")) layer.kind = Layer::Kind::model;
     return;
   }
   // Keras 3's operations share class names with layers. In HDF5 only the missing `trainable` sets them apart.
   const bool saves_trainable = layer.class_name != "InputLayer" && !layer.class_name.starts_with("SpatialDropout");
-  const bool keras3_operation = generation == Generation::keras3 && saves_trainable &&
+  const bool keras3_operation = dialect.release.generation == Generation::keras3 && saves_trainable &&
                                 (module != nullptr ? module->text().find(".ops") != std::string_view::npos
                                                    : entry.contains("inbound_nodes") && !config.contains("trainable"));
   if (keras3_operation || is_one_of(layer.class_name,
-                                    "TFOpLambda SlicingOpLambda TensorFlowOpLayer InstanceMethod InstanceProperty "
-                                    "ClassMethod")) {
+                                    {"TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer", "InstanceMethod", "InstanceProperty", "ClassMethod"})) {
     layer.kind = Layer::Kind::operation;
-  } else if (module != nullptr || (is_builtin_class(layer.class_name) && !is_impostor(layer, config))) {
+  } else if (module != nullptr || (description != nullptr && looks_like(*description, config))) {
     layer.kind = Layer::Kind::builtin;
   }
 }
 
-void normalise_options(Layer& layer, Generation generation) {
+void normalise_options(Layer& layer, const ConfigDialect& dialect) {
   json::Value& options = layer.options;
   options.take("name");
-  if (const auto trainable = options.take("trainable")) layer.trainable = *trainable != false && *trainable != 0;
+  if (const auto trainable = options.take("trainable")) layer.trainable = trainable->is_null() || is_truthy(*trainable);
   if (layer.kind == Layer::Kind::custom) return;
   // The dtype of a Keras 3 operation is an argument, such as a cast's target.
-  if (layer.kind == Layer::Kind::operation && generation == Generation::keras3 && !options["dtype"].is_object()) return;
+  if (layer.kind == Layer::Kind::operation && dialect.release.generation == Generation::keras3 && !options["dtype"].is_object()) return;
 
   if (const auto dtype = options.take("dtype")) layer.dtype = dtype_name(*dtype);
   const auto input_dtype = options.take("input_dtype");
@@ -169,11 +133,7 @@ void normalise_options(Layer& layer, Generation generation) {
     if (input_dtype) layer.dtype = dtype_name(*input_dtype);
     if (!options.contains("batch_shape")) options.set("batch_shape", shape.value_or(json::Value()));
   }
-  if (layer.kind == Layer::Kind::builtin) normalise_builtin(layer, generation);
-}
-
-bool has_builtin_cell(std::string_view class_name) {
-  return is_one_of(class_name, "SimpleRNN GRU LSTM CuDNNGRU CuDNNLSTM ConvLSTM1D ConvLSTM2D ConvLSTM3D");
+  if (layer.kind == Layer::Kind::builtin) normalise_builtin(layer, dialect);
 }
 
 }  // namespace weightmap::converter::keras

@@ -1,9 +1,7 @@
 // One layer's class and options, from any generation's config.
 #pragma once
 
-#include <string_view>
-
-#include "converter/src/frontends/keras/config/architecture.h"
+#include "converter/src/frontends/keras/config/class_table.h"
 #include "converter/src/io/json/json.h"
 
 namespace weightmap::converter::keras {
@@ -12,13 +10,10 @@ namespace weightmap::converter::keras {
 void unwrap_tuples(json::Value& value);
 
 /// Sets the kind and the class names from an entry `{"class_name": ..., "config": ...}`.
-void classify(Layer& layer, const json::Value& entry, Generation generation);
+void classify(Layer& layer, const json::Value& entry, const ConfigDialect& dialect);
 
 /// Brings `layer.options` from the saved config to the form that `Layer` describes, and moves the dtype and the
 /// trainable flag out of it. Throws where an option has an impossible type.
-void normalise_options(Layer& layer, Generation generation);
-
-/// SimpleRNN, GRU, LSTM and their cuDNN and convolutional forms: the layers that hold their cell's weights.
-bool has_builtin_cell(std::string_view class_name);
+void normalise_options(Layer& layer, const ConfigDialect& dialect);
 
 }  // namespace weightmap::converter::keras

@@ -1,10 +1,16 @@
 // Small operations on names and lists of names.
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
 namespace weightmap::converter::keras {
+
+constexpr bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
 
 /// Whether `word` is among the space-separated `words`.
 constexpr bool is_one_of(std::string_view word, std::string_view words) {

@@ -1,7 +1,6 @@
 #include "converter/src/frontends/keras/layers/activations.h"
 
-#include "converter/src/frontends/keras/config/words.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/network.h"
 
 namespace weightmap::converter::lowering {
@@ -15,46 +14,56 @@ Value last_axis_softmax(const Value& x) { return softmax(x, {-1}); }
 Value log_softmax(const Value& x) { return softmax(x, {-1}, true); }
 
 struct NamedActivation {
-  std::string_view names;
-  /// Before it, the name can only be a function of the user's, which may compute anything.
-  Generation since;
+  std::string_view name;
+  keras::Quirk releases;  ///< Those in which the name means this.
   Unary unary;
   Value (*composed)(const Value&) = nullptr;
 };
 
 // The first row that fits counts.
 constexpr NamedActivation kActivations[] = {
-    {"linear", Generation::keras1, {F::identity}},
-    {"relu", Generation::keras1, {F::clip, 0, kInfinity}},
-    {"relu6", Generation::keras2, {F::clip, 0, 6}},
-    {"leaky_relu", Generation::tf_keras, {F::leaky_relu, 0.2, kInfinity}},
-    {"elu", Generation::keras1, {F::elu, 1, 1, 1}},
-    {"celu", Generation::keras3, {F::elu, 1, 1, 1}},
-    {"selu", Generation::keras2, kSelu},
-    {"sigmoid", Generation::keras1, {F::sigmoid}},
-    {"hard_sigmoid", Generation::keras3, {F::hard_sigmoid, 1.0 / 6, 0.5}},
-    {"hard_sigmoid", Generation::keras1, {F::hard_sigmoid, 0.2, 0.5}},
-    {"sparse_sigmoid", Generation::keras3, {F::hard_sigmoid, 0.5, 0.5}},
-    {"log_sigmoid", Generation::keras3, {F::log_sigmoid}},
-    {"silu swish", Generation::tf_keras, {F::silu}},
-    {"hard_silu hard_swish", Generation::keras3, {F::hard_silu, 1.0 / 6, 0.5}},
-    {"tanh", Generation::keras1, {F::tanh}},
-    {"hard_tanh", Generation::keras3, {F::clip, -1, 1}},
-    {"softplus", Generation::keras1, {F::softplus}},
-    {"softsign", Generation::keras1, {F::softsign}},
-    {"mish", Generation::tf_keras, {F::mish}},
-    {"gelu", Generation::tf_keras, {F::gelu}},
-    {"exponential", Generation::keras2, {F::exp}},
-    {"softmax", Generation::keras1, {}, last_axis_softmax},
-    {"log_softmax log_softmax_v2", Generation::tf_keras, {}, log_softmax},
-    {"tanh_shrink", Generation::keras3, {}, tanh_shrink},
-    {"soft_shrink", Generation::keras3, {}, soft_shrink},
-    {"hard_shrink", Generation::keras3, {}, hard_shrink},
-    {"squareplus", Generation::keras3, {}, squareplus},
-    {"sparse_plus", Generation::keras3, {}, sparse_plus},
-    {"glu", Generation::keras3, {}, glu},
-    {"sparsemax", Generation::keras3, {}, sparsemax},
+    {"linear", quirk::always, {F::identity}},
+    {"relu", quirk::always, {F::clip, 0, kInfinity}},
+    {"relu6", quirk::has_keras2_activations, {F::clip, 0, 6}},
+    {"leaky_relu", quirk::has_tf_keras_activations, {F::leaky_relu, 0.2, kInfinity}},
+    {"elu", quirk::always, {F::elu, 1, 1, 1}},
+    {"celu", quirk::has_keras3_activations, {F::elu, 1, 1, 1}},
+    {"selu", quirk::has_keras2_activations, kSelu},
+    {"sigmoid", quirk::always, {F::sigmoid}},
+    {"hard_sigmoid", quirk::hard_sigmoid_is_gentler, {F::hard_sigmoid, 1.0 / 6, 0.5}},
+    {"hard_sigmoid", quirk::always, {F::hard_sigmoid, 0.2, 0.5}},
+    {"sparse_sigmoid", quirk::has_keras3_activations, {F::hard_sigmoid, 0.5, 0.5}},
+    {"log_sigmoid", quirk::has_keras3_activations, {F::log_sigmoid}},
+    {"silu", quirk::has_tf_keras_activations, {F::silu}},
+    {"swish", quirk::has_tf_keras_activations, {F::silu}},
+    {"hard_silu", quirk::has_keras3_activations, {F::hard_silu, 1.0 / 6, 0.5}},
+    {"hard_swish", quirk::has_keras3_activations, {F::hard_silu, 1.0 / 6, 0.5}},
+    {"tanh", quirk::always, {F::tanh}},
+    {"hard_tanh", quirk::has_keras3_activations, {F::clip, -1, 1}},
+    {"softplus", quirk::always, {F::softplus}},
+    {"softsign", quirk::always, {F::softsign}},
+    {"mish", quirk::has_tf_keras_activations, {F::mish}},
+    {"gelu", quirk::has_gelu, {F::gelu}},
+    {"exponential", quirk::has_keras2_activations, {F::exp}},
+    {"softmax", quirk::always, {}, last_axis_softmax},
+    {"log_softmax", quirk::has_tf_keras_activations, {}, log_softmax},
+    {"log_softmax_v2", quirk::has_tf_keras_activations, {}, log_softmax},
+    {"tanh_shrink", quirk::has_keras3_activations, {}, tanh_shrink},
+    {"soft_shrink", quirk::has_keras3_activations, {}, soft_shrink},
+    {"hard_shrink", quirk::has_keras3_activations, {}, hard_shrink},
+    {"squareplus", quirk::has_keras3_activations, {}, squareplus},
+    {"sparse_plus", quirk::has_keras3_activations, {}, sparse_plus},
+    {"glu", quirk::has_keras3_activations, {}, glu},
+    {"sparsemax", quirk::has_keras3_activations, {}, sparsemax},
 };
+
+std::optional<Activation> find_named_activation(std::string_view name, keras::Quirks& quirks) {
+  for (const NamedActivation& row : kActivations) {
+    if (row.name != name || !quirks.has(row.releases)) continue;
+    return row.composed != nullptr ? Activation(row.composed) : Activation(row.unary);
+  }
+  return std::nullopt;
+}
 
 /// The layers that apply one function of their options.
 std::optional<Activation> read_activation_layer(std::string_view class_name, Options& options) {
@@ -72,40 +81,31 @@ std::optional<Activation> read_activation_layer(std::string_view class_name, Opt
 
 Results activation(LayerCall& call) {
   const Activation function = read_activation(call);
-  if (function.unary && function.unary->function == F::identity) return {call.unchanged()};
-  return {function.apply(call.input())};
+  if (function.unary && function.unary->function == F::identity) return {call.finish_options().unchanged()};
+  return {function.apply(call.finish_options().only_float())};
 }
 
 Results activation_layer(LayerCall& call) {
   const auto function = read_activation_layer(call.layer.class_name, call.options);
-  return {function.value().apply(call.input())};
-}
-
-Results relu_layer(LayerCall& call) {
-  Results results = activation_layer(call);
-  const auto mask = call.mask_to_pass_on();
-  // In TensorFlow up to 2.4 the layer does not support masking, and by 2.6 it does.
-  if (call.generation() != Generation::tf_keras || call.since(2, 6)) {
-    results.front().mask = mask;
-  } else if (mask && call.since(2, 5)) {
-    refuse("whether it passes a mask on in Keras 2.5 is not known");
-  }
-  return results;
+  return {function.value().apply(call.finish_options().only_float())};
 }
 
 Results softmax_layer(LayerCall& call) {
   const Integers axes = call.options.integers("axis", {-1});
-  const Value x = call.input();
-  const auto mask = call.mask();
-  if (!mask || !call.since(2, 4)) return {softmax(x, axes)};
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only_float();
+  const auto mask = inputs.mask();
+  if (!mask || !call.has(quirk::softmax_uses_mask)) return {softmax(x, axes)};
   // Keras would line a mask of steps up with the features.
-  if (mask->rank() < x.rank() && call.tensor().mask) refuse("it gets a mask of fewer axes than its input");
+  if (mask->rank() < x.rank() && inputs.only().mask) refuse("it gets a mask of fewer axes than its input");
   return {masked_softmax(call, x, axes, *mask)};
 }
 
+void prelu_weights(WeightList& list) { list.add("alpha"); }
+
 Results prelu(LayerCall& call) {
   const Integers shared_axes = call.options.integers("shared_axes", {});
-  const Value x = call.input();
+  const Value x = call.finish_options().only_float();
   Shape shape = x.shape;
   for (const std::int64_t axis : x.axes(shared_axes)) shape[axis] = 1;
   const Value alpha = call.weight("alpha", {shape.begin() + x.axis(1), shape.end()});
@@ -113,13 +113,9 @@ Results prelu(LayerCall& call) {
   return {clip(x, 0, kInfinity) + negative};
 }
 
-constexpr LayerRule kActivationRules[] = {
-    {"Activation", activation, Mask::kept},
-    {"LeakyReLU ELU ThresholdedReLU", activation_layer, Mask::kept},
-    {"ReLU", relu_layer},
-    {"Softmax", softmax_layer, Mask::kept},
-    {"PReLU", prelu, Mask::kept},
-};
+void upgrade_leaky_relu(keras::Layer& layer, const keras::Release& /*release*/) {
+  if (auto slope = layer.options.take("alpha")) layer.options.set("negative_slope", std::move(*slope));
+}
 
 }  // namespace
 
@@ -127,11 +123,8 @@ Activation::Activation(Unary function)
     : apply([function](const Value& x) { return lowering::unary(x, function); }), unary(function) {}
 
 std::optional<Activation> find_activation(std::string_view name, Generation generation) {
-  for (const NamedActivation& row : kActivations) {
-    if (generation < row.since || !keras::is_one_of(name, row.names)) continue;
-    return row.composed != nullptr ? Activation(row.composed) : Activation(row.unary);
-  }
-  return std::nullopt;
+  keras::Quirks quirks({.generation = generation});
+  return find_named_activation(name, quirks);
 }
 
 Activation read_activation(LayerCall& call, std::string_view key, std::string_view otherwise) {
@@ -142,9 +135,9 @@ Activation read_activation(LayerCall& call, std::string_view key, std::string_vi
     found = read_activation_layer(saved["class_name"].text(), options);
     if (found) options.refuse_unread();
   } else if (saved.is_null()) {
-    found = find_activation(call.layer.options.contains(key) ? "linear" : otherwise, call.generation());
-  } else if (saved.text() != "gelu" || call.since(2, 4)) {  // Before that, people wrote their own, often with tanh.
-    found = find_activation(saved.text(), call.generation());
+    found = find_named_activation(call.layer.options.contains(key) ? "linear" : otherwise, call.context.quirks);
+  } else {
+    found = find_named_activation(saved.text(), call.context.quirks);
   }
   if (!found) call.options.refuse_option(key);
   return *found;
@@ -153,9 +146,18 @@ Activation read_activation(LayerCall& call, std::string_view key, std::string_vi
 Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes, const Value& mask) {
   const Value kept = as_float(mask);
   const Value result = softmax(x + (kept + -1) * -kMaskedScore, axes);
-  return call.since(3, 10) ? result * kept : result;
+  return call.has(quirk::softmax_zeroes_masked) ? result * kept : result;
 }
 
-std::span<const LayerRule> activation_layers() { return kActivationRules; }
+LayerClasses activation_classes() {
+  return {
+      {.names = {"Activation"}, .lower = activation, .keeps_mask = quirk::always},
+      {.names = {"ELU", "ThresholdedReLU"}, .lower = activation_layer, .keeps_mask = quirk::always},
+      {.names = {"LeakyReLU"}, .lower = activation_layer, .keeps_mask = quirk::always, .upgrade = upgrade_leaky_relu},
+      {.names = {"ReLU"}, .lower = activation_layer, .keeps_mask = quirk::relu_keeps_mask},
+      {.names = {"Softmax"}, .lower = softmax_layer, .keeps_mask = quirk::always},
+      {.names = {"PReLU"}, .weights = prelu_weights, .lower = prelu, .keeps_mask = quirk::always},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "converter/src/graph/refusal.h"
 
@@ -51,6 +52,12 @@ std::vector<Tensor*> Operand::tensors() const {
   return all;
 }
 
+Tensor& Operand::first_tensor() const {
+  const std::vector<Tensor*> all = tensors();
+  if (all.empty()) refuse("an argument that has to hold a tensor is empty");
+  return *all.front();
+}
+
 const json::Value& Operand::json() const {
   static const json::Value none;
   if (kind != Kind::constant) refuse("an argument that has to be a constant is not");
@@ -76,8 +83,7 @@ const Operand& Arguments::take(std::size_t position, std::string_view keywords) 
 
 bool Arguments::flag(std::size_t position, std::string_view keywords, bool otherwise) {
   const json::Value& value = take(position, keywords).json();
-  if (value.is_null()) return otherwise;
-  return value.is_bool() ? value.as_bool() : value.as_number() != 0;
+  return value.is_null() ? otherwise : keras::is_truthy(value);
 }
 
 void Arguments::ignore(std::string_view keywords) {
@@ -104,6 +110,7 @@ void Arguments::refuse_unread(std::string_view keywords) const {
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const auto& [keyword, operand, read] = entries_[i];
     if (read || operand.is_none()) continue;
+    if (keyword == "mask" && std::ranges::all_of(operand.leaves(), &Operand::is_none)) continue;
     if (keyword.empty()) {
       if (!blocked) refuse("argument ", i + 1, " of its call is not supported");
     } else if (!keras::is_one_of(keyword, keywords)) {
@@ -114,11 +121,17 @@ void Arguments::refuse_unread(std::string_view keywords) const {
   }
 }
 
-DType parse_dtype(std::string_view name) {
+std::optional<DType> find_dtype(std::string_view name) {
   for (auto dtype = DType::f32; dtype <= DType::boolean; dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
     if (dtype_name(dtype) == name) return dtype;
   }
-  refuse("dtype ", quote(name), " is not supported");
+  return std::nullopt;
+}
+
+DType parse_dtype(std::string_view name) {
+  const std::optional<DType> dtype = find_dtype(name);
+  if (!dtype) refuse("dtype ", quote(name), " is not supported");
+  return *dtype;
 }
 
 }  // namespace weightmap::converter::lowering

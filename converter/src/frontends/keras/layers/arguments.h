@@ -18,8 +18,12 @@ struct Tensor {
 
   Value value;
   std::optional<Value> mask;
-  /// In a result that is, to Keras, the very tensor that went in: that one, whose mask is then this one's too.
+  /// Keras keeps a mask on the tensor object, and some layers return the object that they were given. Such a result
+  /// points to that input here, so that a later change to the mask of either applies to both.
   Tensor* same_as = nullptr;
+
+  /// The tensor that stands for this one's object in Keras.
+  Tensor& identity() { return same_as != nullptr ? *same_as : *this; }
 };
 using Results = std::vector<Tensor>;
 
@@ -37,6 +41,8 @@ struct Operand {
   [[nodiscard]] std::vector<Operand> leaves() const;
   /// All that it holds, flattened. Refuses anything but tensors.
   [[nodiscard]] std::vector<Tensor*> tensors() const;
+  /// The first of those; refuses if there is none.
+  [[nodiscard]] Tensor& first_tensor() const;
   /// Refuses anything but a constant.
   [[nodiscard]] const json::Value& json() const;
 
@@ -68,7 +74,7 @@ class Arguments {
   /// Whether an argument after the first is or holds a tensor.
   [[nodiscard]] bool has_further_tensors() const;
 
-  /// Refuses an argument that was not read, unless it is None or among `keywords`.
+  /// Refuses an argument that was not read, unless it is None, a `mask` that holds only None, or among `keywords`.
   void refuse_unread(std::string_view keywords = "") const;
 
   /// Some tensor comes from a layer that was refused. Its `Operand::tensor` is null.
@@ -87,7 +93,9 @@ class Arguments {
 /// Thrown to leave a layer that has no fault of its own but cannot be lowered, since one before it was refused.
 struct Blocked {};
 
-/// The dtype that Keras names so; refuses one that a graph cannot hold.
+/// The dtype that Keras names so, if a graph can hold it.
+std::optional<DType> find_dtype(std::string_view name);
+/// The same, but refuses any other.
 DType parse_dtype(std::string_view name);
 
 }  // namespace weightmap::converter::lowering

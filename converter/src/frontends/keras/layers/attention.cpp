@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "converter/src/frontends/keras/layers/activations.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/einsum.h"
 #include "converter/src/operators/layout.h"
 #include "converter/src/operators/network.h"
@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
 
-/// The positions that may attend to each other, narrowed by one mask after another.
+/// Which queries may attend to which positions: the conjunction of all the masks so far.
 struct Allowed {
   void narrow_to(const Value& other) {
     mask = mask ? logical_and(*mask, other) : other;
@@ -30,6 +30,11 @@ struct Allowed {
   bool only_causal = false;  ///< Then every query attends to something, and all releases agree.
 };
 
+void attention_weights(WeightList& list) {
+  if (list.flag("use_scale", false)) list.add("scale");
+  if (list.option("score_mode").text() == "concat") list.add("concat_score_weight", Shape());
+}
+
 Results attention(LayerCall& call) {
   const bool additive = call.layer.class_name == "AdditiveAttention";
   const bool use_scale = call.options.flag("use_scale");
@@ -37,11 +42,12 @@ Results attention(LayerCall& call) {
   if (mode != "dot" && mode != "concat") call.options.refuse_option("score_mode");
   const bool always_causal = call.options.flag("causal");
   call.options.ignore("dropout");
-  const std::vector<Tensor*> inputs = call.tensors();
-  if (inputs.size() < 2 || inputs.size() > 3) refuse("expected two or three inputs, found ", inputs.size());
-  const Value query = as_float(inputs[0]->value);
-  const Value value = as_float(inputs[1]->value);
-  const Value key = as_float(inputs.back()->value);
+  LayerInputs& inputs = call.finish_options();
+  const std::vector<Tensor*> tensors = inputs.all();
+  if (tensors.size() < 2 || tensors.size() > 3) refuse("expected two or three inputs, found ", tensors.size());
+  const Value query = as_float(tensors[0]->value);
+  const Value value = as_float(tensors[1]->value);
+  const Value key = as_float(tensors.back()->value);
 
   const auto scale = call.weight_if(use_scale, "scale", additive ? Shape{query.length(-1)} : Shape());
   const auto scaled = [&](const Value& x) { return scale ? x * *scale : x; };
@@ -57,20 +63,19 @@ Results attention(LayerCall& call) {
   }
 
   Allowed allowed;
-  if (const auto value_mask = call.mask(1)) allowed.narrow_to(expand(as_truth(*value_mask), -2));
+  if (const auto value_mask = inputs.mask(1)) allowed.narrow_to(expand(as_truth(*value_mask), -2));
   if (call.arguments.flag(kKeyword, "use_causal_mask") || always_causal) allowed.narrow_to_past(query, key, -2);
   if (allowed.mask) scores = scores + as_float(logical_not(*allowed.mask)) * -1e9;
   const Value weights = softmax(scores, {-1});
-  Results results{Tensor(matmul(weights, value), call.mask_to_pass_on())};
+  Results results{Tensor(matmul(weights, value), inputs.mask_to_pass_on())};
   Tensor& output = results.front();
-  if (const auto mask = call.mask(0)) output.value = zero_unless(expand(*mask, -1), output.value);
+  if (const auto mask = inputs.mask(0)) output.value = zero_unless(expand(*mask, -1), output.value);
   if (call.arguments.flag(kKeyword, "return_attention_scores")) results.emplace_back(weights);
   return results;
 }
 
 /// Contracts the last `inner_rank` axes of `x` with the kernel of a part, giving axes of `shape` in their place.
-Value project(LayerCall& call, std::string_view role, const Value& x, std::int64_t inner_rank, const Shape& shape) {
-  const bool use_bias = call.options.flag("use_bias", true);
+Value project(LayerCall& call, std::string_view role, const Value& x, std::int64_t inner_rank, const Shape& shape, bool use_bias) {
   Value y;
   call.read_part(call.part(role), [&](LayerCall& part) {
     const std::int64_t first = x.axis(-inner_rank);
@@ -93,7 +98,8 @@ struct HeadAxes {
     std::string sources;
     for (const std::int64_t axis : attended) {
       targets += query[axis];
-      sources += source[axis] = static_cast<char>('s' + axis);
+      source[axis] = static_cast<char>('s' + axis);
+      sources += source[axis];
     }
     for (std::int64_t axis = 0; axis < projected_rank - 1; ++axis) {
       if (query[axis] == source[axis]) scores += query[axis];
@@ -108,14 +114,14 @@ struct HeadAxes {
 
 Tensor& only_tensor(const Operand& operand) {
   if (operand.kind != Operand::Kind::tensor) refuse("one of its arguments is no tensor");
-  return *operand.tensors().front();
+  return operand.first_tensor();
 }
 
-/// The mask of the query, key or value: as an argument in Keras 3, and on the tensor from Keras 2.10 on.
+/// The mask of the query, key or value, which Keras 3 passes as an argument, or else the tensor's own.
 std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const Tensor& tensor) {
   const Operand& given = call.arguments.take(keyword);
-  if (!given.is_none() && (keyword != "query_mask" || !call.since(3, 8))) return only_tensor(given).value;
-  return call.since(2, 10) ? tensor.mask : std::nullopt;
+  if (!given.is_none() && (keyword != "query_mask" || !call.has(quirk::attention_consumes_masks))) return only_tensor(given).value;
+  return call.has(quirk::attention_uses_input_masks) ? tensor.mask : std::nullopt;
 }
 
 Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, const Tensor& key) {
@@ -126,8 +132,8 @@ Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, co
   }
   if (call.arguments.flag(kKeyword, "use_causal_mask")) allowed.narrow_to_past(query.value, value.value, 1);
   if (const Operand& given = call.arguments.take("attention_mask"); !given.is_none()) {
-    const Value mask = call.tensors_in(given).at(0)->value;
-    allowed.narrow_to(call.since(3, 7) ? as_truth(mask) : mask);
+    const Value mask = call.finish_options().first_in(given).value;
+    allowed.narrow_to(call.has(quirk::attention_casts_mask) ? as_truth(mask) : mask);
   }
   return allowed;
 }
@@ -139,11 +145,11 @@ Results multi_head_attention(LayerCall& call) {
   const bool has_dropout = call.options.number("dropout", 0) > 0;
   Shape output_shape = call.options.integers("output_shape", {});
   const Integers saved_axes = call.options.integers("attention_axes", {});
-  call.options.flag("use_bias");  // Each projection reads it.
-  call.options.ignore("query_shape key_shape value_shape flash_attention");
-  call.options.expect_off("use_gate sliding_window");
+  const bool use_bias = call.options.flag("use_bias", true);
+  call.options.ignore({"query_shape", "key_shape", "value_shape", "flash_attention"});
+  call.options.expect_off({"use_gate", "sliding_window"});
 
-  Tensor& query = call.tensor();
+  Tensor& query = call.finish_options().only();
   Tensor& value = only_tensor(call.arguments.take(1, "value"));
   const Operand& given_key = call.arguments.take(2, "key");
   Tensor& key = given_key.is_none() ? value : only_tensor(given_key);
@@ -157,8 +163,8 @@ Results multi_head_attention(LayerCall& call) {
   }
 
   const Allowed allowed = read_masks(call, query, value, key);
-  const Value queries = project(call, "query", query.value, 1, {heads, key_size}) * (1 / std::sqrt(key_size));
-  const Value keys = project(call, "key", key.value, 1, {heads, key_size});
+  const Value queries = project(call, "query", query.value, 1, {heads, key_size}, use_bias) * (1 / std::sqrt(key_size));
+  const Value keys = project(call, "key", key.value, 1, {heads, key_size}, use_bias);
   const HeadAxes axes(queries.rank(), attended);
   const Value scores = einsum({{axes.query, axes.source}, axes.scores}, {queries, keys});
   const Integers source_axes = count_from(-std::ssize(attended), 0);
@@ -166,31 +172,30 @@ Results multi_head_attention(LayerCall& call) {
   if (allowed.mask) {
     Value mask = *allowed.mask;
     while (mask.rank() < scores.rank()) mask = expand(mask, -2 * std::ssize(attended) - 1);
-    // Here Keras takes a fused path, on which a query that may attend to nothing attends to everything evenly.
-    const bool fused = call.since(3, 7) && !has_dropout && !return_scores && rank == 3;
+    const bool fused = !has_dropout && !return_scores && rank == 3 && call.has(quirk::attention_has_fused_path);
     weights = fused || allowed.only_causal ? softmax(select(mask, scores, call.graph.scalar(-1e30)), source_axes)
                                            : masked_softmax(call, scores, source_axes, mask);
   } else {
     weights = softmax(scores, source_axes);
   }
-  const Value values = project(call, "value", value.value, 1, {heads, value_size});
+  const Value values = project(call, "value", value.value, 1, {heads, value_size}, use_bias);
   const Value mixed = einsum({{axes.scores, axes.source}, axes.query}, {weights, values});
   if (output_shape.empty()) output_shape = {query.value.length(-1)};
-  Results results{project(call, "attention_output", mixed, 2, output_shape)};
-  if (call.since(2, 10)) results.front().mask = query.mask;
+  Results results{project(call, "attention_output", mixed, 2, output_shape, use_bias)};
+  if (call.has(quirk::attention_uses_input_masks)) results.front().mask = query.mask;
   if (return_scores) results.emplace_back(weights);
-  // Keras takes the masks off the very tensors that it was given, so the layers after this one do not see them.
-  if (call.since(3, 8)) query.mask = key.mask = value.mask = std::nullopt;
+  if (call.has(quirk::attention_consumes_masks)) query.mask = key.mask = value.mask = std::nullopt;
   return results;
 }
 
-constexpr LayerRule kAttentionRules[] = {
-    {"Attention AdditiveAttention", attention},
-    {"MultiHeadAttention", multi_head_attention},
-};
-
 }  // namespace
 
-std::span<const LayerRule> attention_layers() { return kAttentionRules; }
+LayerClasses attention_classes() {
+  return {
+      {.names = {"Attention", "AdditiveAttention"}, .weights = attention_weights, .lower = attention, .telltale_option = "use_scale"},
+      {.names = {"MultiHeadAttention"}, .lower = multi_head_attention, .holds = Holds::projections, .telltale_option = "attention_axes"},
+      {.names = {"GroupedQueryAttention"}, .holds = Holds::projections, .telltale_option = "head_dim", .former_names = {{"GroupQueryAttention", "GroupedQueryAttention"}}},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

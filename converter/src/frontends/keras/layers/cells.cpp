@@ -45,22 +45,56 @@ Value cudnn_bias(LayerCall& call, const Shape& shape) {
 
 }  // namespace
 
+void cell_weights(WeightList& list) {
+  const std::string& class_name = list.layer.class_name;
+  const std::string_view gates = class_name.find("LSTM") != std::string::npos  ? "icfo"
+                                 : class_name.find("GRU") != std::string::npos ? "zrh"
+                                                                               : "h";
+  const std::int64_t units = list.size("units");
+  if (list.has(quirk::gates_have_separate_weights) && gates.size() > 1 && list.option("implementation") != 2) {
+    for (const char gate : gates) {
+      list.add(concat("W_", gate), Shape{kAnyLength, units});
+      list.add(concat("U_", gate), Shape{units, units});
+      list.add(concat("b_", gate), Shape{units});
+    }
+    return;
+  }
+  const std::int64_t width = units * std::ssize(gates);
+  list.add("kernel", Shape{kAnyLength, width});
+  list.add("recurrent_kernel", Shape{units, width});
+  const Shape cudnn_bias_shape{2 * width};
+  if (class_name.starts_with("CuDNN")) {
+    list.add("bias", cudnn_bias_shape);
+  } else if (list.flag("use_bias", true)) {
+    const bool resets_after = gates.size() == 3 && list.flag("reset_after", true);
+    keras::Weight& bias = list.add("bias", resets_after ? Shape{2, width} : Shape{width});
+    // Keras loads the weights of a cuDNN layer into the ordinary one, and knows them by their double bias.
+    if (class_name == "LSTM" || (class_name == "GRU" && resets_after)) bias.alternative_shape = cudnn_bias_shape;
+  }
+}
+
+void upgrade_gru(keras::Layer& layer, const keras::Release& release) {
+  if (!layer.options.contains("reset_after") && !quirk::gru_defaults_to_reset_after(release)) {
+    layer.options.set("reset_after", false);
+  }
+}
+
 Recurrence read_cell(LayerCall& call, std::int64_t features) {
   const std::string& class_name = call.layer.class_name;
   Recurrence recurrence;
   std::string_view gates = "h";
-  if (keras::is_one_of(class_name, "LSTM LSTMCell CuDNNLSTM")) {
+  if (keras::is_one_of(class_name, {"LSTM", "LSTMCell", "CuDNNLSTM"})) {
     recurrence.cell = Cell::lstm;
     gates = "ifco";
-  } else if (keras::is_one_of(class_name, "GRU GRUCell CuDNNGRU")) {
+  } else if (keras::is_one_of(class_name, {"GRU", "GRUCell", "CuDNNGRU"})) {
     recurrence.cell = call.options.flag("reset_after", true) ? Cell::gru_reset_after : Cell::gru;
     gates = "zrh";
-  } else if (!keras::is_one_of(class_name, "SimpleRNN SimpleRNNCell")) {
+  } else if (!keras::is_one_of(class_name, {"SimpleRNN", "SimpleRNNCell"})) {
     refuse("this class is not supported");
   }
   recurrence.activation = read_unary(call, "activation", "tanh");
   if (recurrence.cell != Cell::simple) {
-    const bool hard = !class_name.starts_with("CuDNN") && call.generation() < Generation::tf_keras;
+    const bool hard = !class_name.starts_with("CuDNN") && call.has(quirk::gates_default_to_hard_sigmoid);
     recurrence.gate_activation = read_unary(call, "recurrent_activation", hard ? "hard_sigmoid" : "sigmoid");
   }
   const bool use_bias = call.options.flag("use_bias", true);
@@ -68,7 +102,7 @@ Recurrence read_cell(LayerCall& call, std::int64_t features) {
   const std::int64_t width = units * std::ssize(gates);
   const Shape bias_shape = recurrence.cell == Cell::gru_reset_after ? Shape{2, width} : Shape{width};
   const bool cudnn_has_it = recurrence.cell == Cell::lstm || recurrence.cell == Cell::gru_reset_after;
-  call.options.ignore("dropout recurrent_dropout implementation use_cudnn enable_caching_device");
+  call.options.ignore({"dropout", "recurrent_dropout", "implementation", "use_cudnn", "enable_caching_device"});
 
   if (call.layer.weight(concat("W_", gates.front())) != nullptr) {
     recurrence.kernel = joined_gates(call, 'W', gates, {features, units});
@@ -84,6 +118,15 @@ Recurrence read_cell(LayerCall& call, std::int64_t features) {
     recurrence.bias = call.weight_if(use_bias, "bias", bias_shape);
   }
   return recurrence;
+}
+
+/// A cell is lowered by the RNN that holds it.
+LayerClasses cell_classes() {
+  return {
+      {.names = {"SimpleRNNCell", "LSTMCell"}, .weights = cell_weights},
+      {.names = {"GRUCell"}, .weights = cell_weights, .upgrade = upgrade_gru},
+      {.names = {"StackedRNNCells"}, .holds = Holds::cells},
+  };
 }
 
 }  // namespace weightmap::converter::lowering

@@ -1,9 +1,13 @@
 #pragma once
 
-#include "converter/src/frontends/keras/layers/layer_call.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/network.h"
 
 namespace weightmap::converter::lowering {
+
+void cell_weights(WeightList& list);
+/// Writes out the default of `reset_after`, where it is not that of Keras 3.
+void upgrade_gru(keras::Layer& layer, const keras::Release& release);
 
 /// Reads the options and weights of a SimpleRNN, GRU or LSTM, of its cell or of its cuDNN form, for inputs of
 /// `features`. Leaves the options that concern the sequence unread.

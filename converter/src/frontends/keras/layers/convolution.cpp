@@ -1,52 +1,27 @@
-// Convolutions and pooling.
 #include <algorithm>
 
 #include "converter/src/frontends/keras/layers/activations.h"
 #include "converter/src/frontends/keras/layers/channels.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
+#include "converter/src/frontends/keras/layers/windows.h"
 #include "converter/src/graph/derived.h"
 #include "converter/src/operators/network.h"
 
 namespace weightmap::converter::lowering {
 namespace {
 
-bool from_theano(const LayerCall& call) { return call.writer().backend == "theano"; }
-
-Window read_window(LayerCall& call, bool pooling) {
-  const std::int64_t rank = call.spatial_rank();
-  Window window;
-  window.size = call.options.counts(pooling ? "pool_size" : "kernel_size", rank);
-  window.strides = call.options.counts("strides", rank, pooling ? window.size : Integers{1});
-  window.dilations = pooling ? Integers(rank, 1) : call.options.counts("dilation_rate", rank, {1});
-  window.before = window.after = Integers(rank, 0);
-  const std::string_view padding = call.options.text("padding", "valid");
-  window.same = padding == "same";
-  if (padding == "causal" && rank == 1 && !pooling) {
-    window.before = {window.reach(0) - 1};
-  } else if (!window.same && padding != "valid") {
-    call.options.refuse_option("padding");
-  }
-  for (std::int64_t axis = 0; axis < rank; ++axis) {
-    const bool centred = narrow(window.reach(axis)) % 2 == 1 && window.strides[axis] == 1 && !pooling;
-    if (window.same && !centred && (from_theano(call) || call.writer().backend == "cntk")) {
-      refuse("the ", call.writer().backend, " backend may put this 'same' padding elsewhere than TensorFlow");
-    }
-  }
-  return window;
-}
-
 /// What every convolution layer has.
 struct Convolution {
   explicit Convolution(LayerCall& call)
-      : window(read_window(call, false)),
+      : window(read_convolution_window(call)),
         channels(call.options),
         use_bias(call.options.flag("use_bias", true)),
         activation(read_activation(call)) {
     call.options.ignore("rank");
-    if (from_theano(call) && call.generation() == Generation::keras1) refuse("Keras 1 on Theano is not supported");
+    if (call.has(quirk::kernels_are_flipped) && call.has(quirk::kernel_follows_data_format)) refuse("Keras 1 on Theano is not supported");
   }
 
-  [[nodiscard]] Value input(LayerCall& call) const { return to_last(call.input()); }
+  [[nodiscard]] Value input(LayerCall& call) const { return to_last(call.finish_options().only_float()); }
   [[nodiscard]] Value to_last(const Value& x) const {
     x.expect_rank(std::ssize(window.size) + 2);
     return channels.to_last(x);
@@ -60,9 +35,9 @@ struct Convolution {
   Activation activation;
 };
 
-/// Theano convolves where the other backends correlate.
-Value kernel_of(LayerCall& call, const Shape& shape) {
-  if (!from_theano(call)) return call.weight("kernel", shape);
+/// The kernel as a correlation needs it.
+Value unflipped_kernel(LayerCall& call, const Shape& shape) {
+  if (!call.has(quirk::kernels_are_flipped)) return call.weight("kernel", shape);
   const auto rank = std::ssize(shape);
   return call.derive("flipped_kernel", permuted(call.source("kernel", shape), count_from(0, rank), rank - 2));
 }
@@ -70,12 +45,12 @@ Value kernel_of(LayerCall& call, const Shape& shape) {
 /// Keras 1 stores a channels-first kernel as (out, in, size...).
 Value keras1_kernel(LayerCall& call, const std::string& role, const Shape& shape, bool channels_first) {
   if (!channels_first) return call.weight(role, shape);
-  const Shape stored = joined({shape.back(), shape.end()[-2]}, Shape(shape.begin(), shape.end() - 2));
+  const Shape stored = joined({shape.back(), shape[shape.size() - 2]}, Shape(shape.begin(), shape.end() - 2));
   return call.derive(role + "_channels_last",
                      permuted(call.source(role, stored), joined(count_from(2, std::ssize(shape)), {1, 0})));
 }
 
-/// It is that of a 2-D convolution of width 1, and was channels-first in early releases.
+/// Keras 1 stores the kernel of a Conv1D as that of a 2-D convolution of width 1, channels-first in early releases.
 Value keras1_conv1d_kernel(LayerCall& call, Shape shape) {
   shape.insert(shape.begin() + 1, 1);
   const Shape& stored = call.source("kernel").shape;
@@ -83,18 +58,35 @@ Value keras1_conv1d_kernel(LayerCall& call, Shape shape) {
   return squeeze(keras1_kernel(call, "kernel", shape, !channels_last), {1});
 }
 
+Value convolution_kernel(LayerCall& call, const Shape& shape, bool channels_first) {
+  if (!call.has(quirk::kernel_follows_data_format)) return unflipped_kernel(call, shape);
+  if (call.layer.spatial_rank() == 1) return keras1_conv1d_kernel(call, shape);
+  return keras1_kernel(call, "kernel", shape, channels_first);
+}
+
+void convolution_weights(WeightList& list) {
+  const std::int64_t filters = list.size("filters");
+  Shape kernel = list.window({kAnyLength, filters});
+  if (list.has(quirk::kernel_follows_data_format) && list.layer.class_name == "Conv1D") {
+    kernel.assign(4, kAnyLength);  // The order of the axes changed between releases.
+  } else if (list.has(quirk::kernel_follows_data_format) && list.option("data_format").text() == "channels_first") {
+    kernel = list.window({});
+    kernel.insert(kernel.begin(), {filters, kAnyLength});
+  }
+  list.add("kernel", kernel);
+  list.add_bias(Shape{filters});
+}
+
 Results convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   const std::int64_t groups = call.options.count("groups", 1);
-  // tf.keras takes any axes before those that it expects for part of the batch.
-  const Value given = call.input();
-  const std::int64_t batch_rank = std::max<std::int64_t>(given.rank() - call.spatial_rank() - 1, 1);
+  // tf.keras treats any surplus leading axes as part of the batch.
+  const Value given = call.finish_options().only_float();
+  const std::int64_t batch_rank = std::max<std::int64_t>(given.rank() - call.layer.spatial_rank() - 1, 1);
   const Value x = layer.to_last(merge_axes(given, given.axis(0), batch_rank));
   const Shape shape = layer.kernel_shape(x.length(-1) == kUnknown ? kUnknown : x.length(-1) / groups, filters);
-  const Value kernel = call.generation() != Generation::keras1 ? kernel_of(call, shape)
-                       : call.spatial_rank() == 1              ? keras1_conv1d_kernel(call, shape)
-                                                  : keras1_kernel(call, "kernel", shape, layer.channels.first());
+  const Value kernel = convolution_kernel(call, shape, layer.channels.first());
   const Value y = conv(x, kernel, call.weight_if(layer.use_bias, "bias", {filters}), layer.window, groups);
   return {split_axis(layer.output(y).front().value, 0, lengths_of(given, 0, batch_rank))};
 }
@@ -114,20 +106,30 @@ Window cut_window(Window window, const Integers& output_padding) {
   return window;
 }
 
+void transposed_convolution_weights(WeightList& list) {
+  list.add("kernel", list.window({list.size("filters"), kAnyLength}));
+  list.add_bias(Shape{list.size("filters")});
+}
+
 Results transposed_convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   Integers output_padding = call.options.integers("output_padding", {});
-  if (output_padding.size() == 1) output_padding = Integers(call.spatial_rank(), output_padding.front());
-  if (!output_padding.empty() && std::ssize(output_padding) != call.spatial_rank()) {
+  if (output_padding.size() == 1) output_padding = Integers(call.layer.spatial_rank(), output_padding.front());
+  if (!output_padding.empty() && std::ssize(output_padding) != call.layer.spatial_rank()) {
     call.options.refuse_option("output_padding");
   }
   if (call.options.count("groups", 1) != 1) call.options.refuse_option("groups");
-  if (from_theano(call) && call.spatial_rank() != 2) refuse("Theano's kernels for it are not supported");
+  if (call.has(quirk::kernels_are_flipped) && call.layer.spatial_rank() != 2) refuse("Theano's kernels for it are not supported");
   const Value x = layer.input(call);
-  const Value kernel = kernel_of(call, layer.kernel_shape(filters, x.length(-1)));
+  const Value kernel = unflipped_kernel(call, layer.kernel_shape(filters, x.length(-1)));
   const auto bias = call.weight_if(layer.use_bias, "bias", {filters});
   return layer.output(conv_transpose(x, kernel, bias, cut_window(layer.window, output_padding)));
+}
+
+void deconvolution_weights(WeightList& list) {
+  list.add("kernel");
+  list.add_bias(std::nullopt);
 }
 
 /// Keras 1's transposed convolution, which is told the shape of its output.
@@ -156,18 +158,35 @@ Results deconvolution(LayerCall& call) {
 }
 
 Value depthwise_kernel(LayerCall& call, const Convolution& layer, const std::string& role, const Shape& shape) {
-  if (from_theano(call)) refuse("Theano's kernels for it are not supported");
-  return keras1_kernel(call, role, shape, call.generation() == Generation::keras1 && layer.channels.first());
+  if (call.has(quirk::kernels_are_flipped)) refuse("Theano's kernels for it are not supported");
+  return keras1_kernel(call, role, shape, call.has(quirk::kernel_follows_data_format) && layer.channels.first());
+}
+
+void depthwise_convolution_weights(WeightList& list) {
+  Weight& kernel = list.add("depthwise_kernel", list.window({kAnyLength, list.size("depth_multiplier", 1)}));
+  if (list.has(quirk::depthwise_kernel_has_plain_name)) kernel.name = "kernel";
+  list.add_bias(Shape{kAnyLength});
 }
 
 Results depthwise_convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t multiplier = call.options.count("depth_multiplier", 1);
-  call.options.ignore("groups filters");  // Inherited from Conv2D, and never used.
+  call.options.ignore({"groups", "filters"});  // Inherited from Conv2D, and never used.
   const Value x = layer.input(call);
   const Value kernel = depthwise_kernel(call, layer, "depthwise_kernel", layer.kernel_shape(x.length(-1), multiplier));
   const auto bias = call.weight_if(layer.use_bias, "bias", {kernel.length(-2) * multiplier});
   return layer.output(depthwise_conv(x, kernel, bias, layer.window));
+}
+
+void separable_convolution_weights(WeightList& list) {
+  const Shape depthwise = list.window({kAnyLength, list.size("depth_multiplier", 1)});
+  Shape pointwise(depthwise.size() - 2, 1);
+  pointwise.insert(pointwise.end(), {kAnyLength, list.size("filters")});
+  const bool reversed =
+      list.has(quirk::kernel_follows_data_format) && list.option("data_format").text() == "channels_first";
+  list.add("depthwise_kernel", reversed ? Shape(4, kAnyLength) : depthwise);
+  list.add("pointwise_kernel", reversed ? Shape(4, kAnyLength) : pointwise);
+  list.add_bias(Shape{list.size("filters")});
 }
 
 Results separable_convolution(LayerCall& call) {
@@ -178,49 +197,23 @@ Results separable_convolution(LayerCall& call) {
   const Value x = layer.input(call);
   const Value kernel = depthwise_kernel(call, layer, "depthwise_kernel", layer.kernel_shape(x.length(-1), multiplier));
   const Value spread = depthwise_conv(x, kernel, {}, layer.window);
-  const Integers ones(call.spatial_rank(), 1);
-  const Integers zeros(call.spatial_rank(), 0);
+  const Integers ones(call.layer.spatial_rank(), 1);
+  const Integers zeros(call.layer.spatial_rank(), 0);
   const Value pointwise = depthwise_kernel(call, layer, "pointwise_kernel", joined(ones, {spread.length(-1), filters}));
   const auto bias = call.weight_if(layer.use_bias, "bias", {filters});
   return layer.output(conv(spread, pointwise, bias, {ones, ones, ones, false, zeros, zeros}, 1));
 }
 
-template <schema::PoolFunction function>
-Results pooling(LayerCall& call) {
-  const Window window = read_window(call, true);
-  const Channels channels(call.options);
-  return {channels.restore(pool(function, channels.to_last(call.input()), window))};
-}
-
-template <ReduceFunction function>
-Results global_pooling(LayerCall& call) {
-  const Channels channels(call.options);
-  const KeepDims keep = call.options.flag("keepdims") ? KeepDims::yes : KeepDims::no;
-  const Value x = channels.to_last(call.input());
-  x.expect_rank(call.spatial_rank() + 2);
-  const Integers axes = count_from(1, x.rank() - 1);
-  const auto mask = function == ReduceFunction::mean && x.rank() == 3 ? call.mask() : std::nullopt;
-  if (!mask) return {channels.restore(reduce(function, x, axes, keep))};
-  mask->expect_rank(2);
-  const Value real = expand(as_float(as_truth(*mask)), -1);
-  const Value sum = reduce(ReduceFunction::sum, x * real, axes, keep);
-  return {channels.restore(sum / reduce(ReduceFunction::sum, real, axes, keep))};
-}
-
-constexpr LayerRule kConvolutionRules[] = {
-    {"Conv1D Conv2D Conv3D", convolution},
-    {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", transposed_convolution},
-    {"Deconvolution2D", deconvolution},
-    {"DepthwiseConv1D DepthwiseConv2D", depthwise_convolution},
-    {"SeparableConv1D SeparableConv2D", separable_convolution},
-    {"MaxPooling1D MaxPooling2D MaxPooling3D", pooling<schema::PoolFunction::maximum>},
-    {"AveragePooling1D AveragePooling2D AveragePooling3D", pooling<schema::PoolFunction::average>},
-    {"GlobalMaxPooling1D GlobalMaxPooling2D GlobalMaxPooling3D", global_pooling<ReduceFunction::maximum>},
-    {"GlobalAveragePooling1D GlobalAveragePooling2D GlobalAveragePooling3D", global_pooling<ReduceFunction::mean>},
-};
-
 }  // namespace
 
-std::span<const LayerRule> convolution_layers() { return kConvolutionRules; }
+LayerClasses convolution_classes() {
+  return {
+      {.names = {"Conv1D", "Conv2D", "Conv3D"}, .weights = convolution_weights, .lower = convolution, .former_names = {{"Convolution1D", "Conv1D"}, {"Convolution2D", "Conv2D"}, {"Convolution3D", "Conv3D"}, {"AtrousConvolution1D", "Conv1D"}, {"AtrousConvolution2D", "Conv2D"}}},
+      {.names = {"Conv1DTranspose", "Conv2DTranspose", "Conv3DTranspose"}, .weights = transposed_convolution_weights, .lower = transposed_convolution},
+      {.names = {"Deconvolution2D"}, .weights = deconvolution_weights, .lower = deconvolution},
+      {.names = {"DepthwiseConv1D", "DepthwiseConv2D"}, .weights = depthwise_convolution_weights, .lower = depthwise_convolution},
+      {.names = {"SeparableConv1D", "SeparableConv2D"}, .weights = separable_convolution_weights, .lower = separable_convolution, .former_names = {{"SeparableConvolution2D", "SeparableConv2D"}}},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

@@ -1,6 +1,6 @@
 // Dense layers, embeddings, masks, layers that do nothing in a prediction, and TimeDistributed.
 #include "converter/src/frontends/keras/layers/activations.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/einsum.h"
 #include "converter/src/operators/layout.h"
 #include "converter/src/operators/network.h"
@@ -8,22 +8,34 @@
 namespace weightmap::converter::lowering {
 namespace {
 
+void dense_weights(WeightList& list) {
+  list.add("kernel", Shape{kAnyLength, list.size("units")});
+  list.add_bias(Shape{list.size("units")});
+  list.add_scale_if_quantised();
+}
+
 Results dense_layer(LayerCall& call) {
   const std::int64_t units = call.options.count("units");
   const bool use_bias = call.options.flag("use_bias", true);
   const Activation activation = read_activation(call);
   call.options.ignore("input_dim");
-  const Value x = call.input();
+  const Value x = call.finish_options().only_float();
   const Value kernel = call.weight("kernel", {x.length(-1), units});
   return {activation.apply(dense(x, kernel, call.weight_if(use_bias, "bias", {units})))};
+}
+
+void einsum_dense_weights(WeightList& list) {
+  list.add("kernel");
+  if (!list.option("bias_axes").is_null()) list.add("bias");
+  list.add_scale_if_quantised();
 }
 
 Results einsum_dense(LayerCall& call) {
   const std::string_view text = call.options.text("equation");
   const bool use_bias = !call.options.take("bias_axes").is_null();
   const Activation activation = read_activation(call);
-  call.options.ignore("output_shape");  // The equation and the kernel's shape settle it.
-  const Value x = call.input();
+  call.options.ignore("output_shape");  // It follows from the equation and the kernel's shape.
+  const Value x = call.finish_options().only_float();
   const Equation equation = parse_equation(text, {x.rank(), std::ssize(call.source("kernel").shape)});
   Shape shape;
   for (const char letter : equation.operands[1]) {
@@ -36,31 +48,37 @@ Results einsum_dense(LayerCall& call) {
   return {activation.apply(einsum(equation, {x, kernel}, bias))};
 }
 
+void embedding_weights(WeightList& list) {
+  list.add("embeddings", Shape{list.size("input_dim"), list.size("output_dim")});
+  list.add_scale_if_quantised();
+}
+
 Results embedding(LayerCall& call) {
   const Shape shape{call.options.count("input_dim"), call.options.count("output_dim")};
   const bool mask_zero = call.options.flag("mask_zero");
   call.options.ignore("input_length");
-  call.options.expect_off("sparse");
-  const Value ids = call.tensor().value;
-  Tensor result = gather(call.weight("embeddings", shape), ids, 0, call.generation() == Generation::keras3);
+  call.options.expect_off({"sparse"});
+  const Value ids = call.finish_options().only().value;
+  Tensor result = gather(call.weight("embeddings", shape), ids, 0, call.has(quirk::embedding_wraps_negative_ids));
   if (mask_zero) result.mask = as_truth(ids);
   return {result};
 }
 
 Results masking(LayerCall& call) {
   const double mask_value = call.options.number("mask_value", 0);
-  const Value x = call.input();
+  const Value x = call.finish_options().only_float();
   const Value mask = any_along(binary(BinaryFunction::not_equal, x, mask_value), {-1});
   return {Tensor(mask_value == 0 ? x : zero_unless(expand(mask, -1), x), mask)};
 }
 
 Results identity(LayerCall& call) {
-  call.options.ignore("rate stddev noise_shape data_format l1 l2");
-  Tensor& x = call.tensor();
-  return {call.generation() == Generation::keras3 && x.value.dtype == DType::f32 ? call.unchanged() : x.value};
+  call.options.ignore({"rate", "stddev", "noise_shape", "data_format", "l1", "l2"});
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only().value;
+  return {x.dtype == DType::f32 && call.has(quirk::idle_layer_returns_its_input) ? inputs.unchanged() : x};
 }
 
-/// Makes the steps part of the batch for as long as it lives.
+/// Counts a TimeDistributed as enclosing the layers that are lowered while this lives.
 class Distribution {
  public:
   explicit Distribution(Context& context) : context_(context) { ++context_.distributed_depth; }
@@ -83,17 +101,16 @@ Results time_distributed(LayerCall& call) {
     call.context.lower_inner(inner, arguments);
   }
 
-  const std::vector<Tensor*> inputs = call.tensors();
-  const std::optional<Value> mask = call.mask();
-  if (mask && inputs.size() > 1) refuse("it has several inputs and a mask");
-  const Lengths batch_and_steps = lengths_of(inputs.front()->value, 0, 2);
+  LayerInputs& inputs = call.finish_options();
+  const std::vector<Tensor*> tensors = inputs.all();
+  const std::optional<Value> mask = inputs.mask();
+  if (mask && tensors.size() > 1) refuse("it has several inputs and a mask");
+  const Lengths batch_and_steps = lengths_of(tensors.front()->value, 0, 2);
   Results steps;
-  for (const Tensor* input : inputs) steps.emplace_back(merge_axes(input->value, 0, input->value.axis(1) + 1));
-  // Multi-backend Keras loops over the steps of a fixed batch, and then hands the layer no mask.
-  const bool loops =
-      call.generation() == Generation::keras1 || (call.generation() == Generation::keras2 && call.context.fixed_batch);
-  // In Keras 3 a mask of whole steps has its effect inside a model, on a Multiply for one.
-  const bool takes_any_mask = call.generation() == Generation::keras3 && call.context.architecture.layers[inner].graph;
+  for (const Tensor* input : tensors) steps.emplace_back(merge_axes(input->value, 0, input->value.axis(1) + 1));
+  const bool loops = call.has(quirk::time_distributed_always_loops) ||
+                     (call.context.fixed_batch && call.has(quirk::time_distributed_loops_over_fixed_batch));
+  const bool takes_any_mask = call.context.architecture.layers[inner].graph && call.has(quirk::time_distributed_masks_models);
   if (mask && (mask->rank() > 2 || takes_any_mask) && !loops) steps.front().mask = merge_axes(*mask, 0, 2);
 
   Operand operand;
@@ -102,8 +119,8 @@ Results time_distributed(LayerCall& call) {
   arguments.add("", steps.size() == 1 ? operand.items.front() : operand);
   Results results;
   for (const Tensor& step : call.context.lower_inner(inner, arguments)) {
-    Tensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), call.mask_to_pass_on());
-    if (loops || call.generation() == Generation::keras3) continue;
+    Tensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), inputs.mask_to_pass_on());
+    if (loops || !call.has(quirk::time_distributed_takes_inner_mask)) continue;
     if (step.mask) {
       result.mask = split_axis(*step.mask, 0, batch_and_steps);
     } else if (mask) {
@@ -113,20 +130,22 @@ Results time_distributed(LayerCall& call) {
   return results;
 }
 
-constexpr LayerRule kCoreRules[] = {
-    {"Dense", dense_layer, Mask::kept},
-    {"EinsumDense", einsum_dense},
-    {"Embedding", embedding},
-    {"Masking", masking},
-    {"Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise "
-     "ActivityRegularization",
-     identity, Mask::kept},
-    {"Identity", identity, Mask::kept_by_keras3},
-    {"TimeDistributed", time_distributed},
-};
+Results lambda(LayerCall& /*call*/) { refuse("it holds Python code"); }
 
 }  // namespace
 
-std::span<const LayerRule> core_layers() { return kCoreRules; }
+LayerClasses core_classes() {
+  return {
+      {.names = {"InputLayer"}},
+      {.names = {"Lambda"}, .lower = lambda},
+      {.names = {"Dense"}, .weights = dense_weights, .lower = dense_layer, .keeps_mask = quirk::always, .former_names = {{"TimeDistributedDense", "Dense"}}},
+      {.names = {"EinsumDense"}, .weights = einsum_dense_weights, .lower = einsum_dense, .telltale_option = "equation"},
+      {.names = {"Embedding"}, .weights = embedding_weights, .lower = embedding},
+      {.names = {"Masking"}, .lower = masking},
+      {.names = {"Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D", "AlphaDropout", "GaussianDropout", "GaussianNoise", "ActivityRegularization"}, .lower = identity, .keeps_mask = quirk::always},
+      {.names = {"Identity"}, .lower = identity, .keeps_mask = quirk::preprocessing_keeps_mask},
+      {.names = {"TimeDistributed"}, .lower = time_distributed, .holds = Holds::layer},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

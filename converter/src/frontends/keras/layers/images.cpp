@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "converter/src/frontends/keras/layers/channels.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/network.h"
 
 namespace weightmap::converter::lowering {
@@ -13,17 +13,13 @@ namespace {
 using schema::Interpolation;
 using schema::Sampling;
 
-/// UpSampling2D moved to half-pixel centres in TensorFlow 1.15, which is also the first to save its interpolation.
-Sampling upsampling_grid(const LayerCall& call) {
-  return call.generation() < Generation::tf_keras ? Sampling::asymmetric : Sampling::half_pixel;
-}
-
 Results upsampling(LayerCall& call) {
-  const Integers factors = call.options.counts("size", call.spatial_rank(), {2});
+  const Integers factors = call.options.counts("size", call.layer.spatial_rank(), {2});
   const Interpolation interpolation = parse_interpolation(call.options.text("interpolation", "nearest"));
-  const Sampling sampling = interpolation == Interpolation::nearest ? Sampling::asymmetric : upsampling_grid(call);
+  const bool centred = interpolation != Interpolation::nearest && call.has(quirk::upsampling_centres_pixels);
+  const Sampling sampling = centred ? Sampling::half_pixel : Sampling::asymmetric;
   const Channels channels(call.options);
-  return {channels.restore(resize_by(channels.to_last(call.input()), factors, interpolation, sampling))};
+  return {channels.restore(resize_by(channels.to_last(call.finish_options().only_float()), factors, interpolation, sampling))};
 }
 
 Integers known_size(const Value& image) {
@@ -65,9 +61,8 @@ Value padded_to_proportions(const Value& image, const Integers& size, double fil
   return pad(image, margins, margins, schema::PadMode::constant, fill);
 }
 
-/// The image layers of Keras 3 default to training=True, which `predict` overrides.
 void ignore_default_training(LayerCall& call) {
-  if (call.generation() == Generation::keras3) call.arguments.drop("training");
+  if (call.has(quirk::image_layers_default_to_training)) call.arguments.drop("training");
 }
 
 Integers read_target_size(LayerCall& call) {
@@ -83,10 +78,10 @@ Results resizing(LayerCall& call) {
   const bool pads = call.options.flag("pad_to_aspect_ratio");
   const double fill = call.options.number("fill_value", 0);
   if (call.options.text("fill_mode", "constant") != "constant") call.options.refuse_option("fill_mode");
-  if (pads && !call.since(3, 12)) call.options.refuse_option("pad_to_aspect_ratio");
-  call.options.expect_off("antialias");
+  if (pads && !call.has(quirk::resizing_pads_correctly)) call.options.refuse_option("pad_to_aspect_ratio");
+  call.options.expect_off({"antialias"});
   const Channels channels(call.options);
-  Value x = channels.to_last(call.input());
+  Value x = channels.to_last(call.finish_options().only_float());
   if (crops) x = cropped_to_proportions(x, size);
   if (pads) x = padded_to_proportions(x, size, fill);
   return {channels.restore(resize_to(x, size, interpolation, Sampling::half_pixel))};
@@ -106,51 +101,42 @@ Value resized_and_cropped(const Value& image, const Integers& size) {
 Results center_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
-  const Value x = channels.to_last(call.input());
+  const Value x = channels.to_last(call.finish_options().only_float());
   const Integers own = known_size(x);
   return {channels.restore(own[0] >= size[0] && own[1] >= size[1] ? centre_of(x, size) : cropped_and_resized(x, size))};
+}
+
+void augmentation_weights(WeightList& list) {
+  if (list.has(quirk::augmentation_may_have_weights)) list.mark_unknown();
 }
 
 Results random_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
   call.ignore_all_weights();
-  if (call.since(3, 8)) return {call.unchanged()};
-  const Value x = channels.to_last(call.input());
+  if (call.has(quirk::random_crop_is_idle)) return {call.finish_options().unchanged()};
+  const Value x = channels.to_last(call.finish_options().only_float());
   if (known_size(x) == size) return {channels.restore(x)};
-  if (call.since(3, 6)) refuse("what it does outside training in Keras 3.6 and 3.7 is not supported");
-  return {channels.restore(call.since(2, 7) ? cropped_and_resized(x, size) : resized_and_cropped(x, size))};
+  if (call.has(quirk::random_crop_is_in_transition)) refuse("what it does outside training in Keras 3.6 and 3.7 is not supported");
+  return {channels.restore(call.has(quirk::random_crop_crops_first) ? cropped_and_resized(x, size) : resized_and_cropped(x, size))};
 }
 
 Results augmentation(LayerCall& call) {
   call.options.ignore_all();
   call.ignore_all_weights();  // The state of a random generator.
   ignore_default_training(call);
-  return {call.unchanged()};
+  return {call.finish_options().unchanged()};
 }
 
 Results rescaling(LayerCall& call) {
   const Numbers scale(call.options.take("scale"));
   const json::Value& saved_offset = call.options.take("offset");
   const Numbers offset(saved_offset.is_null() ? json::Value(0) : saved_offset);
-  Value x = call.input();
+  Value x = call.finish_options().only_float();
   if (scale.elements != std::vector{1.0}) x = x * call.graph.literal(scale.elements, scale.shape);
   if (offset.elements != std::vector{0.0}) x = x + call.graph.literal(offset.elements, offset.shape);
   return {x};
 }
-
-constexpr LayerRule kImageRules[] = {
-    {"UpSampling1D UpSampling2D UpSampling3D", upsampling},
-    {"Resizing", resizing},
-    {"CenterCrop", center_crop},
-    {"RandomCrop", random_crop},
-    {"RandomFlip RandomRotation RandomZoom RandomTranslation RandomContrast RandomBrightness RandomHeight RandomWidth "
-     "RandomHue RandomSaturation RandomSharpness RandomShear RandomGrayscale RandomColorJitter RandomColorDegeneration "
-     "RandomPosterization RandomInvert RandomErasing RandomGaussianBlur RandomPerspective RandomElasticTransform "
-     "RandAugment AugMix CutMix MixUp",
-     augmentation},
-    {"Rescaling", rescaling, Mask::kept_by_keras3},
-};
 
 }  // namespace
 
@@ -161,6 +147,15 @@ Interpolation parse_interpolation(std::string_view name) {
   refuse("interpolation ", quote(name), " is not supported");
 }
 
-std::span<const LayerRule> image_layers() { return kImageRules; }
+LayerClasses image_classes() {
+  return {
+      {.names = {"UpSampling1D", "UpSampling2D", "UpSampling3D"}, .lower = upsampling},
+      {.names = {"Resizing"}, .lower = resizing, .telltale_option = "interpolation"},
+      {.names = {"CenterCrop"}, .lower = center_crop},
+      {.names = {"RandomCrop"}, .weights = augmentation_weights, .lower = random_crop},
+      {.names = {"RandomFlip", "RandomRotation", "RandomZoom", "RandomTranslation", "RandomContrast", "RandomBrightness", "RandomHeight", "RandomWidth", "RandomHue", "RandomSaturation", "RandomSharpness", "RandomShear", "RandomGrayscale", "RandomColorJitter", "RandomColorDegeneration", "RandomPosterization", "RandomInvert", "RandomErasing", "RandomGaussianBlur", "RandomPerspective", "RandomElasticTransform", "RandAugment", "AugMix", "CutMix", "MixUp"}, .weights = augmentation_weights, .lower = augmentation},
+      {.names = {"Rescaling"}, .lower = rescaling, .keeps_mask = quirk::preprocessing_keeps_mask, .telltale_option = "scale"},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
-#include "converter/src/frontends/keras/config/words.h"
 #include "converter/src/graph/derived.h"
-#include "converter/src/operators/arithmetic.h"
 
 namespace weightmap::converter::lowering {
 namespace {
 
-/// All that some layer reads. A blocked layer never gets to its own, but any other keyword is still reported.
+/// The call arguments that one class or another understands. A blocked layer does not get far enough to read its own,
+/// so only keywords outside this list can be reported for it.
 constexpr std::string_view kLayerKeywords =
     "mask initial_state value key attention_mask query_mask key_mask value_mask return_attention_scores "
     "use_causal_mask";
 
-bool computes_in_float(const keras::Layer& layer) {
-  return layer.dtype.empty() ||
-         keras::is_one_of(layer.dtype, "float16 bfloat16 float32 float64 mixed_float16 mixed_bfloat16 _infer");
+/// Refuses a quantised or complex layer. Whether an integer type will do depends on the class.
+void refuse_exotic_dtype(const keras::Layer& layer) {
+  if (!computes_in_float(layer) && !find_dtype(layer.dtype)) refuse("dtype ", quote(layer.dtype), " is not supported");
 }
 
 bool fits(const Shape& expected, const Shape& found) {
@@ -41,103 +40,27 @@ LayerCall::LayerCall(Context& model_context, const keras::Layer& called, Argumen
       graph(model_context.graph),
       options(called.options),
       arguments(std::move(call_arguments)),
+      inputs_(called, arguments, graph, context.quirks),
       weights_read_(called.weights.size()) {
   refuse_foreign(layer);
-  if (!computes_in_float(layer)) parse_dtype(layer.dtype);
-  options.ignore("seed autocast");
-  options.expect_off("dynamic quantization_config");
+  refuse_exotic_dtype(layer);
+  options.ignore({"seed", "autocast"});
+  options.expect_off({"dynamic", "quantization_config"});
 }
 
-bool LayerCall::since(int major, int minor, int patch) const {
-  const int own_major = generation() == Generation::keras1 ? 1 : generation() == Generation::keras3 ? 3 : 2;
-  if (writer().keras.major != 0) return writer().keras >= keras::Version{major, minor, patch};
-  return own_major > major || (own_major == major && (generation() != Generation::keras2 || minor < 4));
-}
-
-std::int64_t LayerCall::spatial_rank() const {
-  return layer.class_name.at(layer.class_name.find_first_of("123")) - '0';
-}
-
-void LayerCall::refuse_unread_options() {
+LayerInputs& LayerCall::finish_options() {
   options.refuse_unread();
   refuse_training(arguments);
   if (arguments.blocked) {
     arguments.refuse_unread(kLayerKeywords);
     throw Blocked();
   }
-}
-
-std::vector<Tensor*> LayerCall::tensors_in(const Operand& operand) {
-  if (operand.kind == Operand::Kind::constant && operand.json().is_array()) {
-    const Numbers numbers(operand.json());
-    const DType dtype = operand.dtype.empty() ? numbers.dtype : parse_dtype(operand.dtype);
-    return {
-        &arrays_.emplace_back(graph.literal(numbers.elements, numbers.shape, is_float(dtype) ? DType::f32 : dtype))};
-  }
-  if (operand.kind != Operand::Kind::list) return operand.tensors();
-  std::vector<Tensor*> all;
-  for (const Operand& item : operand.items) {
-    for (Tensor* each : tensors_in(item)) all.push_back(each);
-  }
-  return all;
-}
-
-std::vector<Tensor*> LayerCall::tensors() {
-  refuse_unread_options();
-  std::vector<Tensor*> all = tensors_in(arguments.take(0, ""));
-  if (all.empty()) refuse("it has no input");
-  return all;
-}
-
-Tensor& LayerCall::tensor() {
-  const std::vector<Tensor*> all = tensors();
-  if (all.size() != 1) refuse("expected one input, found ", all.size());
-  return *all.front();
-}
-
-Value LayerCall::input() {
-  // Before tf.keras, a layer's dtype is only that of the input that it would create.
-  if (generation() >= Generation::tf_keras && !computes_in_float(layer)) refuse("it computes in ", layer.dtype);
-  return as_float(tensor().value);
+  return inputs_;
 }
 
 std::int64_t LayerCall::peek_length(std::int64_t axis) {
   const Tensor* first = arguments.take(0, "").tensor;
   return first == nullptr ? kUnknown : first->value.length(axis);
-}
-
-Tensor LayerCall::unchanged() {
-  Tensor result = input();
-  if (generation() == Generation::keras3 && tensor().value.dtype == DType::f32) {
-    result.same_as = arguments.take(0, "").tensor;
-  }
-  return result;
-}
-
-std::optional<Value> LayerCall::own_mask(std::size_t position) {
-  const Operand& inputs = arguments.take(0, "");
-  const bool listed = inputs.kind == Operand::Kind::list && position < inputs.items.size();
-  return (listed ? tensors_in(inputs.items[position]).at(0) : tensors_in(inputs).at(position))->mask;
-}
-
-std::optional<Value> LayerCall::mask(std::size_t position) {
-  const Operand& given = arguments.take("mask");
-  if (given.is_none()) {
-    // Keras 3 supplies the argument only to a call with one tensor argument, so not beside an initial state.
-    // The others supply it unless the call names it.
-    const bool withheld = generation() == Generation::keras3 ? arguments.has_further_tensors() : arguments.has("mask");
-    return withheld ? std::nullopt : own_mask(position);
-  }
-  const std::vector<Operand> masks = given.elements();
-  if (position >= masks.size() || masks[position].is_none()) return std::nullopt;
-  return masks[position].tensors().at(0)->value;
-}
-
-std::optional<Value> LayerCall::mask_to_pass_on() {
-  const bool given = !arguments.take("mask").is_none();
-  if (generation() == Generation::keras3 ? given && since(3, 11) : given || since(2, 3)) return mask();
-  if (since(3, 0) && !since(3, 4) && arguments.take(0, "").kind == Operand::Kind::list) return std::nullopt;
-  return own_mask(0);
 }
 
 std::size_t LayerCall::bound_tensor(std::string_view role) {
@@ -173,9 +96,9 @@ std::optional<Value> LayerCall::weight_if(bool present, std::string_view role, c
   return weight(role, shape);
 }
 
-void LayerCall::ignore_weights(std::string_view roles) {
+void LayerCall::ignore_weight(std::string_view role) {
   for (std::size_t i = 0; i < weights_read_.size(); ++i) {
-    if (keras::is_one_of(layer.weights[i].role, roles)) weights_read_[i] = true;
+    if (layer.weights[i].role == role) weights_read_[i] = true;
   }
 }
 
@@ -199,7 +122,7 @@ void LayerCall::read_part(keras::LayerId id, const std::function<void(LayerCall&
 }
 
 void LayerCall::refuse_unread() {
-  refuse_unread_options();
+  finish_options();
   arguments.refuse_unread();
   const auto unread = std::find(weights_read_.begin(), weights_read_.end(), false);
   if (unread != weights_read_.end()) {

@@ -1,11 +1,10 @@
 // One call of a Keras layer, as the function that lowers it sees it.
 //
-// Such a function reads the layer's options first and only then its inputs. Whatever it leaves unread, be it an
-// option, a call argument or a weight, refuses the layer.
+// Such a function reads the layer's options, and then gets its inputs from `finish_options`. Whatever it leaves
+// unread, be it an option, a call argument or a weight, refuses the layer.
 #pragma once
 
 #include <functional>
-#include <list>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,6 +13,7 @@
 
 #include "converter/src/frontends/keras/config/architecture.h"
 #include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/layer_inputs.h"
 #include "converter/src/frontends/keras/layers/options.h"
 #include "converter/src/graph/builder.h"
 #include "converter/src/graph/refusal.h"
@@ -21,11 +21,13 @@
 namespace weightmap::converter::lowering {
 
 using keras::Generation;
+namespace quirk = keras::quirk;
 
 /// What all the layers of a model share.
 struct Context {
   const keras::Architecture& architecture;
-  keras::Writer writer;  ///< The architecture's, or one of the releases that it may be.
+  const keras::Release& writer;
+  keras::Quirks& quirks;  ///< Of the architecture's release, or of one that it may be.
   GraphBuilder& graph;
   /// Lowers a layer that another one holds. Throws `Blocked` if it is refused, having noted why.
   std::function<Results(keras::LayerId, Arguments)> lower_inner;
@@ -39,6 +41,8 @@ class LayerCall {
  public:
   /// Refuses a layer that is not one of Keras's own, or is quantised.
   LayerCall(Context& model_context, const keras::Layer& called, Arguments call_arguments);
+  LayerCall(const LayerCall&) = delete;
+  LayerCall& operator=(const LayerCall&) = delete;
 
   Context& context;
   const keras::Layer& layer;
@@ -46,29 +50,14 @@ class LayerCall {
   Options options;
   Arguments arguments;
 
-  [[nodiscard]] const keras::Writer& writer() const { return context.writer; }
-  [[nodiscard]] Generation generation() const { return writer().generation; }
-  /// Whether this release of Keras or a later one wrote the file. One that gives no version counts as the last of
-  /// its generation.
-  [[nodiscard]] bool since(int major, int minor, int patch = 0) const;
-  /// The 2 in "Conv2D".
-  [[nodiscard]] std::int64_t spatial_rank() const;
+  /// Whether the release that wrote the model has that behaviour.
+  [[nodiscard]] bool has(keras::Quirk behaviour) const { return context.quirks.has(behaviour); }
 
-  /// These three end the reading of options, and throw `Blocked` if the inputs could not be lowered.
-  std::vector<Tensor*> tensors();
-  Tensor& tensor();
-  /// The only input, as a float.
-  Value input();
-  /// Those in an argument, where an array that the config holds counts as one too.
-  std::vector<Tensor*> tensors_in(const Operand& operand);
-  /// The length of an axis of the only input, for use while options are still being read.
+  /// Refuses any option that has not been read, and only then gives access to the inputs. If an earlier layer was
+  /// refused there are none, and this throws `Blocked`; the order lets such a layer still report its own options.
+  LayerInputs& finish_options();
+  /// The length of an axis of the only input, or `kUnknown`, for use while options are still being read.
   std::int64_t peek_length(std::int64_t axis);
-  /// The only input as the result of a layer that does nothing but make it a float.
-  Tensor unchanged();
-  /// The mask that the layer applies to input `position`: the call's `mask` argument, or else the tensor's own.
-  std::optional<Value> mask(std::size_t position = 0);
-  /// The mask of the first input that a layer hands on to its output, which need not be the one that it applies.
-  std::optional<Value> mask_to_pass_on();
 
   /// The float tensor in that role, which must fit `shape`; `kUnknown` fits any length.
   const SourceTensor& source(std::string_view role, const Shape& shape);
@@ -76,8 +65,8 @@ class LayerCall {
   Value weight(std::string_view role, const Shape& shape);
   std::optional<Value> weight_if(bool present, std::string_view role, const Shape& shape);
   Value derive(const std::string& role, SourceTensor tensor) { return graph.derived(&layer, role, std::move(tensor)); }
-  /// Declares weights, separated by spaces, to have no effect on a prediction.
-  void ignore_weights(std::string_view roles);
+  /// Declares a weight to have no effect on a prediction.
+  void ignore_weight(std::string_view role);
   void ignore_all_weights() { weights_read_.assign(weights_read_.size(), true); }
 
   [[nodiscard]] keras::LayerId part(std::string_view role) const;
@@ -88,11 +77,9 @@ class LayerCall {
 
  private:
   std::size_t bound_tensor(std::string_view role);
-  void refuse_unread_options();
-  std::optional<Value> own_mask(std::size_t position);
 
+  LayerInputs inputs_;
   std::vector<bool> weights_read_;
-  std::list<Tensor> arrays_;
 };
 
 /// Refuses a layer that is the user's own or could not be read.

@@ -1,7 +1,8 @@
 // Layers that combine several inputs.
 #include <algorithm>
 
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/einsum.h"
 #include "converter/src/operators/layout.h"
@@ -9,17 +10,11 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-/// From Keras 3.4 on, a step is real if it is in any input. Before, it has to be in all.
-bool unites_masks(const LayerCall& call) { return call.since(3, 4); }
-
-/// Until then Keras 3 looks for a mask on the list of inputs, and so finds none.
-bool ends_masks(const LayerCall& call) { return call.since(3, 0) && !call.since(3, 4); }
-
 /// Keras gives an input of lower rank its missing axes straight after the batch.
 Results inputs_of_one_rank(LayerCall& call) {
   Results inputs;
   std::int64_t rank = 0;
-  for (const Tensor* input : call.tensors()) rank = std::max(rank, inputs.emplace_back(*input).value.rank());
+  for (const Tensor* input : call.finish_options().all()) rank = std::max(rank, inputs.emplace_back(*input).value.rank());
   for (Tensor& input : inputs) {
     while (input.value.rank() < rank) input.value = expand(input.value, 1);
   }
@@ -27,15 +22,16 @@ Results inputs_of_one_rank(LayerCall& call) {
 }
 
 std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
-  if (ends_masks(call)) return std::nullopt;
+  const auto is_masked = [](const Tensor& input) { return input.mask.has_value(); };
+  if (std::ranges::none_of(inputs, is_masked) || call.has(quirk::list_input_ends_mask)) return std::nullopt;
   std::optional<Value> merged;
   for (const Tensor& input : inputs) {
     if (!input.mask) {
-      if (unites_masks(call)) return std::nullopt;
+      if (call.has(quirk::merge_unites_masks)) return std::nullopt;
     } else if (!merged) {
       merged = input.mask;
     } else {
-      merged = unites_masks(call) ? logical_or(*merged, *input.mask) : logical_and(*merged, *input.mask);
+      merged = call.has(quirk::merge_unites_masks) ? logical_or(*merged, *input.mask) : logical_and(*merged, *input.mask);
     }
   }
   return merged;
@@ -58,12 +54,12 @@ Results merge(LayerCall& call) {
 Results average(LayerCall& call) {
   Results results = merge<BinaryFunction::add>(call);
   Value& value = results.front().value;
-  value = binary(BinaryFunction::divide, value, static_cast<double>(call.tensors().size()));
+  value = binary(BinaryFunction::divide, value, static_cast<double>(call.finish_options().all().size()));
   return results;
 }
 
 Results multiply(LayerCall& call) {
-  if (!unites_masks(call)) return merge<BinaryFunction::multiply>(call);
+  if (!call.has(quirk::merge_unites_masks)) return merge<BinaryFunction::multiply>(call);
   Results inputs = inputs_of_one_rank(call);
   const auto mask = merged_mask(call, inputs);
   for (Tensor& input : inputs) {
@@ -77,7 +73,7 @@ Results multiply(LayerCall& call) {
 
 template <BinaryFunction function>
 Results extreme(LayerCall& call) {
-  if (!unites_masks(call)) return merge<function>(call);
+  if (!call.has(quirk::merge_unites_masks)) return merge<function>(call);
   const Results inputs = inputs_of_one_rank(call);
   // A masked step of either operand is replaced by the other's.
   Tensor result = inputs.front();
@@ -93,14 +89,14 @@ Results extreme(LayerCall& call) {
 
 Results concatenate_layer(LayerCall& call) {
   const std::int64_t axis = call.options.integer("axis", -1);
-  const std::vector<Tensor*> inputs = call.tensors();
+  const std::vector<Tensor*> inputs = call.finish_options().all();
   std::vector<Value> values;
   values.reserve(inputs.size());
   for (const Tensor* input : inputs) values.push_back(input->value);
   Tensor result = concatenate(values, axis);
   const auto is_masked = [](const Tensor* input) { return input->mask.has_value(); };
-  if (ends_masks(call) || std::none_of(inputs.begin(), inputs.end(), is_masked)) return {result};
-  const auto over_features = unites_masks(call) ? any_along : all_along;
+  if (std::ranges::none_of(inputs, is_masked) || call.has(quirk::list_input_ends_mask)) return {result};
+  const auto over_features = call.has(quirk::merge_unites_masks) ? any_along : all_along;
   std::vector<Value> masks;
   for (const Tensor* input : inputs) {
     if (!input->mask) {
@@ -119,7 +115,7 @@ Results dot(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axes", {});
   const bool normalizes = call.options.flag("normalize");
   if (saved_axes.empty() || saved_axes.size() > 2) call.options.refuse_option("axes");
-  const std::vector<Tensor*> inputs = call.tensors();
+  const std::vector<Tensor*> inputs = call.finish_options().all();
   if (inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
   Equation equation{{"abcdefgh", "aijklmno"}, "a"};
   std::vector<Value> operands;
@@ -127,32 +123,49 @@ Results dot(LayerCall& call) {
     const Value x = as_float(inputs[i]->value);
     const std::int64_t axis = x.axis(i == 0 ? saved_axes.front() : saved_axes.back());
     if (axis == 0) call.options.refuse_option("axes");
-    // Older releases of `batch_dot` take further axes for part of the batch.
-    if (x.rank() > 3 && !call.since(2, 3)) refuse("it has an input of more than three axes");
+    if (x.rank() > 3 && !call.has(quirk::dot_has_one_batch_axis)) refuse("it has an input of more than three axes");
     std::string& letters = equation.operands[i];
     letters.resize(x.rank());
     equation.result += letters.substr(1, axis - 1) + letters.substr(axis + 1);
     letters[axis] = 'z';
-    const double smallest_norm = call.generation() == Generation::keras3 ? 1e-7 : 1e-6;
+    const double smallest_norm = call.has(quirk::dot_has_smaller_epsilon) ? 1e-7 : 1e-6;
     operands.push_back(normalizes ? unit_length(x, {axis}, smallest_norm) : x);
   }
   const Value y = einsum(equation, operands);
   return {y.rank() == 1 ? expand(y, 1) : y};
 }
 
-constexpr LayerRule kMergingRules[] = {
-    {"Add", merge<BinaryFunction::add>},
-    {"Subtract", merge<BinaryFunction::subtract>},
-    {"Average", average},
-    {"Multiply", multiply},
-    {"Maximum", extreme<BinaryFunction::maximum>},
-    {"Minimum", extreme<BinaryFunction::minimum>},
-    {"Concatenate", concatenate_layer},
-    {"Dot", dot},
-};
+/// Turns the Merge of Keras 1 to 2.1 into the class that took over its mode.
+void upgrade_merge(keras::Layer& layer, const keras::Release& /*release*/) {
+  constexpr std::pair<std::string_view, std::string_view> kMergeModes[] = {
+      {"sum", "Add"}, {"mul", "Multiply"}, {"ave", "Average"}, {"max", "Maximum"}, {"concat", "Concatenate"}, {"dot", "Dot"}};
+  const json::Value& saved = layer.options;
+  for (const auto& [mode, class_name] : kMergeModes) {
+    if (saved["mode"].text() != mode || keras::is_one_of(saved["mode_type"].text(), {"lambda", "function"})) continue;
+    json::Value options = json::Object();
+    if (mode == "concat") options.set("axis", saved["concat_axis"]);
+    if (mode == "dot") options.set("axes", saved.contains("dot_axes") ? saved["dot_axes"] : -1);
+    layer.class_name = class_name;
+    layer.options = std::move(options);
+    return;
+  }
+  layer.problem = saved["mode"].text() == "cos" ? "the merge mode 'cos' is not supported" : "it merges by Python code";
+}
 
 }  // namespace
 
-std::span<const LayerRule> merging_layers() { return kMergingRules; }
+LayerClasses merging_classes() {
+  return {
+      {.names = {"Add"}, .lower = merge<BinaryFunction::add>},
+      {.names = {"Subtract"}, .lower = merge<BinaryFunction::subtract>},
+      {.names = {"Average"}, .lower = average},
+      {.names = {"Multiply"}, .lower = multiply},
+      {.names = {"Maximum"}, .lower = extreme<BinaryFunction::maximum>},
+      {.names = {"Minimum"}, .lower = extreme<BinaryFunction::minimum>},
+      {.names = {"Concatenate"}, .lower = concatenate_layer},
+      {.names = {"Dot"}, .lower = dot},
+      {.names = {"Merge"}, .upgrade = upgrade_merge},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

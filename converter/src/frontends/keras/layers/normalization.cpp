@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/graph/derived.h"
 #include "converter/src/operators/layout.h"
 #include "converter/src/operators/network.h"
@@ -31,14 +31,32 @@ std::optional<Value> flat(const std::optional<Value>& parameter) {
   return parameter ? std::optional(merge_axes(*parameter, 0, parameter->rank())) : std::nullopt;
 }
 
+void scale_and_shift_weights(WeightList& list) {
+  const bool root_mean_square = list.flag("rms_scaling", false);
+  if (list.flag("scale", true) || root_mean_square) list.add("gamma");
+  if (list.flag("center", true) && !root_mean_square) list.add("beta");
+}
+
+void upgrade_batch_normalization(keras::Layer& layer, const keras::Release& /*release*/) {
+  const json::Value axis = layer.options["axis"];
+  if (axis.is_array() && axis.as_array().size() == 1) layer.options.set("axis", axis.as_array().front());
+}
+
+void batch_normalization_weights(WeightList& list) {
+  scale_and_shift_weights(list);
+  list.add("moving_mean").trainable = false;
+  list.add("moving_variance").trainable = false;
+  if (list.flag("renorm", false)) list.mark_unknown();
+}
+
 Results batch_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool scales = call.options.flag("scale", true);
   const bool centers = call.options.flag("center", true);
-  call.options.ignore("momentum synchronized fused renorm_clipping renorm_momentum");
-  call.options.expect_off("renorm virtual_batch_size adjustment");
-  const Value x = call.input();
+  call.options.ignore({"momentum", "synchronized", "fused", "renorm_clipping", "renorm_momentum"});
+  call.options.expect_off({"renorm", "virtual_batch_size", "adjustment"});
+  const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
   Shape shape = lengths_at(x, axes);
   if (axes.size() > 1) {
@@ -61,13 +79,19 @@ Results batch_normalization(LayerCall& call) {
   return {along_axes(x, axes, [&](const Value& rows) { return scale_shift(rows, scale, shift); })};
 }
 
+void layer_normalization_weights(WeightList& list) {
+  scale_and_shift_weights(list);
+  // Early Keras 3 did not save `rms_scaling`, which removes a weight.
+  for (keras::Weight& weight : list.layer.weights) weight.may_be_absent = true;
+}
+
 Results layer_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool only_scales = call.options.flag("rms_scaling");
   const bool scales = call.options.flag("scale", true) || only_scales;
   const bool centers = call.options.flag("center", true) && !only_scales;
-  const Value x = call.input();
+  const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
   // Releases differ in how they order a weight's axes if the option does not.
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -82,10 +106,12 @@ Results layer_normalization(LayerCall& call) {
   })};
 }
 
+void rms_normalization_weights(WeightList& list) { list.add("scale"); }
+
 Results rms_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double epsilon = call.options.number("epsilon", 1e-6);
-  const Value x = call.input();
+  const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
   const Value scale = call.weight("scale", lengths_at(x, axes));
   const bool trailing = axes == count_from(x.rank() - std::ssize(axes), x.rank());
@@ -101,8 +127,9 @@ Results group_normalization(LayerCall& call) {
   const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool scales = call.options.flag("scale", true);
   const bool centers = call.options.flag("center", true);
-  const Value x = call.input();
-  if (call.mask() && call.generation() != Generation::keras3) refuse("it gets a mask");
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only_float();
+  if (inputs.mask() && call.has(quirk::group_normalization_uses_mask)) refuse("it gets a mask");
   const std::int64_t axis = x.axis(saved_axis);
   const std::int64_t channels = x.length(axis);
   if (saved_axis != -1 && saved_axis < 1) call.options.refuse_option("axis");
@@ -120,7 +147,7 @@ Results group_normalization(LayerCall& call) {
 
 Results unit_normalization(LayerCall& call) {
   const Integers axes = call.options.integers("axis", {-1});
-  return {unit_length(call.input(), axes, call.since(3, 6) ? 1e-12 : 1e-6)};
+  return {unit_length(call.finish_options().only_float(), axes, call.has(quirk::unit_norm_has_smaller_epsilon) ? 1e-12 : 1e-6)};
 }
 
 double deviation_of(double variance) { return std::max(std::sqrt(variance), kBackendEpsilon); }
@@ -137,14 +164,19 @@ Value given_statistic(LayerCall& call, const Numbers& numbers, const Value& x, c
   return spread_over(call.graph.literal(numbers.elements, aligned), x, axes);
 }
 
+void normalization_weights(WeightList& list) {
+  if (!list.option("mean").is_null()) return;
+  for (const std::string_view role : {"mean", "variance", "count"}) list.add(role).trainable = false;
+}
+
 Results normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {});
   const bool inverts = call.options.flag("invert");
   const json::Value& given_mean = call.options.take("mean");
   const json::Value& given_variance = call.options.take("variance");
-  call.ignore_weights("count");
-  Value x = call.input();
-  if (x.rank() == 1 && !call.since(2, 6)) x = expand(x, 1);
+  call.ignore_weight("count");
+  Value x = call.finish_options().only_float();
+  if (x.rank() == 1 && call.has(quirk::normalization_expands_vectors)) x = expand(x, 1);
   const Integers axes = x.axes(saved_axes);
   Value mean;
   Value deviation;
@@ -163,17 +195,17 @@ Results normalization(LayerCall& call) {
   return {inverts ? x * deviation + mean : (x - mean) / deviation};
 }
 
-constexpr LayerRule kNormalizationRules[] = {
-    {"BatchNormalization", batch_normalization, Mask::kept},
-    {"LayerNormalization", layer_normalization, Mask::kept},
-    {"RMSNormalization", rms_normalization},
-    {"GroupNormalization", group_normalization, Mask::kept},
-    {"UnitNormalization", unit_normalization, Mask::kept},
-    {"Normalization", normalization, Mask::kept_by_keras3},
-};
-
 }  // namespace
 
-std::span<const LayerRule> normalization_layers() { return kNormalizationRules; }
+LayerClasses normalization_classes() {
+  return {
+      {.names = {"BatchNormalization"}, .weights = batch_normalization_weights, .lower = batch_normalization, .keeps_mask = quirk::always, .former_names = {{"BatchNormalizationV1", "BatchNormalization"}, {"BatchNormalizationV2", "BatchNormalization"}, {"SyncBatchNormalization", "BatchNormalization"}}, .upgrade = upgrade_batch_normalization},
+      {.names = {"LayerNormalization"}, .weights = layer_normalization_weights, .lower = layer_normalization, .keeps_mask = quirk::always, .telltale_option = "center"},
+      {.names = {"RMSNormalization"}, .weights = rms_normalization_weights, .lower = rms_normalization, .telltale_option = "axis"},
+      {.names = {"GroupNormalization"}, .weights = scale_and_shift_weights, .lower = group_normalization, .keeps_mask = quirk::always, .telltale_option = "groups"},
+      {.names = {"UnitNormalization"}, .lower = unit_normalization, .keeps_mask = quirk::always, .telltale_option = "axis"},
+      {.names = {"Normalization"}, .weights = normalization_weights, .lower = normalization, .keeps_mask = quirk::preprocessing_keeps_mask, .telltale_option = "axis"},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/graph/refusal.h"
 #include "schema/limits.h"
 
@@ -22,8 +22,6 @@ void collect(const json::Value& nested, std::size_t depth, Numbers& numbers) {
     numbers.dtype = nested.is_integer() && numbers.dtype != DType::f32 ? DType::i32 : DType::f32;
   }
 }
-
-bool is_off(const json::Value& value) { return value.is_null() || value == false || value == 0; }
 
 }  // namespace
 
@@ -55,8 +53,7 @@ const json::Value& Options::take(std::string_view key) {
 
 bool Options::flag(std::string_view key, bool absent) {
   const json::Value& value = take(key);
-  if (!value.is_null() && !value.is_bool() && !value.is_number()) refuse_option(key);
-  return object_.contains(key) ? !is_off(value) : absent;
+  return object_.contains(key) ? keras::is_truthy(value) : absent;
 }
 
 double Options::number(std::string_view key, double otherwise) {
@@ -105,15 +102,15 @@ bool Options::channels_first() {
   return format == "channels_first";
 }
 
-void Options::ignore(std::string_view keys) {
-  for (const std::string_view key : keras::split(keys, ' ')) take(key);
+void Options::ignore(Keys keys) {
+  for (const std::string_view key : keys) take(key);
 }
 
 void Options::ignore_all() { read_.assign(read_.size(), true); }
 
-void Options::expect_off(std::string_view keys) {
-  for (const std::string_view key : keras::split(keys, ' ')) {
-    if (!is_off(take(key))) refuse_option(key);
+void Options::expect_off(Keys keys) {
+  for (const std::string_view key : keys) {
+    if (keras::is_truthy(take(key))) refuse_option(key);
   }
 }
 

@@ -1,6 +1,7 @@
 // A layer's options, with a record of which were read. One that nothing reads is not understood.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -25,12 +26,15 @@ Integers integers_in(const json::Value& value);
 /// A function that takes `otherwise` returns it for an option that is absent or null.
 class Options {
  public:
+  using Keys = std::initializer_list<std::string_view>;
+
   /// `object` must outlive this.
   explicit Options(const json::Value& object);
 
   /// A JSON null if it is absent.
   const json::Value& take(std::string_view key);
-  bool flag(std::string_view key, bool absent = false);
+  /// True or false as Python would take it.
+  [[nodiscard]] bool flag(std::string_view key, bool absent = false);
   double number(std::string_view key, double otherwise);
   std::int64_t integer(std::string_view key, std::int64_t otherwise);
   std::string_view text(std::string_view key, std::string_view otherwise = "");
@@ -42,11 +46,12 @@ class Options {
   /// Reads `data_format`.
   bool channels_first();
 
-  /// Declares options, separated by spaces, to have no effect on a prediction.
-  void ignore(std::string_view keys);
+  /// Declares options to have no effect on a prediction.
+  void ignore(Keys keys);
+  void ignore(std::string_view key) { take(key); }
   void ignore_all();
-  /// Refuses any of these options that is not absent, null or false.
-  void expect_off(std::string_view keys);
+  /// Refuses any of these options that is present and true.
+  void expect_off(Keys keys);
 
   [[noreturn]] void refuse_option(std::string_view key) const;
   void refuse_unread() const;

@@ -1,6 +1,6 @@
 // Layers that run cells over a sequence.
 #include "converter/src/frontends/keras/layers/cells.h"
-#include "converter/src/frontends/keras/layers/layers.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/layout.h"
 
 namespace weightmap::converter::lowering {
@@ -15,8 +15,6 @@ struct Rnn {
   bool stateful = false;
   bool time_major = false;
   bool unrolled = false;
-  /// Multi-backend Keras outputs the state at a masked step. That is not zero before the first real step, if the
-  /// initial state is not.
   bool outputs_state_when_masked = false;
 
   [[nodiscard]] std::size_t state_count() const {
@@ -27,7 +25,7 @@ struct Rnn {
 };
 
 void read_cells(LayerCall& call, std::int64_t features, std::vector<Recurrence>& cells) {
-  if (call.layer.class_name != "RNN" && call.layer.class_name != "StackedRNNCells") {
+  if (call.layer.holds != Holds::cell && call.layer.holds != Holds::cells) {
     cells.push_back(read_cell(call, cells.empty() ? features : cells.back().recurrent_kernel.length(0)));
     return;
   }
@@ -47,8 +45,8 @@ Rnn read_rnn(LayerCall& call, std::int64_t features) {
   rnn.stateful = call.options.flag("stateful");
   rnn.time_major = call.options.flag("time_major");
   rnn.unrolled = call.options.flag("unroll");
-  rnn.outputs_state_when_masked = !rnn.unrolled && !call.since(2, call.generation() == Generation::tf_keras ? 2 : 3);
-  call.options.expect_off("num_constants");
+  rnn.outputs_state_when_masked = !rnn.unrolled && call.has(quirk::masked_step_outputs_state);
+  call.options.expect_off({"num_constants"});
   if (rnn.stateful &&
       (call.context.distributed_depth > 0 || !call.context.stateful_layers.insert(&call.layer).second)) {
     refuse("it is stateful and runs more than once in a prediction");
@@ -72,7 +70,7 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
     refuse("expected ", rnn.state_count(), " initial states, found ", state.size());
   }
   if (!state.empty() && rnn.stateful) refuse("it is stateful and has an initial state");
-  if (rnn.cells.size() > 1 && !call.since(2, 3) && (rnn.return_state || !state.empty())) {
+  if (rnn.cells.size() > 1 && !call.has(quirk::stacked_states_are_in_order) && (rnn.return_state || !state.empty())) {
     refuse("the order of its cells' states differs between the releases before Keras 2.3");
   }
   if (mask && mask->rank() == 3) mask = squeeze(*mask, {2});
@@ -107,21 +105,22 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
   return results;
 }
 
-std::vector<Value> initial_state(LayerCall& call) {
+std::vector<Value> initial_state(LayerCall& call, LayerInputs& inputs) {
   const Operand& given = call.arguments.take("initial_state");
   std::vector<Value> state;
   if (given.is_none()) return state;
-  for (const Tensor* tensor : call.tensors_in(given)) state.push_back(tensor->value);
+  for (const Tensor* tensor : inputs.tensors_in(given)) state.push_back(tensor->value);
   return state;
 }
 
 Results recurrent_layer(LayerCall& call) {
   const Rnn rnn = read_rnn(call, call.peek_length(-1));
-  const Value x = call.input();
-  const auto mask = call.mask();
-  const std::vector<Value> outputs = run(call, rnn, x, mask, initial_state(call));
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only_float();
+  const auto mask = inputs.mask();
+  const std::vector<Value> outputs = run(call, rnn, x, mask, initial_state(call, inputs));
   Results results(outputs.begin(), rnn.return_state ? outputs.end() : outputs.begin() + 1);
-  if (rnn.return_sequences) results.front().mask = call.mask_to_pass_on();
+  if (rnn.return_sequences) results.front().mask = inputs.mask_to_pass_on();
   return results;
 }
 
@@ -136,28 +135,28 @@ Results merged_directions(LayerCall& call, const json::Value& mode, const Value&
 
 Results bidirectional(LayerCall& call) {
   const json::Value mode = call.layer.options.contains("merge_mode") ? call.options.take("merge_mode") : "concat";
-  call.options.expect_off("num_constants");
+  call.options.expect_off({"num_constants"});
   const std::int64_t features = call.peek_length(-1);
   const auto read_direction = [&](std::string_view role) {
     Rnn rnn;
     call.read_part(call.part(role), [&](LayerCall& part) { rnn = read_rnn(part, features); });
-    // The wrapper sets this on its layers, and no config of tf.keras shows it.
-    if (call.generation() >= Generation::tf_keras && call.since(2, 2, 4)) rnn.zero_masked_output = rnn.return_sequences;
+    if (call.has(quirk::bidirectional_zeroes_masked_steps)) rnn.zero_masked_output = rnn.return_sequences;
     return rnn;
   };
   const Rnn forward = read_direction("forward_layer");
   const Rnn backward = read_direction("backward_layer");
   if (forward.return_sequences != backward.return_sequences) refuse("only one of its layers returns sequences");
 
-  const Value x = call.input();
-  const auto mask = call.mask();
-  const std::vector<Value> state = initial_state(call);
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only_float();
+  const auto mask = inputs.mask();
+  const std::vector<Value> state = initial_state(call, inputs);
   const std::vector<Value> ahead = run(call, forward, x, mask, std::span(state).first(state.size() / 2));
   std::vector<Value> behind = run(call, backward, x, mask, std::span(state).subspan(state.size() / 2));
   if (forward.return_sequences) behind.front() = reverse(behind.front(), forward.time_major ? 0 : 1);
   Results results = merged_directions(call, mode, ahead.front(), behind.front());
   if (forward.return_sequences) {
-    for (Tensor& result : results) result.mask = call.mask_to_pass_on();
+    for (Tensor& result : results) result.mask = inputs.mask_to_pass_on();
   }
   if (forward.return_state) {
     results.insert(results.end(), ahead.begin() + 1, ahead.end());
@@ -166,13 +165,25 @@ Results bidirectional(LayerCall& call) {
   return results;
 }
 
-constexpr LayerRule kRecurrentRules[] = {
-    {"SimpleRNN GRU LSTM CuDNNGRU CuDNNLSTM RNN", recurrent_layer},
-    {"Bidirectional", bidirectional},
-};
+void convolutional_lstm_weights(WeightList& list) {
+  if (list.has(quirk::gates_have_separate_weights)) return list.mark_unknown();
+  const std::int64_t filters = list.size("filters");
+  list.add("kernel", list.window({kAnyLength, 4 * filters}));
+  list.add("recurrent_kernel", list.window({filters, 4 * filters}));
+  list.add_bias(Shape{4 * filters});
+}
 
 }  // namespace
 
-std::span<const LayerRule> recurrent_layers() { return kRecurrentRules; }
+LayerClasses recurrent_classes() {
+  return {
+      {.names = {"SimpleRNN", "CuDNNGRU", "CuDNNLSTM"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell},
+      {.names = {"LSTM"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell, .former_names = {{"UnifiedLSTM", "LSTM"}}},
+      {.names = {"GRU"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell, .former_names = {{"UnifiedGRU", "GRU"}}, .upgrade = upgrade_gru},
+      {.names = {"RNN"}, .lower = recurrent_layer, .holds = Holds::cell},
+      {.names = {"Bidirectional"}, .lower = bidirectional, .holds = Holds::directions},
+      {.names = {"ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"}, .weights = convolutional_lstm_weights, .holds = Holds::own_cell},
+  };
+}
 
 }  // namespace weightmap::converter::lowering

@@ -4,6 +4,7 @@
 
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/readers/detect.h"
 #include "runtime/src/base/message.h"
 #include "tests/support/bound_source.h"
@@ -51,10 +52,10 @@ std::string outputs_of(const Architecture& architecture) {
 }
 
 Architecture saved(const std::string& file) {
-  return normalise(open_source(test::fixture("binding/" + file)).config.value());
+  return normalise(open_source(test::fixture("binding/" + file)).config.value(), lowering::find_layer_class);
 }
 
-Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, ""}); }
+Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, ""}, lowering::find_layer_class); }
 
 std::string sequential(const std::string& layers) {
   return R"({"class_name": "Sequential", "config": [)" + layers + "]}";
@@ -155,7 +156,7 @@ TEST_CASE("Keras 1 options take today's keys, and unknown ones stay") {
        "dim_ordering": "th", "border_mode": "same", "subsample": [2, 1], "init": "uniform", "W_regularizer": null, "novel": 1}},
       {"class_name": "ZeroPadding2D", "config": {"name": "p", "padding": [1, 2, 3, 4]}})"),
                                             "");
-  CHECK(architecture.writer.generation == Generation::keras1);
+  CHECK(architecture.release.generation == Generation::keras1);
   const auto& layers = architecture.root().graph.value().layers;
   const Layer& convolution = architecture.layers[layers[0]];
   CHECK(convolution.class_name == "Conv2D");
@@ -175,7 +176,7 @@ TEST_CASE("The generation is inferred where the JSON states no version") {
                Case{"tf1/nested.h5", Generation::tf_keras}, Case{"tf2.13/nested.keras", Generation::tf_keras},
                Case{"keras3/nested.h5", Generation::keras3}, Case{"keras3/nested.keras", Generation::keras3});
   CAPTURE(file);
-  CHECK(written(open_source(test::fixture("binding/" + file)).config.value().json, "").writer.generation == generation);
+  CHECK(written(open_source(test::fixture("binding/" + file)).config.value().json, "").release.generation == generation);
 }
 
 TEST_CASE("A user's class is custom even under a built-in name") {
@@ -194,7 +195,7 @@ TEST_CASE("A config that cannot be understood is only a reason for having no gra
   const auto [config, reason] = GENERATE_REF(
       Case{"{\"class_name\": ", "invalid JSON"}, Case{"[]", "class_name"}, Case{deep, "nested more than 64"},
       Case{R"({"class_name": "Mine", "config": {}})", "custom class 'Mine'"},
-      Case{sequential(R"({"class_name": "Mine", "config": {"name": "m"}})"), "'m' (Mine) is a custom layer"});
+      Case{sequential(R"({"class_name": "Mine", "config": {"name": "m"}})"), "'m' (Mine): it is a custom layer"});
   Source source = open_source(test::fixture("binding/keras2/nested.h5"));
   source.config.value().json = config;
   const Binding binding = test::bind_and_arrange(source);

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "converter/src/frontends/keras/config/normalise.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/graph/derived.h"
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
@@ -40,7 +41,7 @@ std::string one_call(std::string entry, std::string_view keywords) {
 
 /// Gives each weight a tensor of the shape that the config tells, with 4 for any other length.
 Lowered lower_config(const std::string& text, const std::string& version = "2.15.0", const std::string& backend = "") {
-  keras::Architecture architecture = keras::normalise({text, version, backend});
+  keras::Architecture architecture = keras::normalise({text, version, backend}, find_layer_class);
   std::vector<SourceTensor> tensors;
   for (keras::Layer& each : architecture.layers) {
     for (keras::Weight& weight : each.weights) {

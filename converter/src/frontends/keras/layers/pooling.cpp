@@ -1,0 +1,42 @@
+#include "converter/src/frontends/keras/layers/channels.h"
+#include "converter/src/frontends/keras/layers/layer_classes.h"
+#include "converter/src/frontends/keras/layers/windows.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+template <schema::PoolFunction function>
+Results pooling(LayerCall& call) {
+  const Window window = read_pooling_window(call);
+  const Channels channels(call.options);
+  return {channels.restore(pool(function, channels.to_last(call.finish_options().only_float()), window))};
+}
+
+template <ReduceFunction function>
+Results global_pooling(LayerCall& call) {
+  const Channels channels(call.options);
+  const KeepDims keep = call.options.flag("keepdims") ? KeepDims::yes : KeepDims::no;
+  LayerInputs& inputs = call.finish_options();
+  const Value x = channels.to_last(inputs.only_float());
+  x.expect_rank(call.layer.spatial_rank() + 2);
+  const Integers axes = count_from(1, x.rank() - 1);
+  const auto mask = function == ReduceFunction::mean && x.rank() == 3 ? inputs.mask() : std::nullopt;
+  if (!mask) return {channels.restore(reduce(function, x, axes, keep))};
+  mask->expect_rank(2);
+  const Value real = expand(as_float(as_truth(*mask)), -1);
+  const Value sum = reduce(ReduceFunction::sum, x * real, axes, keep);
+  return {channels.restore(sum / reduce(ReduceFunction::sum, real, axes, keep))};
+}
+
+}  // namespace
+
+LayerClasses pooling_classes() {
+  return {
+      {.names = {"MaxPooling1D", "MaxPooling2D", "MaxPooling3D"}, .lower = pooling<schema::PoolFunction::maximum>},
+      {.names = {"AveragePooling1D", "AveragePooling2D", "AveragePooling3D"}, .lower = pooling<schema::PoolFunction::average>},
+      {.names = {"GlobalMaxPooling1D", "GlobalMaxPooling2D", "GlobalMaxPooling3D"}, .lower = global_pooling<ReduceFunction::maximum>},
+      {.names = {"GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalAveragePooling3D"}, .lower = global_pooling<ReduceFunction::mean>},
+  };
+}
+
+}  // namespace weightmap::converter::lowering

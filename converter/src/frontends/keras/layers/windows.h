@@ -1,0 +1,12 @@
+// The options of a layer that slides a window.
+#pragma once
+
+#include "converter/src/frontends/keras/layers/layer_call.h"
+#include "converter/src/operators/network.h"
+
+namespace weightmap::converter::lowering {
+
+Window read_convolution_window(LayerCall& call);
+Window read_pooling_window(LayerCall& call);
+
+}  // namespace weightmap::converter::lowering
