@@ -20,15 +20,15 @@ target_link_libraries(weightmap_test_support PUBLIC Catch2::Catch2 weightmap::ru
 weightmap_unity_build(weightmap_test_support)
 
 # weightmap_add_tests(NAME [LIBRARY...] [FOLDERS FOLDER...]): each folder with a CMakeLists.txt is one test program,
-# made of its *.cpp files and those of the named subfolders.
+# made of its *.cpp files and those of the named subfolders. With FILTER SPEC, ctest runs only the cases that match.
 function(weightmap_add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" FOLDERS)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" FILTER FOLDERS)
   list(TRANSFORM given_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ${given_FOLDERS})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE weightmap_test_support ${given_UNPARSED_ARGUMENTS})
   weightmap_unity_build(${name})
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${name} ${given_FILTER})
 endfunction()
 
 set(areas runtime)

@@ -8,9 +8,9 @@
 #include "converter/src/frontends/keras/binding/tensor_hints.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
 #include "converter/src/frontends/keras/config/complaints.h"
+#include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/normalise.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
-#include "converter/src/frontends/keras/config/identify_release.h"
 
 namespace weightmap::converter::keras {
 namespace {
@@ -18,7 +18,8 @@ namespace {
 std::string custom_layers_of(const Architecture& architecture) {
   std::vector<LayerComplaint> complaints;
   for (const Layer& layer : architecture.layers) {
-    if (layer.kind == Layer::Kind::custom) complaints.push_back({layer.name, layer.saved_class_name, "it is a custom layer"});
+    if (layer.kind == Layer::Kind::custom)
+      complaints.push_back({layer.name, layer.saved_class_name, "it is a custom layer"});
   }
   std::string list;
   for (const std::string& line : summarise_complaints(complaints)) list += "; " + line;

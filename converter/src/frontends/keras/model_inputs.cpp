@@ -5,6 +5,7 @@
 
 #include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/graph/derived.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/layout.h"
 
@@ -18,8 +19,7 @@ DType input_dtype(const keras::Layer& input) {
 /// Keras matches a dict to a model's inputs by name.
 std::vector<Tensor*> inputs_in_order(const keras::Graph& graph, const Operand& given) {
   std::vector<Tensor*> inputs = given.tensors();
-  if (inputs.size() != graph.inputs.size())
-    refuse("expected ", graph.inputs.size(), " inputs, found ", inputs.size());
+  if (inputs.size() != graph.inputs.size()) refuse("expected ", graph.inputs.size(), " inputs, found ", inputs.size());
   if (given.kind != Operand::Kind::dict || inputs.size() == 1) return inputs;
   std::map<std::string_view, Tensor*> by_name;
   for (std::size_t i = 0; i < given.keys.size(); ++i) by_name[given.keys[i]] = given.items[i].tensor;
@@ -66,8 +66,7 @@ Value declare_input(Context& context, const std::string& name, const keras::Laye
   options.refuse_unread();
   if (!saved.is_array() || saved.as_array().empty()) refuse("the file does not give its shape");
   Shape shape;
-  for (const json::Value& length : saved.as_array())
-    shape.push_back(length.is_null() ? kUnknown : length.as_integer());
+  for (const json::Value& length : saved.as_array()) shape.push_back(length.is_null() ? kUnknown : length.as_integer());
   context.fixed_batch = context.fixed_batch || shape.front() != kUnknown;
   if (!keep_batch) shape.front() = kUnknown;
   return context.graph.input(name, input_dtype(input), shape);

@@ -16,7 +16,10 @@ using keras::LayerId;
 class ModelWalker {
  public:
   ModelWalker(const keras::Architecture& architecture, keras::Quirks& quirks, std::span<const SourceTensor> tensors)
-      : layers_(architecture.layers), graph_(tensors), context_{architecture, architecture.release, quirks, graph_, {}}, refusals_(architecture, graph_) {
+      : layers_(architecture.layers),
+        graph_(tensors),
+        context_{architecture, architecture.release, quirks, graph_, {}},
+        refusals_(architecture, graph_) {
     context_.lower_inner = [this](LayerId id, Arguments arguments) {
       Outcome outcome = lower_call(id, std::move(arguments));
       if (!outcome) throw Blocked();
@@ -124,7 +127,8 @@ class ModelWalker {
     graph_.count_work(graph.inputs.size() + graph.outputs.size());
     std::vector<Outcome> outcomes(graph.calls.size());
     const NestedInputs inputs = arguments.blocked ? NestedInputs() : enter_nested_model(context_, graph, arguments);
-    for (std::size_t i = 0; i < inputs.inner.size(); ++i) outcomes[graph.inputs[i].tensor.call] = Results{inputs.inner[i]};
+    for (std::size_t i = 0; i < inputs.inner.size(); ++i)
+      outcomes[graph.inputs[i].tensor.call] = Results{inputs.inner[i]};
     const auto check_call = [&] {
       refuse_training(arguments);
       arguments.refuse_unread("mask");
@@ -151,7 +155,8 @@ class ModelWalker {
 
 }  // namespace
 
-Lowered walk_model(const keras::Architecture& architecture, keras::Quirks& quirks, std::span<const SourceTensor> tensors) {
+Lowered walk_model(const keras::Architecture& architecture, keras::Quirks& quirks,
+                   std::span<const SourceTensor> tensors) {
   return ModelWalker(architecture, quirks, tensors).run();
 }
 

@@ -10,6 +10,7 @@
 namespace weightmap::converter::lowering {
 
 /// Carries on past a refusal, so as to name every layer that is not understood.
-Lowered walk_model(const keras::Architecture& architecture, keras::Quirks& quirks, std::span<const SourceTensor> tensors);
+Lowered walk_model(const keras::Architecture& architecture, keras::Quirks& quirks,
+                   std::span<const SourceTensor> tensors);
 
 }  // namespace weightmap::converter::lowering

@@ -18,7 +18,8 @@ using Outcome = std::optional<Results>;
 
 class RefusalLog {
  public:
-  RefusalLog(const keras::Architecture& architecture, GraphBuilder& graph) : architecture_(architecture), graph_(graph) {}
+  RefusalLog(const keras::Architecture& architecture, GraphBuilder& graph)
+      : architecture_(architecture), graph_(graph) {}
 
   /// Runs `lower` on behalf of a layer, whose name its operations get. If that is refused, notes why. Only
   /// `ErrorCode::limit_exceeded` is thrown on.

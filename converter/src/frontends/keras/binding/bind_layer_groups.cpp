@@ -28,8 +28,8 @@ bool names_another_weight(std::string_view stored_name, const Weight& weight) {
   const std::string path = weight_path("", stored_name);
   const std::string_view leaf = without_number(std::string_view(path).substr(path.rfind('/') + 1));
   if (leaf == weight.role || leaf == weight.name || (leaf == "kernel" && weight.role == "embeddings")) return false;
-  return is_one_of(leaf,
-                   {"kernel", "recurrent_kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance", "W_i", "W_c", "W_f", "W_o", "W_z", "W_r", "W_h"});
+  return is_one_of(leaf, {"kernel", "recurrent_kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance",
+                          "W_i", "W_c", "W_f", "W_o", "W_z", "W_r", "W_h"});
 }
 
 class GroupBinder {

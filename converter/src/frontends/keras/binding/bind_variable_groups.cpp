@@ -220,7 +220,8 @@ class VariableBinder {
   Groups weighted_;
   std::unordered_set<const Group*> used_;
   std::unordered_map<std::string, std::vector<LayerId>> stored_;
-  std::unordered_set<std::string> doubtful_;  ///< Paths of the classes for which no missing group is left to explain a copy.
+  std::unordered_set<std::string>
+      doubtful_;  ///< Paths of the classes for which no missing group is left to explain a copy.
   bool own_config_;
 };
 

@@ -39,7 +39,8 @@ std::string with_keras1_scope(std::string_view name) {
                   ending == "_W" && layer.find("embedding") != std::string_view::npos ? "embeddings" : weight);
   }
   const std::string_view gate = name.substr(name.size() - std::min<std::size_t>(name.size(), 4));
-  if (gate.size() == 4 && is_one_of(gate.substr(0, 3), {"_W_", "_U_", "_b_"}) && is_one_of(gate.substr(3), {"i", "c", "f", "o", "z", "r", "h"})) {
+  if (gate.size() == 4 && is_one_of(gate.substr(0, 3), {"_W_", "_U_", "_b_"}) &&
+      is_one_of(gate.substr(3), {"i", "c", "f", "o", "z", "r", "h"})) {
     return concat(name.substr(0, name.size() - gate.size()), "/", gate.substr(1));
   }
   return std::string(name);

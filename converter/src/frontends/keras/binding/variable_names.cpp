@@ -47,7 +47,8 @@ bool starts_with_counter(const Source& source, const Group& group) {
 Role role_of(const Source& source, const Group& group) {
   for (const std::string_view step : split(group.path, '/')) {
     if (step == "optimizer") return Role::training;
-    if (is_one_of(without_underscore(step), {"metrics", "compile_metrics", "compiled_metrics", "compile_loss", "loss_tracker"})) {
+    if (is_one_of(without_underscore(step),
+                  {"metrics", "compile_metrics", "compiled_metrics", "compile_loss", "loss_tracker"})) {
       return Role::training;
     }
     if (is_one_of(without_underscore(step), {"seed_generator", "seed_generators"})) return Role::state;
@@ -55,7 +56,8 @@ Role role_of(const Source& source, const Group& group) {
   return group.path.ends_with("optimizer") && starts_with_counter(source, group) ? Role::training : Role::weight;
 }
 
-/// A forward layer comes first, an attention's projections last and in their own order, and "dense_2" before "dense_10".
+/// A forward layer comes first, an attention's projections last and in their own order, and "dense_2" before
+/// "dense_10".
 auto sort_key(std::string_view step) {
   const std::string_view stem = without_number(without_underscore(step));
   const auto* const projection = std::ranges::find(kProjections, stem);

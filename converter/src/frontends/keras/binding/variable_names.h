@@ -19,7 +19,8 @@ void mark_variable_state(Source& source, const VariableGroups& structure);
 /// The names of a group's variables, by the class in its path and their ranks; else their numbers.
 std::vector<std::string> guess_variable_names(const Source& source, const VariableGroups::Group& group);
 
-/// Whether `left` comes before `right` when numbers in names count by value, and a forward layer precedes the backward one.
+/// Whether `left` comes before `right` when numbers in names count by value, and a forward layer precedes the backward
+/// one.
 bool path_precedes(std::string_view left, std::string_view right);
 
 /// Names the tensors of the groups that carry a layer's name. Orders all tensors by path: the file does not record

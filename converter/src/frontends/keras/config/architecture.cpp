@@ -35,8 +35,8 @@ std::vector<TensorRef> tensors_in(const Argument& argument) {
 
 bool Weight::accepts(std::span<const std::int64_t> found) const {
   if (!shape || (alternative_shape && std::ranges::equal(*alternative_shape, found))) return true;
-  return std::ranges::equal(*shape, found,
-                            [](std::int64_t wanted, std::int64_t length) { return wanted == kAnyLength || wanted == length; });
+  return std::ranges::equal(
+      *shape, found, [](std::int64_t wanted, std::int64_t length) { return wanted == kAnyLength || wanted == length; });
 }
 
 std::int64_t Layer::spatial_rank() const { return class_name.at(class_name.find_first_of("123")) - '0'; }

@@ -86,7 +86,7 @@ struct Weight {
   bool trainable = true;  ///< As created, whether or not the layer is frozen.
   /// What the config tells, with `kAnyLength` elsewhere; nothing if not even the rank is known.
   std::optional<std::vector<std::int64_t>> shape;
-  std::optional<std::size_t> tensor;  ///< Position in `Source::tensors`, once bound.
+  std::optional<std::size_t> tensor;                           ///< Position in `Source::tensors`, once bound.
   std::optional<std::vector<std::int64_t>> alternative_shape;  ///< Another that Keras loads into this weight.
   bool may_be_absent = false;  ///< An option that some releases do not save can remove it.
 

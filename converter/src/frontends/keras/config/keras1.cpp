@@ -106,7 +106,8 @@ void infer_keras1_data_format(Architecture& architecture) {
   const Version& version = architecture.release.version;
   if (formats.empty()) formats.insert(version.major == 1 && version.minor == 0 ? "channels_first" : "channels_last");
   for (Layer& layer : architecture.layers) {
-    if (!is_one_of(layer.class_name, {"ZeroPadding2D", "ZeroPadding3D", "Cropping2D", "Cropping3D", "UpSampling2D", "UpSampling3D"}) ||
+    if (!is_one_of(layer.class_name,
+                   {"ZeroPadding2D", "ZeroPadding3D", "Cropping2D", "Cropping3D", "UpSampling2D", "UpSampling3D"}) ||
         layer.options.contains("data_format")) {
       continue;
     }

@@ -4,10 +4,10 @@
 #include <unordered_map>
 
 #include "converter/src/frontends/keras/config/functional.h"
-#include "converter/src/frontends/keras/config/keras1.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
-#include "converter/src/frontends/keras/config/saved_options.h"
+#include "converter/src/frontends/keras/config/keras1.h"
 #include "converter/src/frontends/keras/config/python_values.h"
+#include "converter/src/frontends/keras/config/saved_options.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 #include "schema/limits.h"

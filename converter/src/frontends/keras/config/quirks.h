@@ -151,7 +151,9 @@ inline bool masked_step_outputs_state(const Release& r) { return !r.since(2, det
 /// The states of stacked cells are listed first cell first. Earlier releases disagree.
 inline bool stacked_states_are_in_order(const Release& r) { return r.since(2, 3); }
 /// Bidirectional sets `zero_output_for_mask` on layers that return sequences, which no config of tf.keras shows.
-inline bool bidirectional_zeroes_masked_steps(const Release& r) { return !detail::multi_backend(r) && r.since(2, 2, 4); }
+inline bool bidirectional_zeroes_masked_steps(const Release& r) {
+  return !detail::multi_backend(r) && r.since(2, 2, 4);
+}
 /// TimeDistributed loops over the steps, and so hands its layer no mask.
 inline bool time_distributed_always_loops(const Release& r) { return detail::keras1(r); }
 /// It does so only if the size of the batch is declared.

@@ -113,8 +113,9 @@ void insert_constants(const Layer& layer, Call& call) {
 
 /// Keras 3 saves arguments as they were passed, so the inputs may have come by keyword.
 void move_inputs_first(Call& call) {
-  const auto inputs = std::ranges::find_if(
-      call.kwargs, [](const Keyword& keyword) { return is_one_of(keyword.name, {"inputs", "sequences", "query", "x"}); });
+  const auto inputs = std::ranges::find_if(call.kwargs, [](const Keyword& keyword) {
+    return is_one_of(keyword.name, {"inputs", "sequences", "query", "x"});
+  });
   if (!call.args.empty() || inputs == call.kwargs.end()) return;
   call.args.push_back(std::move(inputs->value));
   call.kwargs.erase(inputs);

@@ -70,7 +70,8 @@ void normalise_builtin(Layer& layer, const ConfigDialect& dialect) {
   if (dialect.release.generation == Generation::keras1) upgrade_keras1_layer(layer);
   for (json::Member& member : options.as_object()) {
     unwrap_array(member.value);
-    if (is_one_of(member.key, {"activation", "recurrent_activation"})) normalise_activation(layer, member.value, dialect);
+    if (is_one_of(member.key, {"activation", "recurrent_activation"}))
+      normalise_activation(layer, member.value, dialect);
   }
   const ClassDescription* description = dialect.find_class(layer.class_name);
   if (description != nullptr && description->upgrade != nullptr) description->upgrade(layer, dialect.release);
@@ -110,8 +111,8 @@ void classify(Layer& layer, const json::Value& entry, const ConfigDialect& diale
   const bool keras3_operation = dialect.release.generation == Generation::keras3 && saves_trainable &&
                                 (module != nullptr ? module->text().find(".ops") != std::string_view::npos
                                                    : entry.contains("inbound_nodes") && !config.contains("trainable"));
-  if (keras3_operation || is_one_of(layer.class_name,
-                                    {"TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer", "InstanceMethod", "InstanceProperty", "ClassMethod"})) {
+  if (keras3_operation || is_one_of(layer.class_name, {"TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer",
+                                                       "InstanceMethod", "InstanceProperty", "ClassMethod"})) {
     layer.kind = Layer::Kind::operation;
   } else if (module != nullptr || (description != nullptr && looks_like(*description, config))) {
     layer.kind = Layer::Kind::builtin;
@@ -124,7 +125,9 @@ void normalise_options(Layer& layer, const ConfigDialect& dialect) {
   if (const auto trainable = options.take("trainable")) layer.trainable = trainable->is_null() || is_truthy(*trainable);
   if (layer.kind == Layer::Kind::custom) return;
   // The dtype of a Keras 3 operation is an argument, such as a cast's target.
-  if (layer.kind == Layer::Kind::operation && dialect.release.generation == Generation::keras3 && !options["dtype"].is_object()) return;
+  if (layer.kind == Layer::Kind::operation && dialect.release.generation == Generation::keras3 &&
+      !options["dtype"].is_object())
+    return;
 
   if (const auto dtype = options.take("dtype")) layer.dtype = dtype_name(*dtype);
   const auto input_dtype = options.take("input_dtype");

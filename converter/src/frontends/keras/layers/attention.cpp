@@ -75,7 +75,8 @@ Results attention(LayerCall& call) {
 }
 
 /// Contracts the last `inner_rank` axes of `x` with the kernel of a part, giving axes of `shape` in their place.
-Value project(LayerCall& call, std::string_view role, const Value& x, std::int64_t inner_rank, const Shape& shape, bool use_bias) {
+Value project(LayerCall& call, std::string_view role, const Value& x, std::int64_t inner_rank, const Shape& shape,
+              bool use_bias) {
   Value y;
   call.read_part(call.part(role), [&](LayerCall& part) {
     const std::int64_t first = x.axis(-inner_rank);
@@ -120,7 +121,8 @@ Tensor& only_tensor(const Operand& operand) {
 /// The mask of the query, key or value, which Keras 3 passes as an argument, or else the tensor's own.
 std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const Tensor& tensor) {
   const Operand& given = call.arguments.take(keyword);
-  if (!given.is_none() && (keyword != "query_mask" || !call.has(quirk::attention_consumes_masks))) return only_tensor(given).value;
+  if (!given.is_none() && (keyword != "query_mask" || !call.has(quirk::attention_consumes_masks)))
+    return only_tensor(given).value;
   return call.has(quirk::attention_uses_input_masks) ? tensor.mask : std::nullopt;
 }
 
@@ -192,9 +194,18 @@ Results multi_head_attention(LayerCall& call) {
 
 LayerClasses attention_classes() {
   return {
-      {.names = {"Attention", "AdditiveAttention"}, .weights = attention_weights, .lower = attention, .telltale_option = "use_scale"},
-      {.names = {"MultiHeadAttention"}, .lower = multi_head_attention, .holds = Holds::projections, .telltale_option = "attention_axes"},
-      {.names = {"GroupedQueryAttention"}, .holds = Holds::projections, .telltale_option = "head_dim", .former_names = {{"GroupQueryAttention", "GroupedQueryAttention"}}},
+      {.names = {"Attention", "AdditiveAttention"},
+       .weights = attention_weights,
+       .lower = attention,
+       .telltale_option = "use_scale"},
+      {.names = {"MultiHeadAttention"},
+       .lower = multi_head_attention,
+       .holds = Holds::projections,
+       .telltale_option = "attention_axes"},
+      {.names = {"GroupedQueryAttention"},
+       .holds = Holds::projections,
+       .telltale_option = "head_dim",
+       .former_names = {{"GroupQueryAttention", "GroupedQueryAttention"}}},
   };
 }
 

@@ -18,7 +18,8 @@ struct Convolution {
         use_bias(call.options.flag("use_bias", true)),
         activation(read_activation(call)) {
     call.options.ignore("rank");
-    if (call.has(quirk::kernels_are_flipped) && call.has(quirk::kernel_follows_data_format)) refuse("Keras 1 on Theano is not supported");
+    if (call.has(quirk::kernels_are_flipped) && call.has(quirk::kernel_follows_data_format))
+      refuse("Keras 1 on Theano is not supported");
   }
 
   [[nodiscard]] Value input(LayerCall& call) const { return to_last(call.finish_options().only_float()); }
@@ -120,7 +121,8 @@ Results transposed_convolution(LayerCall& call) {
     call.options.refuse_option("output_padding");
   }
   if (call.options.count("groups", 1) != 1) call.options.refuse_option("groups");
-  if (call.has(quirk::kernels_are_flipped) && call.layer.spatial_rank() != 2) refuse("Theano's kernels for it are not supported");
+  if (call.has(quirk::kernels_are_flipped) && call.layer.spatial_rank() != 2)
+    refuse("Theano's kernels for it are not supported");
   const Value x = layer.input(call);
   const Value kernel = unflipped_kernel(call, layer.kernel_shape(filters, x.length(-1)));
   const auto bias = call.weight_if(layer.use_bias, "bias", {filters});
@@ -163,7 +165,7 @@ Value depthwise_kernel(LayerCall& call, const Convolution& layer, const std::str
 }
 
 void depthwise_convolution_weights(WeightList& list) {
-  Weight& kernel = list.add("depthwise_kernel", list.window({kAnyLength, list.size("depth_multiplier", 1)}));
+  keras::Weight& kernel = list.add("depthwise_kernel", list.window({kAnyLength, list.size("depth_multiplier", 1)}));
   if (list.has(quirk::depthwise_kernel_has_plain_name)) kernel.name = "kernel";
   list.add_bias(Shape{kAnyLength});
 }
@@ -208,11 +210,25 @@ Results separable_convolution(LayerCall& call) {
 
 LayerClasses convolution_classes() {
   return {
-      {.names = {"Conv1D", "Conv2D", "Conv3D"}, .weights = convolution_weights, .lower = convolution, .former_names = {{"Convolution1D", "Conv1D"}, {"Convolution2D", "Conv2D"}, {"Convolution3D", "Conv3D"}, {"AtrousConvolution1D", "Conv1D"}, {"AtrousConvolution2D", "Conv2D"}}},
-      {.names = {"Conv1DTranspose", "Conv2DTranspose", "Conv3DTranspose"}, .weights = transposed_convolution_weights, .lower = transposed_convolution},
+      {.names = {"Conv1D", "Conv2D", "Conv3D"},
+       .weights = convolution_weights,
+       .lower = convolution,
+       .former_names = {{"Convolution1D", "Conv1D"},
+                        {"Convolution2D", "Conv2D"},
+                        {"Convolution3D", "Conv3D"},
+                        {"AtrousConvolution1D", "Conv1D"},
+                        {"AtrousConvolution2D", "Conv2D"}}},
+      {.names = {"Conv1DTranspose", "Conv2DTranspose", "Conv3DTranspose"},
+       .weights = transposed_convolution_weights,
+       .lower = transposed_convolution},
       {.names = {"Deconvolution2D"}, .weights = deconvolution_weights, .lower = deconvolution},
-      {.names = {"DepthwiseConv1D", "DepthwiseConv2D"}, .weights = depthwise_convolution_weights, .lower = depthwise_convolution},
-      {.names = {"SeparableConv1D", "SeparableConv2D"}, .weights = separable_convolution_weights, .lower = separable_convolution, .former_names = {{"SeparableConvolution2D", "SeparableConv2D"}}},
+      {.names = {"DepthwiseConv1D", "DepthwiseConv2D"},
+       .weights = depthwise_convolution_weights,
+       .lower = depthwise_convolution},
+      {.names = {"SeparableConv1D", "SeparableConv2D"},
+       .weights = separable_convolution_weights,
+       .lower = separable_convolution,
+       .former_names = {{"SeparableConvolution2D", "SeparableConv2D"}}},
   };
 }
 

@@ -110,7 +110,8 @@ Results time_distributed(LayerCall& call) {
   for (const Tensor* input : tensors) steps.emplace_back(merge_axes(input->value, 0, input->value.axis(1) + 1));
   const bool loops = call.has(quirk::time_distributed_always_loops) ||
                      (call.context.fixed_batch && call.has(quirk::time_distributed_loops_over_fixed_batch));
-  const bool takes_any_mask = call.context.architecture.layers[inner].graph && call.has(quirk::time_distributed_masks_models);
+  const bool takes_any_mask =
+      call.context.architecture.layers[inner].graph && call.has(quirk::time_distributed_masks_models);
   if (mask && (mask->rank() > 2 || takes_any_mask) && !loops) steps.front().mask = merge_axes(*mask, 0, 2);
 
   Operand operand;
@@ -138,11 +139,18 @@ LayerClasses core_classes() {
   return {
       {.names = {"InputLayer"}},
       {.names = {"Lambda"}, .lower = lambda},
-      {.names = {"Dense"}, .weights = dense_weights, .lower = dense_layer, .keeps_mask = quirk::always, .former_names = {{"TimeDistributedDense", "Dense"}}},
+      {.names = {"Dense"},
+       .weights = dense_weights,
+       .lower = dense_layer,
+       .keeps_mask = quirk::always,
+       .former_names = {{"TimeDistributedDense", "Dense"}}},
       {.names = {"EinsumDense"}, .weights = einsum_dense_weights, .lower = einsum_dense, .telltale_option = "equation"},
       {.names = {"Embedding"}, .weights = embedding_weights, .lower = embedding},
       {.names = {"Masking"}, .lower = masking},
-      {.names = {"Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D", "AlphaDropout", "GaussianDropout", "GaussianNoise", "ActivityRegularization"}, .lower = identity, .keeps_mask = quirk::always},
+      {.names = {"Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D", "AlphaDropout",
+                 "GaussianDropout", "GaussianNoise", "ActivityRegularization"},
+       .lower = identity,
+       .keeps_mask = quirk::always},
       {.names = {"Identity"}, .lower = identity, .keeps_mask = quirk::preprocessing_keeps_mask},
       {.names = {"TimeDistributed"}, .lower = time_distributed, .holds = Holds::layer},
   };

@@ -19,7 +19,8 @@ Results upsampling(LayerCall& call) {
   const bool centred = interpolation != Interpolation::nearest && call.has(quirk::upsampling_centres_pixels);
   const Sampling sampling = centred ? Sampling::half_pixel : Sampling::asymmetric;
   const Channels channels(call.options);
-  return {channels.restore(resize_by(channels.to_last(call.finish_options().only_float()), factors, interpolation, sampling))};
+  return {channels.restore(
+      resize_by(channels.to_last(call.finish_options().only_float()), factors, interpolation, sampling))};
 }
 
 Integers known_size(const Value& image) {
@@ -117,8 +118,10 @@ Results random_crop(LayerCall& call) {
   if (call.has(quirk::random_crop_is_idle)) return {call.finish_options().unchanged()};
   const Value x = channels.to_last(call.finish_options().only_float());
   if (known_size(x) == size) return {channels.restore(x)};
-  if (call.has(quirk::random_crop_is_in_transition)) refuse("what it does outside training in Keras 3.6 and 3.7 is not supported");
-  return {channels.restore(call.has(quirk::random_crop_crops_first) ? cropped_and_resized(x, size) : resized_and_cropped(x, size))};
+  if (call.has(quirk::random_crop_is_in_transition))
+    refuse("what it does outside training in Keras 3.6 and 3.7 is not supported");
+  return {channels.restore(call.has(quirk::random_crop_crops_first) ? cropped_and_resized(x, size)
+                                                                    : resized_and_cropped(x, size))};
 }
 
 Results augmentation(LayerCall& call) {
@@ -153,8 +156,37 @@ LayerClasses image_classes() {
       {.names = {"Resizing"}, .lower = resizing, .telltale_option = "interpolation"},
       {.names = {"CenterCrop"}, .lower = center_crop},
       {.names = {"RandomCrop"}, .weights = augmentation_weights, .lower = random_crop},
-      {.names = {"RandomFlip", "RandomRotation", "RandomZoom", "RandomTranslation", "RandomContrast", "RandomBrightness", "RandomHeight", "RandomWidth", "RandomHue", "RandomSaturation", "RandomSharpness", "RandomShear", "RandomGrayscale", "RandomColorJitter", "RandomColorDegeneration", "RandomPosterization", "RandomInvert", "RandomErasing", "RandomGaussianBlur", "RandomPerspective", "RandomElasticTransform", "RandAugment", "AugMix", "CutMix", "MixUp"}, .weights = augmentation_weights, .lower = augmentation},
-      {.names = {"Rescaling"}, .lower = rescaling, .keeps_mask = quirk::preprocessing_keeps_mask, .telltale_option = "scale"},
+      {.names = {"RandomFlip",
+                 "RandomRotation",
+                 "RandomZoom",
+                 "RandomTranslation",
+                 "RandomContrast",
+                 "RandomBrightness",
+                 "RandomHeight",
+                 "RandomWidth",
+                 "RandomHue",
+                 "RandomSaturation",
+                 "RandomSharpness",
+                 "RandomShear",
+                 "RandomGrayscale",
+                 "RandomColorJitter",
+                 "RandomColorDegeneration",
+                 "RandomPosterization",
+                 "RandomInvert",
+                 "RandomErasing",
+                 "RandomGaussianBlur",
+                 "RandomPerspective",
+                 "RandomElasticTransform",
+                 "RandAugment",
+                 "AugMix",
+                 "CutMix",
+                 "MixUp"},
+       .weights = augmentation_weights,
+       .lower = augmentation},
+      {.names = {"Rescaling"},
+       .lower = rescaling,
+       .keeps_mask = quirk::preprocessing_keeps_mask,
+       .telltale_option = "scale"},
   };
 }
 

@@ -16,7 +16,8 @@ using ClassIndex = std::map<std::string_view, IndexedClass>;
 ClassIndex index_classes() {
   ClassIndex index;
   const auto add = [&](std::string_view key, std::string_view name, const LayerClass& row) {
-    const IndexedClass entry{{name, row.weights, row.holds, row.telltale_option, row.upgrade}, row.lower, row.keeps_mask};
+    const IndexedClass entry{
+        {name, row.weights, row.holds, row.telltale_option, row.upgrade}, row.lower, row.keeps_mask};
     if (!index.emplace(key, entry).second) throw std::logic_error(concat("the Keras class ", key, " is listed twice"));
   };
   for (const auto family : {activation_classes, attention_classes, cell_classes, convolution_classes, core_classes,

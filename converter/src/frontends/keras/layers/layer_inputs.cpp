@@ -83,7 +83,8 @@ std::optional<Value> LayerInputs::mask(std::size_t position) {
 
 std::optional<Value> LayerInputs::mask_to_pass_on() {
   const bool given = !arguments_.take("mask").is_none();
-  if (quirks_.has(given ? keras::quirk::mask_argument_is_passed_on : keras::quirk::mask_none_is_passed_on)) return mask();
+  if (quirks_.has(given ? keras::quirk::mask_argument_is_passed_on : keras::quirk::mask_none_is_passed_on))
+    return mask();
   const bool takes_list = arguments_.take(0, "").kind == Operand::Kind::list;
   if (takes_list && quirks_.has(keras::quirk::list_input_ends_mask)) return std::nullopt;
   return own_mask(0);

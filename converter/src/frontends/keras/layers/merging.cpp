@@ -14,7 +14,8 @@ namespace {
 Results inputs_of_one_rank(LayerCall& call) {
   Results inputs;
   std::int64_t rank = 0;
-  for (const Tensor* input : call.finish_options().all()) rank = std::max(rank, inputs.emplace_back(*input).value.rank());
+  for (const Tensor* input : call.finish_options().all())
+    rank = std::max(rank, inputs.emplace_back(*input).value.rank());
   for (Tensor& input : inputs) {
     while (input.value.rank() < rank) input.value = expand(input.value, 1);
   }
@@ -31,7 +32,8 @@ std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
     } else if (!merged) {
       merged = input.mask;
     } else {
-      merged = call.has(quirk::merge_unites_masks) ? logical_or(*merged, *input.mask) : logical_and(*merged, *input.mask);
+      merged =
+          call.has(quirk::merge_unites_masks) ? logical_or(*merged, *input.mask) : logical_and(*merged, *input.mask);
     }
   }
   return merged;
@@ -138,7 +140,8 @@ Results dot(LayerCall& call) {
 /// Turns the Merge of Keras 1 to 2.1 into the class that took over its mode.
 void upgrade_merge(keras::Layer& layer, const keras::Release& /*release*/) {
   constexpr std::pair<std::string_view, std::string_view> kMergeModes[] = {
-      {"sum", "Add"}, {"mul", "Multiply"}, {"ave", "Average"}, {"max", "Maximum"}, {"concat", "Concatenate"}, {"dot", "Dot"}};
+      {"sum", "Add"},     {"mul", "Multiply"},       {"ave", "Average"},
+      {"max", "Maximum"}, {"concat", "Concatenate"}, {"dot", "Dot"}};
   const json::Value& saved = layer.options;
   for (const auto& [mode, class_name] : kMergeModes) {
     if (saved["mode"].text() != mode || keras::is_one_of(saved["mode_type"].text(), {"lambda", "function"})) continue;

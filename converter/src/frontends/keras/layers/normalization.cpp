@@ -147,7 +147,8 @@ Results group_normalization(LayerCall& call) {
 
 Results unit_normalization(LayerCall& call) {
   const Integers axes = call.options.integers("axis", {-1});
-  return {unit_length(call.finish_options().only_float(), axes, call.has(quirk::unit_norm_has_smaller_epsilon) ? 1e-12 : 1e-6)};
+  return {unit_length(call.finish_options().only_float(), axes,
+                      call.has(quirk::unit_norm_has_smaller_epsilon) ? 1e-12 : 1e-6)};
 }
 
 double deviation_of(double variance) { return std::max(std::sqrt(variance), kBackendEpsilon); }
@@ -199,12 +200,37 @@ Results normalization(LayerCall& call) {
 
 LayerClasses normalization_classes() {
   return {
-      {.names = {"BatchNormalization"}, .weights = batch_normalization_weights, .lower = batch_normalization, .keeps_mask = quirk::always, .former_names = {{"BatchNormalizationV1", "BatchNormalization"}, {"BatchNormalizationV2", "BatchNormalization"}, {"SyncBatchNormalization", "BatchNormalization"}}, .upgrade = upgrade_batch_normalization},
-      {.names = {"LayerNormalization"}, .weights = layer_normalization_weights, .lower = layer_normalization, .keeps_mask = quirk::always, .telltale_option = "center"},
-      {.names = {"RMSNormalization"}, .weights = rms_normalization_weights, .lower = rms_normalization, .telltale_option = "axis"},
-      {.names = {"GroupNormalization"}, .weights = scale_and_shift_weights, .lower = group_normalization, .keeps_mask = quirk::always, .telltale_option = "groups"},
-      {.names = {"UnitNormalization"}, .lower = unit_normalization, .keeps_mask = quirk::always, .telltale_option = "axis"},
-      {.names = {"Normalization"}, .weights = normalization_weights, .lower = normalization, .keeps_mask = quirk::preprocessing_keeps_mask, .telltale_option = "axis"},
+      {.names = {"BatchNormalization"},
+       .weights = batch_normalization_weights,
+       .lower = batch_normalization,
+       .keeps_mask = quirk::always,
+       .former_names = {{"BatchNormalizationV1", "BatchNormalization"},
+                        {"BatchNormalizationV2", "BatchNormalization"},
+                        {"SyncBatchNormalization", "BatchNormalization"}},
+       .upgrade = upgrade_batch_normalization},
+      {.names = {"LayerNormalization"},
+       .weights = layer_normalization_weights,
+       .lower = layer_normalization,
+       .keeps_mask = quirk::always,
+       .telltale_option = "center"},
+      {.names = {"RMSNormalization"},
+       .weights = rms_normalization_weights,
+       .lower = rms_normalization,
+       .telltale_option = "axis"},
+      {.names = {"GroupNormalization"},
+       .weights = scale_and_shift_weights,
+       .lower = group_normalization,
+       .keeps_mask = quirk::always,
+       .telltale_option = "groups"},
+      {.names = {"UnitNormalization"},
+       .lower = unit_normalization,
+       .keeps_mask = quirk::always,
+       .telltale_option = "axis"},
+      {.names = {"Normalization"},
+       .weights = normalization_weights,
+       .lower = normalization,
+       .keeps_mask = quirk::preprocessing_keeps_mask,
+       .telltale_option = "axis"},
   };
 }
 

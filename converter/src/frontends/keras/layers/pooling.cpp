@@ -33,9 +33,12 @@ Results global_pooling(LayerCall& call) {
 LayerClasses pooling_classes() {
   return {
       {.names = {"MaxPooling1D", "MaxPooling2D", "MaxPooling3D"}, .lower = pooling<schema::PoolFunction::maximum>},
-      {.names = {"AveragePooling1D", "AveragePooling2D", "AveragePooling3D"}, .lower = pooling<schema::PoolFunction::average>},
-      {.names = {"GlobalMaxPooling1D", "GlobalMaxPooling2D", "GlobalMaxPooling3D"}, .lower = global_pooling<ReduceFunction::maximum>},
-      {.names = {"GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalAveragePooling3D"}, .lower = global_pooling<ReduceFunction::mean>},
+      {.names = {"AveragePooling1D", "AveragePooling2D", "AveragePooling3D"},
+       .lower = pooling<schema::PoolFunction::average>},
+      {.names = {"GlobalMaxPooling1D", "GlobalMaxPooling2D", "GlobalMaxPooling3D"},
+       .lower = global_pooling<ReduceFunction::maximum>},
+      {.names = {"GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalAveragePooling3D"},
+       .lower = global_pooling<ReduceFunction::mean>},
   };
 }
 

@@ -177,12 +177,26 @@ void convolutional_lstm_weights(WeightList& list) {
 
 LayerClasses recurrent_classes() {
   return {
-      {.names = {"SimpleRNN", "CuDNNGRU", "CuDNNLSTM"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell},
-      {.names = {"LSTM"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell, .former_names = {{"UnifiedLSTM", "LSTM"}}},
-      {.names = {"GRU"}, .weights = cell_weights, .lower = recurrent_layer, .holds = Holds::own_cell, .former_names = {{"UnifiedGRU", "GRU"}}, .upgrade = upgrade_gru},
+      {.names = {"SimpleRNN", "CuDNNGRU", "CuDNNLSTM"},
+       .weights = cell_weights,
+       .lower = recurrent_layer,
+       .holds = Holds::own_cell},
+      {.names = {"LSTM"},
+       .weights = cell_weights,
+       .lower = recurrent_layer,
+       .holds = Holds::own_cell,
+       .former_names = {{"UnifiedLSTM", "LSTM"}}},
+      {.names = {"GRU"},
+       .weights = cell_weights,
+       .lower = recurrent_layer,
+       .holds = Holds::own_cell,
+       .former_names = {{"UnifiedGRU", "GRU"}},
+       .upgrade = upgrade_gru},
       {.names = {"RNN"}, .lower = recurrent_layer, .holds = Holds::cell},
       {.names = {"Bidirectional"}, .lower = bidirectional, .holds = Holds::directions},
-      {.names = {"ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"}, .weights = convolutional_lstm_weights, .holds = Holds::own_cell},
+      {.names = {"ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"},
+       .weights = convolutional_lstm_weights,
+       .holds = Holds::own_cell},
   };
 }
 

@@ -20,7 +20,8 @@ Window read_window(LayerCall& call, bool pooling) {
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     const bool centred = narrow(window.reach(axis)) % 2 == 1 && window.strides[axis] == 1 && !pooling;
     if (window.same && !centred && call.has(quirk::uneven_padding_may_differ)) {
-      refuse("the ", call.context.architecture.release.backend, " backend may put this 'same' padding elsewhere than TensorFlow");
+      refuse("the ", call.context.architecture.release.backend,
+             " backend may put this 'same' padding elsewhere than TensorFlow");
     }
   }
   return window;

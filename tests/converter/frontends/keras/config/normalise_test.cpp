@@ -55,7 +55,9 @@ Architecture saved(const std::string& file) {
   return normalise(open_source(test::fixture("binding/" + file)).config.value(), lowering::find_layer_class);
 }
 
-Architecture written(const std::string& text, const std::string& version) { return normalise({text, version, ""}, lowering::find_layer_class); }
+Architecture written(const std::string& text, const std::string& version) {
+  return normalise({text, version, ""}, lowering::find_layer_class);
+}
 
 std::string sequential(const std::string& layers) {
   return R"({"class_name": "Sequential", "config": [)" + layers + "]}";
@@ -176,7 +178,8 @@ TEST_CASE("The generation is inferred where the JSON states no version") {
                Case{"tf1/nested.h5", Generation::tf_keras}, Case{"tf2.13/nested.keras", Generation::tf_keras},
                Case{"keras3/nested.h5", Generation::keras3}, Case{"keras3/nested.keras", Generation::keras3});
   CAPTURE(file);
-  CHECK(written(open_source(test::fixture("binding/" + file)).config.value().json, "").release.generation == generation);
+  CHECK(written(open_source(test::fixture("binding/" + file)).config.value().json, "").release.generation ==
+        generation);
 }
 
 TEST_CASE("A user's class is custom even under a built-in name") {

@@ -1,1 +1,15 @@
-weightmap_add_tests(keras_layers_tests weightmap::converter)
+weightmap_add_tests(keras_layers_tests weightmap::converter FILTER "~[fixture]")
+
+# Each fixture model is a test of its own, such as layers/keras3/masks.
+set(groups_file "${PROJECT_SOURCE_DIR}/tests/fixtures/layers/groups.txt")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${groups_file}")
+file(STRINGS "${groups_file}" lines)
+foreach(line IN LISTS lines)
+  string(REPLACE " " ";" groups "${line}")
+  list(POP_FRONT groups release)
+  list(REMOVE_ITEM groups unknown)
+  foreach(group IN LISTS groups)
+    add_test(NAME layers/${release}/${group} COMMAND keras_layers_tests layers/${release}/${group})
+    set_tests_properties(layers/${release}/${group} PROPERTIES FAIL_REGULAR_EXPRESSION "No test cases matched")
+  endforeach()
+endforeach()

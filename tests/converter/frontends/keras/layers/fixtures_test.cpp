@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
@@ -42,11 +43,15 @@ std::map<int, Run> runs_in(const Model& recorded) {
   for (const auto& tensor : recorded.tensors()) {
     const std::string name(tensor.name());
     const ArrayView array(tensor.dtype(), tensor.shape(), tensor.bytes());
-    Run& run = runs[std::stoi(name)];
-    const int position = std::stoi(name.substr(name.find("put.") + 4));
-    if (name.find(".input.") != std::string::npos) {
+    const std::vector<std::string_view> fields = converter::keras::split(name, '.');
+    INFO(name);
+    REQUIRE(fields.size() >= 3);
+    Run& run = runs[std::stoi(std::string(fields[0]))];
+    const int position = std::stoi(std::string(fields[2]));
+    if (fields[1] == "input") {
       run.inputs.emplace(position, array);
     } else {
+      REQUIRE(std::string(fields[1]) == "output");
       run.outputs.emplace(position, std::pair(name, array));
     }
   }
@@ -96,27 +101,45 @@ void check_fixture(const fs::path& source, const fs::path& architecture = {}) {
   }
 }
 
-TEST_CASE("every layer predicts what its own generation of Keras does") {
-  const fs::path folder = test::fixture("layers");
-  std::set<fs::path> listed;
-  std::ifstream releases(folder / "groups.txt");
+/// Such as "layers/keras3/masks": the path of each fixture that predicts, without a suffix.
+std::set<std::string> listed_fixtures() {
+  std::set<std::string> names;
+  std::ifstream releases(test::fixture("layers/groups.txt"));
   for (std::string line; std::getline(releases, line);) {
     std::istringstream words(line);
     std::string release;
     words >> release;
     for (std::string group; words >> group;) {
-      if (group != "unknown") listed.insert(folder / release / (group + ".npz"));  // That one has no graph.
+      if (group != "unknown") names.insert(concat("layers/", release, "/", group));  // That one has no graph.
     }
   }
-  REQUIRE_FALSE(listed.empty());
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    INFO(entry.path() << " is not in groups.txt");
-    if (entry.path().extension() == ".npz") CHECK(listed.contains(entry.path()));
+  return names;
+}
+
+void check_fixture_named_as_this_test() {
+  const std::string name = Catch::getResultCapture().getCurrentTestName();
+  const fs::path archive = test::fixture(name + ".keras");
+  check_fixture(fs::exists(archive) ? archive : test::fixture(name + ".h5"));
+}
+
+/// Makes a test case of each, so that `keras_layers_tests layers/keras3/masks` runs one.
+[[maybe_unused]] const bool kFixturesAreRegistered = [] {
+  static const std::set<std::string> names = listed_fixtures();
+  for (const std::string& name : names) {
+    REGISTER_TEST_CASE(check_fixture_named_as_this_test, name, "[fixture]");
   }
-  for (const fs::path& recorded : listed) {
-    const fs::path archive = fs::path(recorded).replace_extension(".keras");
-    CHECK_NOTHROW(check_fixture(fs::exists(archive) ? archive : fs::path(archive).replace_extension(".h5")));
+  return true;
+}();
+
+TEST_CASE("groups.txt lists exactly the fixtures that have recorded outputs") {
+  std::set<std::string> recorded;
+  for (const auto& entry : fs::recursive_directory_iterator(test::fixture("layers"))) {
+    const fs::path& path = entry.path();
+    if (path.extension() != ".npz") continue;
+    recorded.insert(concat("layers/", path.parent_path().filename().string(), "/", path.stem().string()));
   }
+  REQUIRE_FALSE(recorded.empty());
+  CHECK(recorded == listed_fixtures());
 }
 
 TEST_CASE("cuDNN weights are recognised under the architecture of plain layers") {

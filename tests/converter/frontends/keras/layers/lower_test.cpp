@@ -7,60 +7,14 @@
 #include <cstring>
 #include <numeric>
 
-#include "converter/src/frontends/keras/config/normalise.h"
-#include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/graph/derived.h"
 #include "runtime/src/base/message.h"
+#include "tests/converter/frontends/keras/layers/configs.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
 
 namespace weightmap::converter::lowering {
 namespace {
-
-std::string layer(std::string_view class_name, std::string_view name, std::string_view options = "") {
-  return concat(R"({"class_name": ")", class_name, R"(", "config": {"trainable": true, "name": ")", name, '"',
-                options.empty() ? "" : ", ", options, "}}");
-}
-
-std::string sequential(std::string_view shape, const std::vector<std::string>& layers) {
-  std::string text = R"({"class_name": "Sequential", "config": {"name": "model", "layers": [)" +
-                     layer("InputLayer", "input", concat(R"("batch_input_shape": )", shape));
-  for (const std::string& each : layers) text += ", " + each;
-  return text + "]}}";
-}
-
-/// A model of one call, on an input of shape (?, 3, 4).
-std::string one_call(std::string entry, std::string_view keywords) {
-  entry.pop_back();
-  return concat(R"({"class_name": "Functional", "config": {"name": "model", "layers": [)",
-                R"({"class_name": "InputLayer", "name": "input", "inbound_nodes": [],)",
-                R"( "config": {"name": "input", "batch_input_shape": [null, 3, 4]}}, )", entry,
-                R"(, "name": "it", "inbound_nodes": [[["input", 0, 0, {)", keywords, "}]]]}],",
-                R"( "input_layers": [["input", 0, 0]], "output_layers": [["it", 0, 0]]}})");
-}
-
-/// Gives each weight a tensor of the shape that the config tells, with 4 for any other length.
-Lowered lower_config(const std::string& text, const std::string& version = "2.15.0", const std::string& backend = "") {
-  keras::Architecture architecture = keras::normalise({text, version, backend}, find_layer_class);
-  std::vector<SourceTensor> tensors;
-  for (keras::Layer& each : architecture.layers) {
-    for (keras::Weight& weight : each.weights) {
-      weight.tensor = tensors.size();
-      SourceTensor& tensor = tensors.emplace_back();
-      tensor.name = tensor.source_name = each.name + "/" + weight.name;
-      tensor.shape = weight.shape.value_or(Shape{4});
-      std::replace(tensor.shape.begin(), tensor.shape.end(), keras::kAnyLength, std::int64_t{4});
-    }
-  }
-  return lower(architecture, tensors);
-}
-
-void check_refused(const Lowered& lowered, const std::string& reason) {
-  INFO(reason);
-  CHECK(lowered.graph.empty());
-  REQUIRE(lowered.reasons.size() == 1);
-  CHECK_THAT(lowered.reasons.front(), test::mentions(reason));
-}
 
 TEST_CASE("an option that is not understood refuses its layer") {
   const std::string rnn = layer("GRU", "inner", R"("units": 2, "peepholes": true)");
@@ -148,6 +102,45 @@ TEST_CASE("every refused layer is named, also behind another") {
   CHECK(lowered.reasons[0] == "layer 'first' (Lambda): it holds Python code");
   CHECK_THAT(lowered.reasons[1], test::mentions("'second'"));
   CHECK_THAT(lowered.reasons[2], test::mentions("'wrapper/third' (Mine)"));
+}
+
+TEST_CASE("many layers that are refused for one cause share a line") {
+  std::vector<std::string> layers;
+  for (int i = 0; i < 60; ++i) layers.push_back(layer("Mine", concat("mine_", i)));
+  check_refused(lower_config(sequential("[null, 4]", layers)),
+                "layer 'mine_0' (Mine), like 'mine_1', 'mine_2', 'mine_3' and 56 more: it is a custom class");
+  for (int i = 0; i < 60; ++i) layers[i] = layer(concat("Mine", i), concat("mine_", i));
+  const Lowered distinct = lower_config(sequential("[null, 4]", layers));
+  CHECK(distinct.reasons.size() == 21);
+  CHECK(distinct.reasons.back() == "and 40 more layers");
+}
+
+TEST_CASE("an empty structure where a tensor belongs is a refusal") {
+  const std::string rnn = layer("SimpleRNN", "it", R"("units": 2)");
+  const std::string attention =
+      layer("MultiHeadAttention", "it", R"("num_heads": 1, "key_dim": 2, "attention_axes": null)");
+  const std::string nested = sequential("[null, 3, 4]", {layer("Dropout", "inner")});
+  const std::string empty = "an argument that has to hold a tensor is empty";
+  check_refused(lower_config(one_call(rnn, R"("mask": {})")), empty);
+  check_refused(lower_config(one_call(rnn, R"("mask": [{}])")), empty);
+  check_refused(lower_config(one_call(layer("Dense", "it", R"("units": 2)"), R"("mask": {"a": {}})")), empty);
+  check_refused(lower_config(one_call(attention, R"("value": ["input", 0, 0], "attention_mask": {})")), empty);
+  CHECK(lower_config(one_call(nested, R"("mask": {})")).reasons.empty());
+}
+
+TEST_CASE("no class or former name is listed twice") {
+  REQUIRE_NOTHROW(find_layer_class("Dense"));
+  CHECK(std::string(find_layer_class("UnifiedGRU")->name) == "GRU");
+  CHECK(find_layer_class("Mine") == nullptr);
+}
+
+TEST_CASE("releases agree unless they differ in a quirk that was asked for") {
+  const auto keras3 = [](int minor) { return keras::Release{keras::Generation::keras3, {3, minor}}; };
+  keras::Quirks quirks(keras3(9));
+  CHECK(quirks.agree_with(keras3(0)));
+  CHECK(quirks.has(quirk::merge_unites_masks));
+  CHECK(quirks.agree_with(keras3(4)));
+  CHECK_FALSE(quirks.agree_with(keras3(3)));
 }
 
 TEST_CASE("custom code under a built-in's name gets no graph") {
