@@ -56,15 +56,15 @@ class DictionaryParser {
         header.shape = shape();
         seen |= 4;
       } else {
-        refuse("descr, fortran_order or shape");
+        fail_expecting("descr, fortran_order or shape");
       }
-      if (!accept(",") && !text_.starts_with('}')) refuse("a comma");
+      if (!accept(",") && !text_.starts_with('}')) fail_expecting("a comma");
     }
-    if (seen != 7) refuse("descr, fortran_order and shape");
+    if (seen != 7) fail_expecting("descr, fortran_order and shape");
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view expected) const {
+  [[noreturn]] void fail_expecting(std::string_view expected) const {
     fail(ErrorCode::damaged, where_, ": the .npy header is damaged: expected ", expected, " at ",
          quote(text_.substr(0, 20)));
   }
@@ -77,13 +77,13 @@ class DictionaryParser {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) refuse(token);
+    if (!accept(token)) fail_expecting(token);
   }
 
   std::string_view string() {
     const char mark = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     const std::size_t end = text_.find(mark);
-    if (mark == '\0' || end == std::string_view::npos) refuse("a string");
+    if (mark == '\0' || end == std::string_view::npos) fail_expecting("a string");
     const std::string_view value = text_.substr(0, end);
     text_.remove_prefix(end + 1);
     return value;
@@ -110,14 +110,14 @@ class DictionaryParser {
     while (!accept(")")) {
       std::int64_t length = 0;
       const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), length);
-      if (error != std::errc{} || length < 0) refuse("a length");
+      if (error != std::errc{} || length < 0) fail_expecting("a length");
       if (lengths.size() == schema::kMaxRank) {
         fail(ErrorCode::limit_exceeded, where_, ": has more than ", schema::kMaxRank, " axes");
       }
       lengths.push_back(length);
       text_.remove_prefix(static_cast<std::size_t>(end - text_.data()));
       accept("L");  // Python 2's long.
-      if (!accept(",") && !text_.starts_with(')')) refuse("a comma");
+      if (!accept(",") && !text_.starts_with(')')) fail_expecting("a comma");
     }
     return lengths;
   }

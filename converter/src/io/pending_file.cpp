@@ -105,7 +105,7 @@ bool PendingFile::open_unnamed() {
 #ifdef WEIGHTMAP_LINUX_OUTPUT
   descriptor_ = open(destination_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
   if (descriptor_ < 0) return false;
-  if (access(descriptor_path(descriptor_).c_str(), F_OK) != 0) {  // Without /proc it could never be given a name.
+  if (access(descriptor_path(descriptor_).c_str(), F_OK) != 0) {  // Linking an O_TMPFILE file needs /proc.
     discard();
     return false;
   }
@@ -122,7 +122,7 @@ void PendingFile::open_named() {
     descriptor_ = open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
     if (descriptor_ < 0 && errno == EEXIST) continue;
     if (descriptor_ < 0) fail_system(errno, shown_, "create");
-    // Until it is locked, another writer may take the file for a leftover. Where nobody can lock, nobody will.
+    // Until it is locked, another writer may remove the file as a leftover. On a file system without locks none does.
     const bool taken = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (!taken && names_file(name, descriptor_)) return adopt_name(name);
     discard();
@@ -153,7 +153,7 @@ void PendingFile::write_at(std::uint64_t offset, std::span<const std::byte> byte
 void PendingFile::start_writeback([[maybe_unused]] std::uint64_t offset,
                                   [[maybe_unused]] std::uint64_t size) const noexcept {
 #ifdef WEIGHTMAP_LINUX_OUTPUT
-  // It doesn't wait, so it leaves any write error for the final sync to report.
+  // This only starts the write-back, so a write error is left for the final sync to report.
   sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
 #endif
 }

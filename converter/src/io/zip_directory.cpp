@@ -10,7 +10,7 @@
 namespace weightmap::converter {
 namespace {
 
-constexpr std::uint64_t kLargestDeflateRatio = 1032;  // 258 bytes from two bits.
+constexpr std::uint64_t kLargestDeflateRatio = 1032;  // At best, two bits stand for a match of 258 bytes.
 
 [[noreturn]] void fail_directory(const InputFile& file) {
   fail(ErrorCode::damaged, file.label(), ": the zip directory is missing or damaged; is the file cut off?");
@@ -62,7 +62,7 @@ Directory locate_directory(const InputFile& file) {
     size = end64.field(40, 8);
     offset = end64.field(48, 8);
   }
-  // Anything else would also pass for the end of an archive that is stored inside a cut-off one.
+  // The directory must end at this record, which could otherwise belong to an archive stored inside a cut-off one.
   if (offset > end_offset || size != end_offset - offset) fail_directory(file);
   return {offset, end_offset};
 }
@@ -122,7 +122,7 @@ ZipMember take_member(const InputFile& file, Directory& directory) {
   if (header && !range_fits(member.data_offset, member.compressed_size, file.size())) {
     fail_in(ErrorCode::damaged, file, member, "is cut off");
   }
-  // No CRC covers a name, but it is stored twice.
+  // No CRC covers a name, so its two copies are compared.
   if (!header || file.read(header_offset + header.size(), header.field(26, 2)) != member.name) {
     fail_in(ErrorCode::damaged, file, member, "has a damaged header");
   }

@@ -7,6 +7,7 @@
 #include "converter/src/frontends/keras/bind.h"
 #include "converter/src/frontends/keras/config/config_file.h"
 #include "converter/src/frontends/keras/lower.h"
+#include "converter/src/io/json/json.h"
 #include "converter/src/pipeline/narrowing.h"
 #include "converter/src/readers/detect.h"
 #include "converter/src/source/arrangement.h"
@@ -22,7 +23,7 @@ KerasConfig read_architecture(const std::filesystem::path& path, Progress& progr
     const InputFile file(path);
     // A config is told from a whole model by its first bytes, so that a large model is not read into memory.
     if (starts_like_json(file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize)))) {
-      if (auto config = keras::config_from_json(file.read_whole(kMaxJsonSize), path)) return std::move(*config);
+      if (auto config = keras::config_from_json(file.read_whole(json::kMaxSize), path)) return std::move(*config);
     }
   }
   Source source = open_source(path, progress.keep_alive());

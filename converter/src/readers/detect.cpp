@@ -45,7 +45,7 @@ Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_a
   return probe;
 }
 
-[[noreturn]] void refuse(const Probe& probe) {
+[[noreturn]] void fail_unrecognised(const Probe& probe) {
   const std::string label = printable(probe.path.native());
   if (probe.is_folder) {
     fail(ErrorCode::invalid_argument, label, ": this folder holds no SavedModel, checkpoint, unzipped .keras or ",
@@ -67,12 +67,13 @@ Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_a
        "checkpoint, frozen graph, safetensors, npz), or its start is damaged");
 }
 
-// Training saves over its last checkpoint in place, which would mix two models. A rename does not, since the reader
-// holds on to the old file.
+// Makes `check_whole` fail if a file was written to meanwhile, as when training saves over its last checkpoint: the
+// result would mix two models. A file that was replaced by renaming is safe, since the old one is still open.
 void watch_for_changes(Source& source, const std::optional<sys::FileStatus>& before_probing) {
   std::vector<std::pair<std::string, sys::FileStatus>> seen;
   if (before_probing) seen.emplace_back(source.path, *before_probing);
   for (const std::filesystem::path& file : source.files) {
+    if (before_probing && file == source.path) continue;
     if (const auto status = sys::file_status(file)) seen.emplace_back(file, *status);
   }
   source.check_whole = [seen = std::move(seen), check = std::move(source.check_whole)] {
@@ -99,7 +100,7 @@ Source open_source(const std::filesystem::path& path, std::function<void()> keep
     watch_for_changes(source, before_probing);
     return source;
   }
-  refuse(probe);
+  fail_unrecognised(probe);
 }
 
 }  // namespace weightmap::converter

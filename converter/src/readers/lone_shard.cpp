@@ -33,7 +33,7 @@ Source read_lone_shard(const Probe& probe) {
       return source;
     }
   }
-  // The number may as well be that of a training step.
+  // The number in the name may be a training step, not a shard.
   Source source = (kHdf5Format.matches(probe) ? kHdf5Format : kSafetensorsFormat).read(probe);
   source.notes.push_back(concat("the file is named like a shard, but no ", index_name, " lists it; it was read alone"));
   return source;

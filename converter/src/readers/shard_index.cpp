@@ -9,7 +9,6 @@
 #include "converter/src/readers/hdf5/layouts.h"
 #include "converter/src/readers/lone_shard.h"
 #include "converter/src/source/folder.h"
-#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -124,7 +123,7 @@ Source read_folder(const Probe& probe) {
 }  // namespace
 
 Source read_shard_index(const InputFile& index, const Probe& probe) {
-  const json::Value root = json::parse(index.read_whole(kMaxJsonSize), index.label());
+  const json::Value root = json::parse(index.read_whole(json::kMaxSize), index.label());
   if (!root.contains("weight_map")) {
     fail(ErrorCode::invalid_argument, index.label(),
          root.contains("class_name") || root.is_string()

@@ -5,12 +5,10 @@
 #include <string_view>
 
 #include "converter/src/io/expansion.h"
-#include "converter/src/io/json/json.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter {
 
-inline constexpr std::uint64_t kMaxJsonSize = json::kMaxSize;
 // Keras spends two groups on each nested model.
 inline constexpr std::size_t kMaxGroupDepth = 256;
 // A chunk is decompressed whole, in memory.

@@ -38,7 +38,7 @@ struct Command {
   std::string name;
   std::string summary;  ///< Empty hides the command from the help.
   std::vector<Option> options;
-  /// Returns the exit status. Every command takes --json, whose presence is the argument.
+  /// Returns the exit status. `json` says whether --json was given, which every command takes.
   std::function<int(bool json)> run;
   /// Called instead of parsing the arguments, --help included. It must not return.
   std::function<void()> hand_over;

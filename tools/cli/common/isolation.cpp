@@ -21,13 +21,13 @@
 namespace weightmap::cli {
 namespace {
 
-// A reply is one byte, this or an `ErrorCode`, and then the result or the message.
+// The child's reply is this byte and the result, or an `ErrorCode` as a byte and the message.
 constexpr char kSucceeded = 'S';
 
 itimerval watchdog{};  // All zero outside a job.
 pid_t parent = 0;
 
-void prepare_child(std::chrono::milliseconds patience) {
+void prepare_child(std::chrono::milliseconds time_limit) {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGTERM);  // Killing the command must stop its work too.
 #endif
@@ -37,8 +37,8 @@ void prepare_child(std::chrono::milliseconds patience) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (const int number : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGPROF, SIGTERM}) std::signal(number, clean_up_and_die);
-  watchdog.it_value.tv_sec = patience.count() / 1000;
-  watchdog.it_value.tv_usec = patience.count() % 1000 * 1000;
+  watchdog.it_value.tv_sec = time_limit.count() / 1000;
+  watchdog.it_value.tv_usec = time_limit.count() % 1000 * 1000;
   heartbeat();
 }
 
@@ -76,15 +76,15 @@ void prepare_child(std::chrono::milliseconds patience) {
 }  // namespace
 
 std::string run_isolated(const std::filesystem::path& source, const std::function<std::string()>& job,
-                         std::chrono::milliseconds patience) {
+                         std::chrono::milliseconds time_limit) {
   ChildPipe pipe;
-  if (std::fflush(stdout) != 0) fail_system(errno, "standard output", "write");  // Or both would write what is pending.
+  if (std::fflush(stdout) != 0) fail_system(errno, "standard output", "write");  // Or the child would repeat it.
   const pid_t self = getpid();
   const pid_t child = fork();
   if (child < 0) fail_system(errno, source.native(), "start a process to read it");
   if (child == 0) {
     parent = self;
-    prepare_child(patience);
+    prepare_child(time_limit);
     run_and_reply(source, job, pipe.write_end());
   }
   const ProcessResult result = pipe.collect(child);

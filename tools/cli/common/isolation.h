@@ -9,12 +9,12 @@
 namespace weightmap::cli {
 
 /// Runs `job` in a forked child and returns its result, or rethrows what it threw as an `Error`. A crash, or
-/// `patience` of processor time without a `heartbeat`, is an `Error` that names `source`; waiting for a slow disk
+/// `time_limit` of processor time without a `heartbeat`, is an `Error` that names `source`; waiting for a slow disk
 /// doesn't count. The job may print. Call it while the process has one thread.
 std::string run_isolated(const std::filesystem::path& source, const std::function<std::string()>& job,
-                         std::chrono::milliseconds patience = std::chrono::seconds(10));
+                         std::chrono::milliseconds time_limit = std::chrono::seconds(10));
 
-/// Says, inside a job, that it is getting on. It costs two quick system calls.
+/// Inside a job, restarts the watchdog's timer. It costs two quick system calls.
 void heartbeat() noexcept;
 
 }  // namespace weightmap::cli

@@ -28,7 +28,7 @@ std::size_t append_wide(std::string& text, std::string_view rest) {
   } else if (character.size() == 2 && byte(0) == 0xC2 && (byte(1) & 0xC0) == 0x80) {  // A C1 control.
     append_escape(text, byte(1));
   } else if (character.size() == 3 && byte(0) == 0xE2 && (byte(1) & 0xC0) == 0x80 && (byte(2) & 0xC0) == 0x80) {
-    append_escape(text, 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F));  // It reorders text.
+    append_escape(text, 0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F));  // A bidirectional control.
   } else {
     append_escape(text, 0xDC00 | byte(0));
     return 1;

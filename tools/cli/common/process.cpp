@@ -64,7 +64,7 @@ void become_converter(std::vector<std::string> arguments) {
 }
 
 ChildPipe::ChildPipe() {
-  std::signal(SIGCHLD, SIG_DFL);  // If whoever started us ignored it, no child could be waited for.
+  std::signal(SIGCHLD, SIG_DFL);  // An ignored SIGCHLD is inherited, and makes waitpid fail.
   if (pipe(ends_) != 0) fail_system(errno, "a pipe", "create");
   for (const int end : ends_) fcntl(end, F_SETFD, FD_CLOEXEC);
 }

@@ -5,8 +5,8 @@
 
 namespace weightmap::cli {
 
-/// A bus error, which is how a mapped file that shrank or failed shows, becomes a message and exit 1. Ctrl-C and
-/// its kin remove a partial output and then take effect. Passing `ulimit -f` becomes a failed write.
+/// A bus error, which is how a mapped file that shrank or failed shows, becomes a message and exit 1. SIGINT,
+/// SIGTERM and SIGHUP remove a partial output and then take effect. Passing `ulimit -f` becomes a failed write.
 void install_signal_handlers();
 
 /// A signal handler that removes a partial output and lets the signal end the process.

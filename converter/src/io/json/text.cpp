@@ -15,7 +15,7 @@
 namespace weightmap::converter::json {
 namespace {
 
-// A value takes as little as two bytes of text, and 40 or more of memory. Real files stay under this within their size.
+// Bounds memory, since a value takes 40 bytes or more from as little as two of text. Real files reach kMaxSize first.
 constexpr std::size_t kMaxValues = 16'000'000;
 
 /// Numbers arrive as text, because RapidJSON 1.1's own exact conversion misreads some and can run out of bounds.

@@ -64,7 +64,7 @@ void add_tensor(Source& source, const InputFile& file, const Entry& entry, std::
   source.tensors.push_back(std::move(tensor));
 }
 
-// The format has no checksum, so this is all that would show a damaged offset.
+// The format has no checksum, so only a gap or an overlap can show that an offset is damaged.
 void check_coverage(const InputFile& file, std::vector<Entry> entries, std::uint64_t data_size) {
   std::sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
     return std::pair(left.begin, left.end) < std::pair(right.begin, right.end);
@@ -85,9 +85,9 @@ void check_coverage(const InputFile& file, std::vector<Entry> entries, std::uint
 std::set<std::string> add_safetensors(Source& source, const InputFile& file) {
   std::uint64_t header_size = 0;
   file.read(0, std::as_writable_bytes(std::span(&header_size, 1)));
-  if (header_size > kMaxJsonSize) {
+  if (header_size > json::kMaxSize) {
     fail(ErrorCode::limit_exceeded, file.label(), ": its safetensors header claims ", header_size,
-         " bytes; the limit is ", kMaxJsonSize);
+         " bytes; the limit is ", json::kMaxSize);
   }
   const json::Value header = json::parse(file.read(kLengthSize, header_size), file.label());
   if (!header.is_object()) fail(ErrorCode::damaged, file.label(), ": its safetensors header is no JSON object");

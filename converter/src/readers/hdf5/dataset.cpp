@@ -56,7 +56,7 @@ struct SlabStream {
     // A chunk larger than the cache would be decompressed again for each slab.
     H5Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, chunk_size, H5D_CHUNK_CACHE_W0_DEFAULT);
     const Handle dataset = file->own(H5Dopen2(file->id(), path.c_str(), access), path);
-    const Handle type = file->own(H5Dget_type(dataset), path);  // The file's own, so that nothing is converted.
+    const Handle type = file->own(H5Dget_type(dataset), path);  // As stored, so that nothing is converted.
     if (shape.empty()) {
       std::vector<std::byte> value(size);
       file->check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()), path);
@@ -129,24 +129,20 @@ void read_chunk_shape(const File& file, hid_t creation, std::size_t element_size
   stream.chunk = std::move(chunk);
 }
 
-}  // namespace
-
-bool has_unwritten_part(const File& file, hid_t dataset, const std::string& path, std::span<const std::int64_t> shape) {
-  if (H5Dget_storage_size(dataset) == 0) return true;
-  if (H5Dget_offset(dataset) != HADDR_UNDEF) return false;
-  const Handle creation = file.own(H5Dget_create_plist(dataset), path);
-  if (H5Pget_layout(creation) != H5D_CHUNKED) return false;
-  Lengths chunk(H5S_MAX_RANK, 1);
-  file.check(H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()), path);
+bool lacks_chunks(const File& file, hid_t dataset, hid_t space, const SlabStream& stream) {
   hsize_t needed = 1;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) needed *= divide_up<hsize_t>(shape[axis], chunk[axis]);
+  for (std::size_t axis = 0; axis < stream.shape.size(); ++axis) {
+    needed *= divide_up(stream.shape[axis], stream.chunk[axis]);
+  }
   hsize_t stored = 0;
-  file.check(H5Dget_num_chunks(dataset, file.own(H5Dget_space(dataset), path), &stored), path);
+  file.check(H5Dget_num_chunks(dataset, space, &stored), stream.path);
   return stored < needed;
 }
 
-SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
-                            ElementType type) {
+}  // namespace
+
+StoredDataset open_dataset(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
+                           ElementType type) {
   static_assert(schema::kMaxRank >= H5S_MAX_RANK);
   const Handle space = file->own(H5Dget_space(dataset), path);
   Lengths shape(static_cast<std::size_t>(file->check(H5Sget_simple_extent_ndims(space), path)));
@@ -162,8 +158,10 @@ SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t datas
   }
   refuse_foreign_filters(*file, creation, path);
 
-  // With a user block, libhdf5 adds its size even to the mark of a missing address, so ask for the size as well.
-  const bool in_one_range = layout == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) > 0;
+  // H5Dget_offset cannot show that there is no storage: libhdf5 adds a user block's size even to HADDR_UNDEF.
+  const hsize_t storage_size = H5Dget_storage_size(dataset);
+  const bool in_one_range = layout == H5D_CONTIGUOUS && storage_size > 0;
+  bool unwritten = false;
   if (size == 0) {
     tensor.stream = [](const ByteSink&) {};
   } else if (in_one_range) {
@@ -171,13 +169,14 @@ SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t datas
   } else {
     SlabStream stream{.file = file, .path = path, .shape = std::move(shape), .size = size};
     if (layout == H5D_CHUNKED) read_chunk_shape(*file, creation, dtype_size(type.dtype), stream);
-    if (layout == H5D_COMPACT && H5Dget_storage_size(dataset) != size) {
+    if (layout == H5D_COMPACT && storage_size != size) {
       fail(ErrorCode::damaged, file->image().label, ": dataset ", quote(path), " does not hold ", size, " bytes");
     }
+    unwritten = storage_size == 0 || (layout == H5D_CHUNKED && lacks_chunks(*file, dataset, space, stream));
     tensor.stream = std::move(stream);
   }
   if (type.big_endian) tensor.stream = from_big_endian(std::move(tensor.stream), type.dtype);
-  return tensor;
+  return {std::move(tensor), unwritten};
 }
 
 }  // namespace weightmap::converter::hdf5

@@ -10,12 +10,14 @@
 
 namespace weightmap::converter::hdf5 {
 
+struct StoredDataset {
+  SourceTensor tensor;
+  bool unwritten = false;  ///< Some of it has no storage, and so reads as its fill value.
+};
+
 /// The tensor of an open dataset, named `path`. Its stream keeps the file open, but not the dataset. Refuses storage
 /// in other files, and filters that libhdf5 would have to load.
-SourceTensor dataset_tensor(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
-                            ElementType type);
-
-/// Whether some of a dataset that is not empty has no storage, and so reads as its fill value.
-bool has_unwritten_part(const File& file, hid_t dataset, const std::string& path, std::span<const std::int64_t> shape);
+StoredDataset open_dataset(const std::shared_ptr<const File>& file, hid_t dataset, const std::string& path,
+                           ElementType type);
 
 }  // namespace weightmap::converter::hdf5

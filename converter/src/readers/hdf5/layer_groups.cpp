@@ -2,8 +2,8 @@
 // that are no layers, and one layer's group can hold another's.
 #include <set>
 
+#include "converter/src/io/json/json.h"
 #include "converter/src/readers/hdf5/layouts.h"
-#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::hdf5 {
@@ -67,9 +67,9 @@ class Reader {
     source_.backend = attribute("backend");
     std::string json = root.text("model_config");
     source_.kind = json.empty() ? "keras-h5-weights" : "keras-h5";
-    if (json.size() > kMaxJsonSize) {
+    if (json.size() > json::kMaxSize) {
       fail(ErrorCode::limit_exceeded, tree_.label, ": its config has ", json.size(), " bytes; the limit is ",
-           kMaxJsonSize);
+           json::kMaxSize);
     }
     if (!json.empty()) source_.config = KerasConfig{std::move(json), source_.keras_version, source_.backend};
   }

@@ -54,14 +54,14 @@ class Walk {
     group_paths_.emplace(std::bit_cast<AddressKey>(address_of(*file_)), "/");
     H5AC_cache_config_t usual_cache = shrink_metadata_cache();
     visit_group(file_->own(H5Gopen2(file_->id(), "/", H5P_DEFAULT), "/"), "", 0);
-    file_->check(H5Fset_mdc_config(file_->id(), &usual_cache), "/");  // Opening by path needs it.
+    file_->check(H5Fset_mdc_config(file_->id(), &usual_cache), "/");  // For opening by path.
     // Last, when every link is known to stay within the file.
     for (const std::string& path : soft_links_) visit_soft_link(path);
     return std::move(tree_);
   }
 
  private:
-  // The walk meets each object once. Left alone, the cache would grow on those misses to hundreds of MiB.
+  // Each object is visited once, so every lookup misses, and libhdf5 would grow its metadata cache to hundreds of MiB.
   [[nodiscard]] H5AC_cache_config_t shrink_metadata_cache() const {
     H5AC_cache_config_t usual{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     file_->check(H5Fget_mdc_config(file_->id(), &usual), "/");
@@ -161,11 +161,10 @@ class Walk {
     } else if (H5Sget_simple_extent_type(file_->own(H5Dget_space(dataset), path)) == H5S_NULL) {
       tree_.skipped[path] = "has no shape";
     } else {
-      Tree::Dataset entry{.tensor = dataset_tensor(file_, dataset, path, *element)};
+      auto [tensor, unwritten] = open_dataset(file_, dataset, path, *element);
+      Tree::Dataset entry{.tensor = std::move(tensor), .unwritten = unwritten};
       entry.untyped =
           element->opaque && read_strings(*file_, dataset, path, "dtype") != std::vector<std::string>{"bfloat16"};
-      entry.unwritten =
-          checked_size(entry.tensor, tree_.label) > 0 && has_unwritten_part(*file_, dataset, path, entry.tensor.shape);
       tree_.datasets.emplace(path, std::move(entry));
     }
   }

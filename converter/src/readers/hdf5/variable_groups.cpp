@@ -19,7 +19,7 @@ std::optional<std::string> owner_of(std::string path) {
 
 bool is_number(std::string_view key) { return key.find_first_not_of("0123456789") == std::string_view::npos; }
 
-// Numbers in their own order, then the keys that a custom layer chose.
+// Numbered variables in numerical order, then those that a custom layer named.
 struct KeyOrder {
   bool operator()(std::string_view left, std::string_view right) const {
     const auto rank = [](std::string_view key) { return std::pair(is_number(key) ? key.size() : SIZE_MAX, key); };
@@ -46,7 +46,7 @@ bool is_training_state(std::string_view owner) {
   return false;
 }
 
-// Files `dataset` under its group, unless that is no `vars` group.
+// Adds `dataset` to the variables of its group, if that is a `vars` group.
 bool file_variable(std::map<std::string, Variables>& owners, const Tree& tree, const std::string& path,
                    Tree::Dataset* dataset) {
   const std::size_t slash = path.rfind('/');

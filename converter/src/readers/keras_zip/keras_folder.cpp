@@ -1,7 +1,7 @@
+#include "converter/src/io/json/json.h"
 #include "converter/src/readers/keras_zip/formats.h"
 #include "converter/src/readers/keras_zip/keras_parts.h"
 #include "converter/src/source/folder.h"
-#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -20,9 +20,9 @@ Source read_keras_folder(const Probe& probe) {
     refuse_failed_download(file);
     return file;
   };
-  const std::string config = open(kKerasConfigName).read_whole(kMaxJsonSize);
+  const std::string config = open(kKerasConfigName).read_whole(json::kMaxSize);
   const std::string metadata =
-      is_present(probe.path / kKerasMetadataName) ? open(kKerasMetadataName).read_whole(kMaxJsonSize) : "";
+      is_present(probe.path / kKerasMetadataName) ? open(kKerasMetadataName).read_whole(json::kMaxSize) : "";
   Source source = assemble_keras(hdf5::read_tree(hdf5::whole_file(open(kKerasWeightsName), probe.keep_alive)), config,
                                  metadata, printable(probe.path.native()));
   source.files = std::move(files);

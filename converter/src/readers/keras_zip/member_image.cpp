@@ -76,7 +76,7 @@ MemberImage in_place(hdf5::Image image, std::uint32_t expected) {
 
 int open_nameless(const std::string& folder) {
 #ifdef O_TMPFILE
-  // Not even a kill can leave this kind behind.
+  // Such a file never has a name, so not even a kill leaves it behind.
   if (const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); descriptor >= 0)
     return descriptor;
 #endif

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "converter/src/io/json/json.h"
 #include "converter/src/readers/arrays/npz.h"
 #include "converter/src/readers/keras_zip/formats.h"
 #include "converter/src/readers/keras_zip/keras_parts.h"
 #include "converter/src/readers/keras_zip/member_image.h"
-#include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -32,7 +32,7 @@ hdf5::Tree read_weights(const MemberImage& weights) {
   try {
     return hdf5::read_tree(weights.image);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::cancelled) weights.check_crc();  // The plainer account of the same damage.
+    if (error.code() != ErrorCode::cancelled) weights.check_crc();  // A failed CRC is the clearer message.
     throw;
   }
 }
@@ -42,7 +42,7 @@ Source read_keras(const Archive& archive, const ZipMember& weights_member, const
   const std::string folder = weights_member.name.substr(0, weights_member.name.size() - kKerasWeightsName.size());
   const auto text_of = [&](std::string_view name) {
     const ZipMember* member = archive->find(concat(folder, name));
-    return member == nullptr ? std::string() : archive->read(*member, kMaxJsonSize);
+    return member == nullptr ? std::string() : archive->read(*member, json::kMaxSize);
   };
   const std::string label = archive->file().label();
   const std::string config = text_of(kKerasConfigName);

@@ -10,7 +10,7 @@
 namespace weightmap::cli {
 namespace {
 
-// Closer than this, the mode that does less wins.
+// Within this margin of the fastest, the simpler mode is advised.
 constexpr double kTie = 1.1;
 
 struct Total {

@@ -72,7 +72,7 @@ void check_usage(const BenchArguments& given) {
     throw UsageError(concat("--budget replays requests through a pool, which has no --against and no ", kBaselineMode));
   }
   if (given.plot.empty()) return;
-  // Which also keeps a slip of the hand from replacing a model.
+  // This also keeps a mistyped command from overwriting a model.
   if (!given.plot.ends_with(".svg")) throw UsageError("--plot: expected a name that ends in .svg");
   std::error_code ignored;
   const auto is_plot = [&](const std::string& path) { return std::filesystem::equivalent(path, given.plot, ignored); };

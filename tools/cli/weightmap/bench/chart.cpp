@@ -51,7 +51,7 @@ std::string box(double x, double y, double width, double height, std::string_vie
                 " fill=\"", colour, "\"/>\n");
 }
 
-// The smallest of 1, 2 or 5 times a power of ten of which five reach `largest`.
+// The axis's step: the smallest 1, 2 or 5 times a power of ten such that five steps reach `largest`.
 double tick_for(double largest) {
   const double power = std::pow(10.0, std::floor(std::log10(largest / 5)));
   for (const double factor : {1.0, 2.0, 5.0}) {

@@ -80,7 +80,7 @@ class Series {
     }
     const auto read = first.figures.find("bytes_read");
     const double bytes_read = read != first.figures.end() ? read->second : 0;
-    // What the disk delivered proves it too, where the kernel will not say what is resident.
+    // Where the kernel hides residency, the bytes read from the disk show that the load was cold.
     const bool proved_by_reads = !was_cold && subject_.residency_hidden && !is_source() && bytes_read > 0 &&
                                  bytes_read >= 0.99 * static_cast<double>(subject_.weight_bytes);
     was_cold = was_cold || proved_by_reads;
@@ -156,7 +156,7 @@ Comparison compare_loads(const std::string& path, const ComparisonPlan& plan) {
   std::iota(order.begin(), order.end(), 0);
   std::mt19937 random;
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    // A new order for each run, since a mode is handed the memory that the one before it freed.
+    // The order changes in each run, since a mode's speed depends on the memory that the mode before it freed.
     if (round % all.size() == 0) std::shuffle(order.begin(), order.end(), random);
     all[order[round % all.size()]].run_round();
     progress.update((round + 1) * comparison.file_size, rounds * comparison.file_size);

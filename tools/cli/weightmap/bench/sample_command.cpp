@@ -55,7 +55,7 @@ void measure_weights(const SampleArguments& given, JsonWriter& json) {
   const Model model = open_model(given);
   const double opened = watch.milliseconds();
   const auto resident = model.resident_bytes();
-  // Asking that is no part of a load, unless the load went on meanwhile.
+  // The time to ask for residency is subtracted, unless background fetching continued during it.
   const bool went_on = given.mode == paging_name(Paging::background) && resident != model.bytes().size();
   const double pause = went_on ? 0 : watch.milliseconds() - opened;
   if (given.prefetch) model.prefetch();

@@ -40,7 +40,7 @@ FileResidency act_on(const std::string& action, const std::string& path) {
     }
     measure();
   }
-  // Looking at a cold file brings in its index; that is neither reported nor left behind.
+  // Opening a cold file reads its index into the cache. That is evicted again, and not reported.
   if (ends_cold && make_cold(path)) {
     result.file.resident = 0;
     for (Residency& tensor : result.tensors) tensor.resident = 0;
