@@ -20,7 +20,7 @@ target_link_libraries(weightmap_test_support PUBLIC Catch2::Catch2 weightmap::ru
 weightmap_unity_build(weightmap_test_support)
 
 # weightmap_add_tests(NAME [LIBRARY...] [FOLDERS FOLDER...]): each folder with a CMakeLists.txt is one test program,
-# made of its *.cpp files and those of the named subfolders. With FILTER SPEC, ctest runs only the cases that match.
+# made of its *.cpp files and those of the named folders. With FILTER SPEC, ctest runs only the cases that match.
 function(weightmap_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" FILTER FOLDERS)
   list(TRANSFORM given_FOLDERS APPEND "/*.cpp")

@@ -1,1 +1,1 @@
-weightmap_add_tests(io_tests weightmap_exchange)
+weightmap_add_tests(io_tests weightmap::exchange FOLDERS json ../export)

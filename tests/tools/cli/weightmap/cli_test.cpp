@@ -1,21 +1,13 @@
 // tests/tools/python checks the commands' files against NumPy and safetensors, and their behaviour under faults.
-#include <cmath>
-#include <csignal>
-#include <thread>
-
 #include "runtime/src/base/message.h"
 #include "tests/support/catch.h"
 #include "tests/support/container_builder.h"
 #include "tests/support/program.h"
-#include "tools/cli/common/isolation.h"
-#include "tools/cli/common/json_writer.h"
-#include "tools/cli/common/text.h"
 
 namespace weightmap::test {
 namespace {
 
 using Words = std::vector<std::string>;
-using namespace std::chrono_literals;
 
 std::string small_container() {
   ContainerBuilder builder;
@@ -106,39 +98,6 @@ TEST_CASE("a converted model predicts, alone and in an ensemble") {
   CHECK(run_weightmap({"predict", model, model, "--mean", "-i", examples, "-o", folder / "mean.npz"}).status == 0);
   CHECK(run_weightmap({"predict", model, "-i", examples, "-o", folder / "one.npz"}).status == 0);
   CHECK((read_file(folder / "mean.npz") == read_file(folder / "one.npz")));
-}
-
-TEST_CASE("an isolated job's result, error, crash and hang all come back") {
-  CHECK(cli::run_isolated("m.h5", [] { return std::string(200'000, 'x'); }).size() == 200'000);
-  CHECK_THROWS_WITH(cli::run_isolated("m.h5", []() -> std::string { fail(ErrorCode::io, "thrown"); }), "thrown");
-  CHECK_THROWS_WITH(cli::run_isolated("m.h5", [] { return std::to_string(std::raise(SIGSEGV)); }),
-                    mentions("m.h5: its reader crashed"));
-  const auto spin = [](bool beating) {
-    return [beating] {
-      std::this_thread::sleep_for(150ms);
-      for (const auto start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 3;) {
-        if (beating) cli::heartbeat();
-      }
-      return std::string("done");
-    };
-  };
-  CHECK(cli::run_isolated("m.h5", spin(true), 100ms) == "done");
-  CHECK_THROWS_WITH(cli::run_isolated("m.h5", spin(false), 100ms), mentions("made no progress"));
-}
-
-TEST_CASE("JSON is strict and safe on a terminal") {
-  cli::JsonWriter json;
-  json.begin_object().field("\"\\\x1b", "ü\xc2\x9b\xff\xe2\x80");
-  json.field("numbers", std::vector{0.1F, NAN}).field("none", std::optional<int>()).end_object();
-  CHECK(json.text() == R"({"\"\\\u001b": "ü\u009b\udcff\udce2\udc80", "numbers": [0.1, null], "none": null})");
-}
-
-TEST_CASE("sizes, counts and durations read well") {
-  CHECK(cli::size_text(1023) == "1023 B");
-  CHECK(cli::size_text(1536) == "1.50 KiB");
-  CHECK(cli::size_text(UINT64_MAX) == "16.0 EiB");
-  CHECK(cli::count_text(1'234'567, "tensor") == "1,234,567 tensors");
-  CHECK(cli::duration_text(0.0123) == "12.3 ms");
 }
 
 }  // namespace

@@ -1,12 +1,9 @@
-#include <rapidjson/document.h>
-#include <unistd.h>
 #include <weightmap/model.h>
 
 #include "tests/support/catch.h"
 #include "tests/support/container_builder.h"
-#include "tests/support/dense_model.h"
 #include "tests/support/page_cache.h"
-#include "tests/support/program.h"
+#include "tests/tools/cli/weightmap/json_results.h"
 #include "tools/cli/weightmap/bench/advice.h"
 #include "tools/cli/weightmap/bench/chart.h"
 #include "tools/cli/weightmap/bench/statistics.h"
@@ -15,34 +12,9 @@ namespace weightmap::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = rapidjson::Value;
-
-struct Folder : ScratchFolder {
-  [[nodiscard]] std::string add(const std::string& name, const std::string& bytes = dense_model(1, 50'000)) const {
-    write_synced(*this / name, bytes);
-    return *this / name;
-  }
-};
-
-rapidjson::Document parse(const std::string& text) {
-  INFO(text);
-  rapidjson::Document json;
-  REQUIRE_FALSE(json.Parse(text.c_str()).HasParseError());
-  return json;
-}
-
-rapidjson::Document run_json(std::vector<std::string> arguments, int status = 0) {
-  arguments.emplace_back("--json");
-  const ProgramResult result = run_weightmap(arguments);
-  INFO(result.errors);
-  REQUIRE(result.status == status);
-  return parse(result.output);
-}
-
-std::string text(const Json& value) { return value.GetString(); }
 
 TEST_CASE("bench gives a row for each mode and state of the cache") {
-  const Folder folder;
+  const ModelFolder folder;
   const std::string model = folder.add("m.wmap");
   const std::string bystander = folder.add("other.wmap");
   if (!make_cold(model)) return;
@@ -72,7 +44,7 @@ TEST_CASE("bench gives a row for each mode and state of the cache") {
 }
 
 TEST_CASE("bench times the source, and no prediction without a graph") {
-  const Folder folder;
+  const ModelFolder folder;
   ContainerBuilder builder;
   builder.add<float>("w", {1}, {1});
   const std::string model = folder.add("m.wmap", builder.bytes());
@@ -86,7 +58,7 @@ TEST_CASE("bench times the source, and no prediction without a graph") {
 }
 
 TEST_CASE("a file that another process has mapped gets no cold figure") {
-  const Folder folder;
+  const ModelFolder folder;
   const std::string path = folder.add("m.wmap");
   const Model mapped = Model::open(path, {.paging = Paging::prefault});
   const auto json = run_json({"bench", path, "--paging", "lazy", "--runs", "1"});
@@ -100,7 +72,7 @@ TEST_CASE("a file that another process has mapped gets no cold figure") {
 }
 
 TEST_CASE("bench replays requests through a pool") {
-  const Folder folder;
+  const ModelFolder folder;
   const std::vector<std::string> files = {folder.add("a.wmap"), folder.add("b.wmap"), folder.add("c.wmap")};
   if (!make_cold(files[0])) return;
   const auto json = run_json({"bench", files[0], files[1], files[2], "--budget", "2MiB", "--requests", "20"});
@@ -114,7 +86,7 @@ TEST_CASE("bench replays requests through a pool") {
 }
 
 TEST_CASE("bench refuses wrong usage and bad files") {
-  const Folder folder;
+  const ModelFolder folder;
   const std::string model = folder.add("m.svg", dense_model(1));
   CHECK(run_weightmap({"bench", model, "--paging", "eager"}).status == 2);
   CHECK(run_weightmap({"bench", model, "--runs", "0"}).status == 2);
@@ -127,43 +99,6 @@ TEST_CASE("bench refuses wrong usage and bad files") {
   CHECK(run_weightmap({"bench", folder.add("empty.wmap", ""), "--plot", folder / "c.svg"}).status == 1);
   CHECK_FALSE(fs::exists(folder / "c.svg"));
   CHECK(run_weightmap({"cache", "flush", model}).status == 2);
-}
-
-TEST_CASE("cache warms, evicts and tells which, and one bad file does not stop the rest") {
-  const Folder folder;
-  const std::string model = folder.add("m.wmap");
-  if (!make_cold(model)) return;
-  const auto resident = [&](const std::string& action) {
-    return run_json({"cache", action, model})["results"][0]["resident_bytes"].GetUint64();
-  };
-  CHECK(resident("status") == 0);
-  CHECK(resident("status") == 0);
-  CHECK(resident("warm") == fs::file_size(model));
-  const auto json = run_json({"cache", "status", folder / "absent", model}, 1);
-  CHECK(text(json["results"][0]["error"]["code"]) == "not_found");
-  CHECK(json["results"][1]["tensors"][0]["resident_bytes"].GetUint64() == 800'000);
-  CHECK(resident("evict") == 0);
-  CHECK(Model::open(model).tensor("bias").resident_bytes() != 200'000);
-}
-
-TEST_CASE("a user from whom the kernel hides residency is told so") {
-  if (::geteuid() != 0) return;  // Only root can make a file that belongs to another user.
-  const Folder folder;
-  const std::string model = folder.add("m.wmap");
-  const fs::path program = folder / "weightmap";  // The build folder may be closed to others.
-  fs::copy_file(built_program("weightmap"), program);
-  for (const fs::path& path : {folder.path(), program, fs::path(model)}) fs::permissions(path, fs::perms(0755));
-  const auto as_reader = [&](std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), program);
-    return as_service_user([&] { return run_program(arguments).output; });
-  };
-  CHECK_THAT(as_reader({"cache", "warm", model}), mentions("the kernel hides residency"));
-  const auto json = parse(as_reader({"bench", model, "--paging", "lazy", "--runs", "1", "--json"}));
-  for (const Json& row : json["results"].GetArray()) {
-    CHECK(row["resident_bytes_after_open"].IsNull());
-    CHECK_THAT(text(row["note"]), mentions("hides residency"));
-  }
-  CHECK(json["results"][1]["all_weights_ms"].IsNumber());
 }
 
 TEST_CASE("the advice is the fastest mode from cold, or a simpler one that comes close") {

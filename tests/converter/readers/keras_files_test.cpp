@@ -1,10 +1,9 @@
-#include "tests/converter/pipeline/conversion.h"
+#include "tests/converter/conversion.h"
 
 namespace weightmap::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Strings = std::vector<std::string>;
 
 const Strings kNames = {"zeta/kernel",          "zeta/bias",    "norm/gamma", "norm/beta", "norm/moving_mean",
                         "norm/moving_variance", "alpha/kernel", "alpha/bias"};

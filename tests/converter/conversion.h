@@ -13,6 +13,14 @@
 
 namespace weightmap::test {
 
+using Strings = std::vector<std::string>;
+
+/// A safetensors file whose data is all 'x'.
+inline std::string safetensors(std::string_view header, std::size_t data_size) {
+  const std::uint64_t length = header.size();
+  return concat(std::string_view(reinterpret_cast<const char*>(&length), 8), header, std::string(data_size, 'x'));
+}
+
 inline std::filesystem::path source(std::string_view name) { return fixture("sources") / name; }
 
 /// A source, converted and checked against its checksums and against the source.

@@ -1,2 +1,0 @@
-weightmap_add_tests(convert_tests)
-add_dependencies(convert_tests weightmap_cli weightmap-convert)

@@ -1,2 +1,0 @@
-weightmap_add_tests(cli_tests weightmap_cli_common)
-add_dependencies(cli_tests weightmap_cli weightmap-convert)

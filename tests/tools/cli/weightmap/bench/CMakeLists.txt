@@ -1,2 +1,0 @@
-weightmap_add_tests(bench_tests weightmap_cli_bench weightmap_dep_rapidjson)
-add_dependencies(bench_tests weightmap_cli weightmap-convert)
