@@ -1,7 +1,7 @@
 """Runs clang-tidy on every file of a build, or on those under some folders: tidy.py BUILD [FOLDER...]
 
-Nearly all of clang-tidy's time goes into the headers that a file includes. So the files that compile as one are
-checked as one text. The build's own unity files would not do, since some checks pass over included files.
+Nearly all of clang-tidy's time goes into the headers that a file includes. So the files of a folder are checked as one
+text, as a unity build compiles them. A file of #include lines would not do, since some checks pass over included files.
 """
 
 import json
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from bisect import bisect_right
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from pathlib import Path
@@ -24,17 +25,18 @@ Flags = tuple[str, ...]
 
 
 def units(build: Path, folders: list[str]) -> dict[tuple[Path, ...], Flags]:
-    """The files that are compiled together. The kernels, which are compiled several times, are listed once."""
+    """The files of each folder that share their flags. The kernels, which are compiled several times, come once."""
     listed = subprocess.check_output(["git", "ls-files", *folders], cwd=ROOT, text=True).splitlines()
     tracked = {ROOT / name for name in listed}
-    found = {}
+    groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         names = INCLUDED.findall(Path(entry["file"]).read_text()) if "/Unity/" in entry["file"] else [entry["file"]]
         words = shlex.split(entry["command"])
-        if files := tuple(Path(name) for name in names if Path(name) in tracked):
-            # The compiler's warnings are the build's business.
-            found[files] = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
-    return found
+        # The compiler's warnings are the build's business.
+        flags = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
+        for file in sorted(tracked.intersection(map(Path, names))):
+            groups[file.parent, flags].append(file)
+    return {tuple(files): flags for (_, flags), files in groups.items()}
 
 
 def check(files: tuple[Path, ...], flags: Flags) -> str:
