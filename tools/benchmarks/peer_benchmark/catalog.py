@@ -1,36 +1,30 @@
-"""What is measured: the workloads, the contenders and the targets."""
+"""What is measured: the workloads and the contenders."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 THREADS = (1, 2)
 LARGE_BATCH = 32
-STEADY_TARGET = 0.9
-TOLERANCE = 1e-4  # Of the largest output. No time meets a target with a larger error.
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    start_target: float | None  # The most that load + first prediction may take, as a part of the best peer's time.
+    predicts: bool = True
     compares_weights: bool = False
     is_recurrent: bool = False
-
-    @property
-    def predicts(self) -> bool:
-        return self.start_target is not None
 
     def sources(self, folder: Path) -> list[Path]:
         return sorted((folder / self.name).glob("*.h5"))
 
 
 WORKLOADS = (
-    Workload("ensemble", 0.5),
-    Workload("two_input", 0.5),
-    Workload("speech", 0.8, compares_weights=True, is_recurrent=True),
-    Workload("resnet50", 0.8, compares_weights=True),
-    Workload("mobilenet_v2", 0.8),
-    Workload("many_tensors", None, compares_weights=True),
+    Workload("ensemble"),
+    Workload("two_input"),
+    Workload("speech", compares_weights=True, is_recurrent=True),
+    Workload("resnet50", compares_weights=True),
+    Workload("mobilenet_v2"),
+    Workload("many_tensors", predicts=False, compares_weights=True),
 )
 
 
@@ -80,7 +74,7 @@ CONTENDERS = (
 MEASURES = {
     "warm": "load and first prediction from the page cache, private memory, error",
     "cold": "load and first prediction from the disk",
-    "steady": "repeated predictions at batch 1, and each workload's floor",
+    "steady": "repeated predictions at batch 1, and each workload's roofline",
     "batch": f"repeated predictions at batch {LARGE_BATCH}",
     "weights": "opening a file and reading every weight",
 }

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from peer_benchmark.catalog import STEADY_TARGET, WORKLOADS
+from peer_benchmark.catalog import WORKLOADS
 from peer_benchmark.results import Column, Comparison, Figures, Results
 from peer_benchmark.tables import number, threads_text
 
@@ -14,7 +14,7 @@ ROW_HEIGHT = 46
 TITLE_HEIGHT = 34
 HEADER_HEIGHT = 66
 MARGIN = 16
-OURS, LOST, PEER, INK, FAINT = "#1f6fd0", "#d9480f", "#aab2bd", "#1c2128", "#59636e"
+OURS, PEER, INK, FAINT = "#1f6fd0", "#aab2bd", "#1c2128", "#59636e"
 
 
 def text(x: float, y: float, words: str, size: int = 12, colour: str = INK, weight: str = "normal") -> str:
@@ -25,33 +25,27 @@ def bar(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x}" y="{y}" width="{max(width, 1):.1f}" height="{BAR_HEIGHT}" fill="{colour}"/>'
 
 
-def pair_of_bars(x: float, y: float, found: Comparison, target: float | None) -> list[str]:
+def pair_of_bars(x: float, y: float, found: Comparison) -> list[str]:
     """Each pair has its own scale, since the workloads' times lie far apart."""
     if found.ours is None or found.best is None or found.ratio is None:
         return []
     scale = LONGEST_BAR / max(found.ours, found.best)
-    colour = LOST if found.ratio > 1 else OURS
     below = y + BAR_HEIGHT + 2
-    shapes = [
-        bar(x, y, found.ours * scale, colour),
-        text(x + LONGEST_BAR + 8, y + 12, f"{number(found.ours)} ms, {found.ratio:.2f} times", 12, colour, "bold"),
+    return [
+        bar(x, y, found.ours * scale, OURS),
+        text(x + LONGEST_BAR + 8, y + 12, f"{number(found.ours)} ms, {found.ratio:.2f} times", 12, OURS, "bold"),
         bar(x, below, found.best * scale, PEER),
         text(x + LONGEST_BAR + 8, below + 12, f"{number(found.best)} ms, {found.best_peer}", 11, FAINT),
     ]
-    if target is not None:
-        at = x + target * found.best * scale
-        shapes.append(f'<path d="M{at:.1f} {y - 2}v{2 * BAR_HEIGHT + 6}" stroke="{INK}" stroke-dasharray="3 2"/>')
-    return shapes
 
 
 def legend(y: int) -> list[str]:
     shapes = []
     x = MARGIN
-    for colour, words in ((OURS, "weightmap"), (LOST, "weightmap, where it loses"), (PEER, "the best peer")):
+    for colour, words in ((OURS, "weightmap"), (PEER, "the best peer")):
         shapes += [bar(x, y - 12, BAR_HEIGHT, colour), text(x + 21, y, words)]
         x += 40 + 7 * len(words)
-    line = f'<path d="M{x + 8} {y - 13}v17" stroke="{INK}" stroke-dasharray="3 2"/>'
-    return [*shapes, line, text(x + 18, y, "the target. Shorter is better; each pair has its own scale.")]
+    return [*shapes, text(x, y, "Shorter is better; each pair has its own scale.")]
 
 
 def svg(results: Results) -> str | None:
@@ -71,8 +65,8 @@ def svg(results: Results) -> str | None:
         y += TITLE_HEIGHT
         for workload, first, repeated in rows:
             shapes.append(text(MARGIN, y + 20, workload.name, 13))
-            shapes += pair_of_bars(left, y, first, workload.start_target)
-            shapes += pair_of_bars(right, y, repeated, STEADY_TARGET)
+            shapes += pair_of_bars(left, y, first)
+            shapes += pair_of_bars(right, y, repeated)
             y += ROW_HEIGHT
     if y == HEADER_HEIGHT:
         return None

@@ -100,7 +100,7 @@ def measure(arguments: argparse.Namespace) -> Results:
     sampler = Sampler(environment, store, results)
     sampler.convert(plan)
     if "steady" in plan.measures:
-        sampler.measure_floors(plan, work)
+        sampler.measure_rooflines(plan, work)
     start = time.monotonic()
     for round_number in range(plan.rounds):
         samples = list(samples_of(plan, round_number))

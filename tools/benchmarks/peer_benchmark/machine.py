@@ -23,7 +23,7 @@ def build_peak_program(folder: Path) -> Path:
     return program
 
 
-def floor_of(work: dict[str, Any], peak_program: Path, threads: int) -> dict[str, float]:
+def roofline_of(work: dict[str, Any], peak_program: Path, threads: int) -> dict[str, float]:
     """Each product takes at least as long as its arithmetic, and at least as long as reading its weights."""
     printed = subprocess.check_output([peak_program, str(threads), str(work["weight_bytes"])], text=True)
     flops, bandwidth = map(float, printed.split())
@@ -31,5 +31,5 @@ def floor_of(work: dict[str, Any], peak_program: Path, threads: int) -> dict[str
         "gflop": sum(operations for operations, _ in work["products"]) / 1e9,
         "peak_gflops": flops / 1e9,
         "peak_gb_per_second": bandwidth / 1e9,
-        "floor_ms": 1000 * sum(max(operations / flops, size / bandwidth) for operations, size in work["products"]),
+        "roofline_ms": 1000 * sum(max(operations / flops, size / bandwidth) for operations, size in work["products"]),
     }

@@ -5,7 +5,9 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from peer_benchmark.catalog import CONTENDERS, TOLERANCE
+from figures import TOLERANCE
+
+from peer_benchmark.catalog import CONTENDERS
 
 
 class Column(NamedTuple):

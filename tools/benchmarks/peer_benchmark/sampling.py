@@ -103,13 +103,13 @@ class Sampler:
                 cost = {"ms": 1000 * converted.seconds, "peak_bytes": converted.peak_bytes, "file_bytes": size}
                 self._record(conversion, figures=cost)
 
-    def measure_floors(self, plan: Plan, folder: Path) -> None:
+    def measure_rooflines(self, plan: Plan, folder: Path) -> None:
         program = machine.build_peak_program(folder)
         for workload in plan.workloads:
             for threads in plan.threads if workload.predicts else []:
-                floor = machine.floor_of(self._store.work_of(workload), program, threads)
-                row = {"workload": workload.name, "contender": "machine", "measure": "floor", "threads": threads}
-                self._results.samples.append(row | {"figures": floor})
+                roofline = machine.roofline_of(self._store.work_of(workload), program, threads)
+                row = {"workload": workload.name, "contender": "machine", "measure": "roofline", "threads": threads}
+                self._results.samples.append(row | {"figures": roofline})
 
     def take(self, sample: Sample) -> None:
         if (sample.workload, sample.contender, sample.batch) in self._unconvertible:

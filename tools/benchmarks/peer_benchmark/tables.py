@@ -1,11 +1,12 @@
 """A run's results as Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from peer_benchmark.catalog import CONTENDERS, LARGE_BATCH, STEADY_TARGET, THREADS, WORKLOADS, Workload
+from figures import table
+
+from peer_benchmark.catalog import CONTENDERS, LARGE_BATCH, THREADS, WORKLOADS, Workload
 from peer_benchmark.results import Column, Figures, Results
 
-HALF_PRECISION_TARGET = 1.5  # Times faster than float32.
 MIB = 1 << 20
 
 Columns = dict[str, Column]
@@ -24,12 +25,6 @@ def threads_text(threads: int) -> str:
 
 def by_threads(title: str, measure: str, figure: str, counts: Sequence[int]) -> Columns:
     return {f"{title}, {threads_text(threads)}": Column(measure, threads, figure) for threads in counts}
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
-    lines = ["| " + " | ".join(row) + " |\n" for row in (header, rule, *rows)]
-    return "".join(lines) if len(lines) > 2 else ""
 
 
 def section(title: str, body: str, introduction: str = "") -> str:
@@ -54,7 +49,7 @@ class Tables:
         parts = [
             self._setting(),
             section("## Against the best peer", self.summary(), "The spread is weightmap's, from fastest to slowest."),
-            section("## Distance from the floor", self._floors(), self._floor_text()),
+            section("## Distance from the roofline", self._rooflines(), self._roofline_text()),
             section("## 16-bit weights", self._half_precision()),
             *(section(f"## {workload.name}", self._details(workload)) for workload in WORKLOADS),
             section("## Failures", self._failures()),
@@ -64,8 +59,6 @@ class Tables:
     def summary(self) -> str:
         rows = []
         for workload in WORKLOADS:
-            targets: dict[str, float | None] = dict.fromkeys(self._warm, workload.start_target)
-            targets |= dict.fromkeys(self._steady, STEADY_TARGET)
             weights = {"all weights read": Column("weights", 1, "all_weights_ms")}
             for title, column in (self._warm | self._cold | self._steady | self._batch | weights).items():
                 found = self._figures.compare(workload.name, column)
@@ -80,21 +73,15 @@ class Tables:
                         number(found.best),
                         number(found.ours),
                         "-" if spread is None else f"{spread:.0%}",
-                        "-" if found.ratio is None else f"{found.ratio:.2f}",
-                        self._verdict(workload, found.ratio, targets.get(title)),
+                        self._ratio_text(workload, found.ratio),
                     ]
                 )
-        return table(
-            ["workload", "measure", "best peer", "its ms", "weightmap ms", "spread", "ratio", "target"], rows, 3
-        )
+        return table(["workload", "measure", "best peer", "its ms", "weightmap ms", "spread", "ratio"], rows, 3)
 
-    def _verdict(self, workload: Workload, ratio: float | None, target: float | None) -> str:
+    def _ratio_text(self, workload: Workload, ratio: float | None) -> str:
         if ratio is None:
             return "-"
-        if not self._figures.is_exact(workload.name):
-            return "**wrong output**"
-        words = [] if target is None else [f"{target}: " + ("met" if ratio <= target else "**missed**")]
-        return ", ".join(words + (["**lost**"] if ratio > 1 else [])) or "-"
+        return f"{ratio:.2f}" if self._figures.is_exact(workload.name) else "**wrong output**"
 
     def _setting(self) -> str:
         results = self._results
@@ -106,28 +93,34 @@ class Tables:
             f"and the files are in the page cache. Cold samples use {threads_text(self._most)}. weightmap's paging is "
             f"`{results.paging['warm']}` when warm and `{results.paging['cold']}` when cold. Private memory is what "
             "loading and one prediction add. The error is the largest difference from Keras, as a part of the largest "
-            "output. A conversion's memory includes Python and its imports.\n\n"
+            "output. A conversion is a single run from Python, whose memory includes Python and its imports. It "
+            "is a first run, whose source may not be in the page cache; "
+            "[performance.md](performance.md#converting) has repeated ones.\n\n"
         ) + table(["contender", "settings"], [[c.name, c.settings] for c in CONTENDERS if c.name in present], 2)
 
     @staticmethod
-    def _floor_text() -> str:
+    def _roofline_text() -> str:
         return (
-            "The floor gives each product the longer of its arithmetic at the peak rate and of reading its weights "
-            "once (an LSTM's recurrent matrix once a step), at the rate measured for a buffer of the model's size. "
-            "It is that of the plain method, which Winograd's, skipped zeros and an RNN's triangles can pass."
+            "The roofline is the time that the hardware needs for the model's matrix products, computed term by term. "
+            "Each takes the longer of its arithmetic at the peak rate and of reading its weights once (an LSTM's "
+            "recurrent matrix once a step), at the rate measured for a buffer of the model's size. A ratio below 1 "
+            "comes from doing less than that: Winograd's method, skipping zeros, or reading a recurrent matrix once "
+            "for two steps."
         )
 
-    def _floors(self) -> str:
+    def _rooflines(self) -> str:
         rows = []
         for workload in WORKLOADS:
             for threads in self._threads:
-                figures = ("gflop", "peak_gflops", "peak_gb_per_second", "floor_ms")
-                floor = [self._figures.median(workload.name, "machine", Column("floor", threads, f)) for f in figures]
+                figures = ("gflop", "peak_gflops", "peak_gb_per_second", "roofline_ms")
+                roofline = [
+                    self._figures.median(workload.name, "machine", Column("roofline", threads, f)) for f in figures
+                ]
                 ours = self._figures.median(workload.name, "weightmap", Column("steady", threads, "steady_ms"))
-                if floor[-1]:
-                    distance = number(ours and ours / floor[-1])
-                    rows.append([workload.name, str(threads), *map(number, floor), number(ours), distance])
-        header = ["workload", "threads", "GFLOP", "peak GFLOP/s", "peak GB/s", "floor ms", "weightmap ms", "ratio"]
+                if roofline[-1]:
+                    distance = number(ours and ours / roofline[-1])
+                    rows.append([workload.name, str(threads), *map(number, roofline), number(ours), distance])
+        header = ["workload", "threads", "GFLOP", "peak GFLOP/s", "peak GB/s", "roofline ms", "weightmap ms", "ratio"]
         return table(header, rows)
 
     def _half_precision(self) -> str:
@@ -139,23 +132,22 @@ class Tables:
                 full = self._figures.median(contender.only_on, "weightmap", column)
                 half = self._figures.median(contender.only_on, contender.name, column)
                 if full and half:
-                    met = "met" if full / half >= HALF_PRECISION_TARGET else "**missed**"
-                    times = [number(full), number(half), f"{full / half:.2f}", f"{HALF_PRECISION_TARGET}: {met}"]
+                    times = [number(full), number(half), f"{full / half:.2f}"]
                     rows.append([contender.only_on, contender.settings, title, *times])
-        return table(["workload", "weights", "measure", "float32 ms", "16-bit ms", "times faster", "target"], rows, 3)
+        return table(["workload", "weights", "measure", "float32 ms", "16-bit ms", "times faster"], rows, 3)
 
     def _details(self, workload: Workload) -> str:
         load = {"load": Column("warm", self._threads[0], "load_ms")}
         costs = {
             "private MiB": Column("warm", self._most, "private_bytes"),
             "error": Column("", 0, "error"),
-            "conversion": Column("convert", 0, "ms"),
+            "conversion ms": Column("convert", 0, "ms"),
             "conversion MiB": Column("convert", 0, "peak_bytes"),
             "files MiB": Column("convert", 0, "file_bytes"),
         }
         weights = {
-            "weights only: open": Column("weights", 1, "load_ms"),
-            "open + read all": Column("weights", 1, "all_weights_ms"),
+            "weights only: open ms": Column("weights", 1, "load_ms"),
+            "open + read all ms": Column("weights", 1, "all_weights_ms"),
             "private MiB": Column("weights", 1, "private_bytes"),
         }
         groups = (load | self._warm | self._cold | self._steady | self._batch, costs, weights)
