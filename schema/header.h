@@ -15,6 +15,8 @@ inline constexpr std::array<std::uint8_t, 8> kMagic = {0x89, 'W', 'M', 'P', '\r'
 inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::uint64_t kKnownRequiredFeatures = 0;
 inline constexpr std::uint32_t kGraphVersion = 1;
+/// A reader takes graphs of version 1 up to this.
+inline constexpr std::uint32_t kNewestGraphVersion = 2;
 
 // A cache line, and the widest vector load.
 inline constexpr std::uint64_t kDataAlignment = 64;

@@ -53,7 +53,7 @@ struct GraphBuilder {
   schema::GraphT graph;
   ContainerBuilder container;
 
-  GraphBuilder() { graph.version = schema::kGraphVersion; }
+  GraphBuilder() { graph.version = schema::kNewestGraphVersion; }
 
   int input(const Lengths& shape, DType dtype = DType::f32) {
     graph.inputs.push_back(port("input_" + std::to_string(graph.inputs.size()), next_value(), dtype, shape));

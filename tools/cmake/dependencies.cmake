@@ -42,6 +42,10 @@ pkg_check_modules(weightmap_highway QUIET libhwy>=1.0)
 weightmap_require(weightmap_highway_FOUND "Highway 1.0 or later" libhwy-dev)
 weightmap_add_header_library(highway INCLUDES ${weightmap_highway_INCLUDE_DIRS} RENAME hwy)
 
+find_path(WEIGHTMAP_KISSFFT_INCLUDE_DIR kissfft.hh PATH_SUFFIXES kissfft)  # Its package files describe the C library.
+weightmap_require(WEIGHTMAP_KISSFFT_INCLUDE_DIR "KISS FFT" libkissfft-dev)
+weightmap_add_header_library(kissfft INCLUDES ${WEIGHTMAP_KISSFFT_INCLUDE_DIR} RENAME kissfft)
+
 if(WEIGHTMAP_BUILD_CONVERTER)
   pkg_check_modules(weightmap_rapidjson QUIET RapidJSON>=1.1)
   weightmap_require(weightmap_rapidjson_FOUND "RapidJSON 1.1 or later" rapidjson-dev)

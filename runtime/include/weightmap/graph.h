@@ -14,6 +14,7 @@ struct Port {
   std::string name;
   DType dtype = DType::f32;
   std::vector<std::int64_t> shape;  ///< -1 where any length will do.
+  std::string alias{};              ///< Its name in the SavedModel's signature, if it has one besides `name`.
 };
 
 struct OperationInfo {

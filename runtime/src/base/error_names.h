@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace weightmap::cli {
+namespace weightmap {
 
 /// As --json prints it, and as the Python package maps it to an exception.
 inline std::string_view error_code_name(ErrorCode code) {
@@ -29,4 +29,4 @@ inline std::string_view error_code_name(ErrorCode code) {
   return "unknown";
 }
 
-}  // namespace weightmap::cli
+}  // namespace weightmap

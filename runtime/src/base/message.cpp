@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdio>
+#include <charconv>
 #include <system_error>
 
 namespace weightmap {
@@ -80,8 +80,10 @@ void append_part(std::string& text, std::string_view part) { text += part; }
 
 void append_part(std::string& text, double part) {
   std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.9g", part);
-  text += digits.data();
+  constexpr int kFloatDigits = 9;  // Enough to tell any two floats apart.
+  text.append(
+      digits.data(),
+      std::to_chars(digits.data(), digits.data() + digits.size(), part, std::chars_format::general, kFloatDigits).ptr);
 }
 
 void append_part(std::string& text, DType part) { text += dtype_name(part); }

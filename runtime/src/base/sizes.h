@@ -32,6 +32,11 @@ constexpr Integer divide_up(Integer value, Integer divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+/// Rounds toward minus infinity, whatever the signs.
+constexpr std::int64_t divide_down(std::int64_t value, std::int64_t divisor) {
+  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
+}
+
 template <typename Integer>
 constexpr Integer round_up(Integer value, Integer multiple) {
   return divide_up(value, multiple) * multiple;

@@ -7,13 +7,16 @@
 #include <span>
 #include <string_view>
 
-#include "schema/graph_generated.h"
+#include "runtime/src/base/dtype_traits.h"
+#include "schema/operations.h"
 
 namespace weightmap::graph {
 
 /// Returns the graph once it is known to be a sound FlatBuffer of known operations, in which each operation has
 /// its inputs and every value is defined once, before it is used. The planner checks types and shapes.
 const schema::Graph& checked_graph(const Model& model);
+/// The same for a graph outside a container, whose constants may name `tensor_count` tensors. `path` is for messages.
+const schema::Graph& checked_graph(std::span<const std::byte> bytes, std::string_view path, std::size_t tensor_count);
 
 /// An absent vector is empty.
 template <typename T>
@@ -29,8 +32,6 @@ const char* kind_name(const schema::Operation& operation);
 /// For a message about a bad value: "layer 'embedding' (Gather), fed by input 'words'".
 std::string describe_failing(const schema::Graph& graph, std::uint32_t operation);
 
-inline bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
-inline bool is_real_float(DType dtype) { return dtype <= DType::bf16; }
 inline DType dtype_of(const schema::Port& port) { return static_cast<DType>(port.dtype()); }
 
 }  // namespace weightmap::graph

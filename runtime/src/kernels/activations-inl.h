@@ -126,6 +126,26 @@ inline void unary(const Activation& activation, const float* input, float* outpu
       return map_scalars(::sinf);
     case Function::cos:
       return map_scalars(::cosf);
+    case Function::erfc:
+      return map_scalars(::erfcf);
+    case Function::tan:
+      return map_scalars(::tanf);
+    case Function::atan:
+      return map_scalars(::atanf);
+    case Function::asin:
+      return map_scalars(::asinf);
+    case Function::acos:
+      return map_scalars(::acosf);
+    case Function::sinh:
+      return map_scalars(::sinhf);
+    case Function::cosh:
+      return map_scalars(::coshf);
+    case Function::asinh:
+      return map_scalars(::asinhf);
+    case Function::acosh:
+      return map_scalars(::acoshf);
+    case Function::atanh:
+      return map_scalars(::atanhf);
   }
 #undef WEIGHTMAP_MAP
 }

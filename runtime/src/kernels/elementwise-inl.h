@@ -68,9 +68,16 @@ inline void binary(schema::BinaryFunction function, Operand a, Operand b, float*
     case Function::greater_equal:
       return WEIGHTMAP_COMBINE(hn::IfThenElseZero(hn::Ge(x, y), one));
     case Function::power:
+    case Function::integer_power:
       return combine_scalars(a, b, output, rows, columns, ::powf);
     case Function::modulo:
       return combine_scalars(a, b, output, rows, columns, floor_modulo);
+    case Function::atan2:
+      return combine_scalars(a, b, output, rows, columns, ::atan2f);
+    case Function::truncate_divide:
+      return WEIGHTMAP_COMBINE(hn::Trunc(hn::Div(x, y)));
+    case Function::truncate_modulo:
+      return combine_scalars(a, b, output, rows, columns, ::fmodf);
   }
 #undef WEIGHTMAP_COMBINE
 }

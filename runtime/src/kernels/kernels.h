@@ -4,13 +4,13 @@
 // it is given, since a weight may end where the mapping does. Sizes and strides count elements.
 #pragma once
 
-#include <weightmap/dtype.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
+
+#include "runtime/src/kernels/encodings.h"
 
 namespace weightmap::schema {
 enum class UnaryFunction : std::uint8_t;
@@ -66,15 +66,15 @@ struct Grid {
   [[nodiscard]] Index size() const { return lengths[0] * lengths[1] * lengths[2] * lengths[3]; }
 };
 
-/// A matrix of f32, f16 or bf16, read where it lies.
+/// A matrix of weights, read where it lies.
 struct Weights {
   const void* data = nullptr;
-  DType dtype = DType::f32;
+  Encoding encoding = Encoding::f32;
   Index row_stride = 0;
   Index column_stride = 1;
 
   [[nodiscard]] Weights advanced(Index elements) const {
-    return {static_cast<const std::byte*>(data) + elements * (dtype == DType::f32 ? 4 : 2), dtype, row_stride,
+    return {static_cast<const std::byte*>(data) + elements * traits_of(encoding).element_bytes, encoding, row_stride,
             column_stride};
   }
 };

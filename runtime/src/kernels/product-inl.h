@@ -4,16 +4,18 @@
 #include "runtime/src/kernels/narrow_product-inl.h"
 #include "runtime/src/kernels/product_block-inl.h"
 #include "runtime/src/kernels/thin_product-inl.h"
+#include "runtime/src/kernels/transposed_product-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline void product(const Product& product, Range rows, Range columns, float* workspace) {
   if (is_thin(product, rows)) return thin_product(product, rows, columns);
+  if (suits_dot_products(product, rows)) return transposed_product(product, rows, columns);
   if (is_narrow(product, rows, columns)) return narrow_product(product, rows, workspace);
   const Index depth = product.depth();
   const Index padded_columns = round_up(columns.size(), kPanelWidth);
 
-  // Few rows leave memory in charge, which likes long stretches of each row of weights. Many rows make the
+  // With few rows, memory bandwidth is the limit, and favours long stretches of each row of weights. Many rows make the
   // partial sums the larger traffic, which deep blocks avoid.
   const Index shallowest = rows.size() <= 128 ? 128 : 256;
   const Index block_depth = even_part(depth, std::clamp(kBlockSize / padded_columns, shallowest, kMaxBlockDepth), 1);

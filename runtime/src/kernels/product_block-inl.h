@@ -107,7 +107,7 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
   tile.finish = block.terms.end == product.depth();
   tile.epilogue = product.epilogue;
   if (prefetch) {
-    const Index element = weights.dtype == DType::f32 ? 4 : 2;
+    const Index element = traits_of(weights.encoding).element_bytes;
     const Index tiles = divide_up(rows.size(), most_rows) * divide_up(block.columns.size(), panel_width);
     tile.prefetcher = Prefetcher(upcoming.first, upcoming.rows, upcoming.columns * element,
                                  weights.row_stride * element, tiles * static_cast<Index>(tile.runs.size()));
@@ -132,7 +132,7 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
         const Weights source = weights.advanced(tile.column * weights.column_stride);
         tile.source = source.data;
         if (width == kPanelWidth && height == most_rows && weights.column_stride == 1) {
-          kernel = (tile.blend.distance != 0 ? packing_tile_kernel<true> : packing_tile_kernel<false>)(weights.dtype);
+          kernel = (tile.blend.distance != 0 ? packing_tile_kernel<true> : packing_tile_kernel<false>)(weights);
         } else {
           pack_panel(source, tile, width);
         }

@@ -123,7 +123,7 @@ HWY_INLINE void finish_sums(const Tile& tile, Vector (&sums)[kRows][kVectors]) {
 }
 
 /// With a `Source` type, reads the weights from `tile.source` and fills the panel on the way; with void, reads
-/// the panel. The first tile of a block thus packs for the others, in the shadow of its own arithmetic.
+/// the panel. The first tile of a block thus packs for the others, at no cost beside its own arithmetic.
 template <int kRows, int kVectors, typename Source, bool kBlend = false>
 void multiply_tile(Tile& tile) {
   float* const output = tile.output;
@@ -202,11 +202,13 @@ HWY_INLINE TileKernel tile_kernel(Index rows, Index vectors) {
 
 /// The kernel that also packs. It exists for the largest tile only: narrower matrices are cheap to pack apart.
 template <bool kBlend>
-TileKernel packing_tile_kernel(DType dtype) {
-  constexpr int kRows = tile_rows(kMaxTileVectors);
-  if (dtype == DType::f16) return multiply_tile<kRows, kMaxTileVectors, Float16, kBlend>;
-  if (dtype == DType::bf16) return multiply_tile<kRows, kMaxTileVectors, BFloat16, kBlend>;
-  return multiply_tile<kRows, kMaxTileVectors, float, kBlend>;
+TileKernel packing_tile_kernel(const Weights& weights) {
+  TileKernel kernel = nullptr;
+  with_elements(weights, [&](const auto* elements) WEIGHTMAP_INLINE_LAMBDA {
+    using Element = std::remove_cvref_t<decltype(*elements)>;
+    kernel = multiply_tile<tile_rows(kMaxTileVectors), kMaxTileVectors, Element, kBlend>;
+  });
+  return kernel;
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

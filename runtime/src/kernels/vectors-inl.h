@@ -130,9 +130,14 @@ HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, 
 /// Calls `body` with a pointer of the weights' element type.
 template <typename Body>
 HWY_INLINE void with_elements(const Weights& weights, const Body& body) {
-  if (weights.dtype == DType::f16) return body(static_cast<const Float16*>(weights.data));
-  if (weights.dtype == DType::bf16) return body(static_cast<const BFloat16*>(weights.data));
-  return body(static_cast<const float*>(weights.data));
+  switch (weights.encoding) {
+    case Encoding::f32:
+      return body(static_cast<const float*>(weights.data));
+    case Encoding::f16:
+      return body(static_cast<const Float16*>(weights.data));
+    case Encoding::bf16:
+      return body(static_cast<const BFloat16*>(weights.data));
+  }
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

@@ -33,10 +33,11 @@ bool suits_bands(const WindowGeometry& geometry) {
 
 Producer banded_depthwise(Producer source, const WindowGeometry& geometry, Buffer kernel, Work work) {
   const Fusion fusion = source.fusion;
-  source.reads.insert(source.reads.end(), {fusion.bias, fusion.scale, fusion.shift, fusion.residual, kernel});
+  for (const Buffer buffer : fusion.buffers()) source.reads.push_back(buffer);
+  source.reads.push_back(kernel);
   work = {work.cost + source.work.cost, work.multiply_adds + source.work.multiply_adds};
-  const auto run = [=, run_rows = std::move(source.run_rows)](const Context& context, const kernels::Epilogue& epilogue,
-                                                              float* output) {
+  const auto run = [=, run_rows = std::move(source.run_rows)](const StepContext& context,
+                                                              const kernels::Epilogue& epilogue, float* output) {
     const kernels::Epilogue source_epilogue = fusion.resolve(context);
     const kernels::WindowAxis& height = geometry.axes[1];
     const Index width = geometry.axes[2].input;
@@ -44,7 +45,7 @@ Producer banded_depthwise(Producer source, const WindowGeometry& geometry, Buffe
     // No more parts than threads, since neighbours compute the lines between them twice.
     const Index threads = context.threads_for(work.cost);
     context.run(threads, threads, [&](Index part) {
-      const Range lines = Context::part_of(geometry.output_lines(), threads, part);
+      const Range lines = StepContext::part_of(geometry.output_lines(), threads, part);
       float* const band = thread_workspace() + kernels::kProductWorkspaceSize;
       Range held;
       for (Range outputs{lines.begin, lines.begin}; outputs.end < lines.end;) {

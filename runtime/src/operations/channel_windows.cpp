@@ -10,8 +10,8 @@ Cost window_cost(const WindowGeometry& geometry, const Shape& output) {
   return elementwise_cost(output.count()) * (1 + geometry.taps() / 16);
 }
 
-Producer whole_depthwise(const Value& x, const WindowGeometry& geometry, Buffer kernel, Work work) {
-  const auto run = [=, input = x.buffer, channels = x.shape.back()](const Context& context,
+Producer whole_depthwise(const PlannedValue& x, const WindowGeometry& geometry, Buffer kernel, Work work) {
+  const auto run = [=, input = x.buffer, channels = x.shape.back()](const StepContext& context,
                                                                     const kernels::Epilogue& epilogue, float* output) {
     const kernels::ChannelWindow window{context.data(input), output, geometry.axes, channels};
     context.split(geometry.output_lines(), work.cost,
@@ -23,7 +23,7 @@ Producer whole_depthwise(const Value& x, const WindowGeometry& geometry, Buffer 
 }  // namespace
 
 void plan(Planner& planner, const schema::DepthwiseConv& conv) {
-  const Value kernel = planner.floats(1);
+  const PlannedValue kernel = planner.floats(1);
   const int rank = planner.shape(0).rank();
   planner.require_rank(kernel.shape, rank, rank, "the kernel");
   WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
@@ -40,30 +40,36 @@ void plan(Planner& planner, const schema::DepthwiseConv& conv) {
   } else {
     Shape factors;
     for (int axis = 0; axis < rank; ++axis) factors.push_back(axis == rank - 1 ? multiplier : 1);
-    const Value x = repeat_cells(planner, inside_padding ? planner.padded_value(0) : planner.floats(0), factors);
+    const PlannedValue x = repeat_cells(planner, inside_padding ? planner.padded_value(0) : planner.floats(0), factors);
     producer = whole_depthwise(x, geometry, kernel.buffer, work);
   }
   producer.fusion.bias = planner.optional_floats(2, {shape.back()}, "the bias");
   planner.set_output(shape, std::move(producer));
 }
 
+Followed follow(Tracer& tracer, const schema::DepthwiseConv& conv) {
+  return follow_window(tracer, *conv.window(), tracer.shape(1));
+}
+
 void plan(Planner& planner, const schema::Pool& pool) {
-  const Value x = planner.floats(0);
+  const PlannedValue x = planner.floats(0);
   const auto listed = graph::span_of(pool.size());
   planner.require(std::ssize(listed) == x.shape.rank() - 2, "its window has ", listed.size(),
                   " axes, but the input has ", x.shape.rank(), " with batch and channels");
-  Shape sizes;
-  for (const std::int32_t size : listed) sizes.push_back(size);
-  const WindowGeometry geometry = slide_window(planner, *pool.window(), sizes);
-  const Value y = planner.output(geometry.output_shape(planner, geometry.channels));
+  const WindowGeometry geometry = slide_window(planner, *pool.window(), to_shape(listed));
+  const PlannedValue y = planner.output(geometry.output_shape(planner, geometry.channels));
   const bool maximum = pool.function() == schema::PoolFunction::maximum;
   const Cost cost = window_cost(geometry, y.shape);
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     const kernels::ChannelWindow window{context.data(x.buffer), context.data(y.buffer), geometry.axes,
                                         geometry.channels};
     const auto kernel = maximum ? context.kernels.max_pool : context.kernels.average_pool;
     context.split(geometry.output_lines(), cost, [&](Range lines) { kernel(window, lines); });
   });
+}
+
+Followed follow(Tracer& tracer, const schema::Pool& pool) {
+  return follow_window(tracer, *pool.window(), to_shape(graph::span_of(pool.size())));
 }
 
 }  // namespace weightmap::executor

@@ -8,8 +8,8 @@
 namespace weightmap::executor {
 namespace {
 
-Value pad_for_window(Planner& planner, const Value& x, WindowGeometry& geometry) {
-  Padding padding{x, {0}, {0}};
+PlannedValue pad_for_window(Planner& planner, const PlannedValue& x, WindowGeometry& geometry) {
+  DeferredPad padding{x, {0}, {0}};
   for (int axis = 1; axis <= geometry.spatial_rank; ++axis) {
     kernels::WindowAxis& window = geometry.axes[geometry.position(axis)];
     padding.before.push_back(window.before);
@@ -23,10 +23,10 @@ Value pad_for_window(Planner& planner, const Value& x, WindowGeometry& geometry)
 }
 
 // The product for the first group.
-kernels::Product patch_product(const WindowGeometry& geometry, const Value& kernel, Index groups) {
+kernels::Product patch_product(const WindowGeometry& geometry, const PlannedValue& kernel, Index groups) {
   const Index filters = kernel.shape.back();
   kernels::Product product{.run_length = geometry.channels / groups,
-                           .weights = {nullptr, kernel.dtype, filters},
+                           .weights = {nullptr, kernel.encoding(), filters},
                            .columns = filters / groups};
   Index stride = geometry.channels;
   for (int i = 2; i >= 0; --i) {
@@ -72,13 +72,14 @@ bool suits_winograd(const WindowGeometry& geometry, Index filters) {
 }
 
 // Returns [point, batch, padded depth, padded height, group of cells, channel].
-Value transform_input(Planner& planner, const Value& x, const WindowGeometry& geometry) {
+PlannedValue transform_input(Planner& planner, const PlannedValue& x, const WindowGeometry& geometry) {
   const auto padded = [&](int i) { return geometry.axes[i].before + geometry.axes[i].input + geometry.after[i]; };
-  const Value y = planner.temporary({kernels::kWinogradPoints, geometry.batch, padded(0), padded(1),
-                                     divide_up(geometry.axes[2].output, kernels::kWinogradOutputs), geometry.channels});
+  const PlannedValue y =
+      planner.temporary({kernels::kWinogradPoints, geometry.batch, padded(0), padded(1),
+                         divide_up(geometry.axes[2].output, kernels::kWinogradOutputs), geometry.channels});
   const Cost cost = elementwise_cost(y.shape.count());
   planner.label_next_step("Winograd input");
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=, input = x.buffer](const Context& context) {
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=, input = x.buffer](const StepContext& context) {
     context.split(y.shape.count(1, 4), cost, [&](Range lines) {
       const auto& [depth, height, width] = geometry.axes;
       for (Index line = lines.begin; line < lines.end; ++line) {
@@ -95,8 +96,9 @@ Value transform_input(Planner& planner, const Value& x, const WindowGeometry& ge
   return y;
 }
 
-Producer winograd_producer(Planner& planner, const Value& x, const Value& kernel, WindowGeometry geometry) {
-  const Value points = transform_input(planner, x, geometry);
+Producer winograd_producer(Planner& planner, const PlannedValue& x, const PlannedValue& kernel,
+                           WindowGeometry geometry) {
+  const PlannedValue points = transform_input(planner, x, geometry);
   const Index output_width = geometry.axes[2].output;
   geometry.axes[0].input = points.shape[2];
   geometry.axes[1].input = points.shape[3];
@@ -104,7 +106,7 @@ Producer winograd_producer(Planner& planner, const Value& x, const Value& kernel
   const kernels::WinogradProduct winograd{patch_product(geometry, kernel, 1), points.shape.stride(0), output_width};
   const Cost cost = product_work(winograd.product, kernels::kWinogradPoints).cost;
   const auto run = [=, input = points.buffer, weights = kernel.buffer](
-                       const Context& context, const kernels::Epilogue& epilogue, float* output) {
+                       const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
     kernels::WinogradProduct bound = winograd;
     bound.product = located(winograd.product, context.data(input), context.data<void>(weights), output, epilogue);
     split_product(context, bound.product, cost, [&](Range rows, Range columns) {
@@ -117,19 +119,19 @@ Producer winograd_producer(Planner& planner, const Value& x, const Value& kernel
   return {.reads = {points.buffer, kernel.buffer}, .work = {cost, plain}, .run = run};
 }
 
-Producer patch_producer(Planner& planner, const Value& unpadded, const Value& kernel, WindowGeometry geometry,
-                        Index groups) {
-  const Value x = pad_for_window(planner, unpadded, geometry);
+Producer patch_producer(Planner& planner, const PlannedValue& unpadded, const PlannedValue& kernel,
+                        WindowGeometry geometry, Index groups) {
+  const PlannedValue x = pad_for_window(planner, unpadded, geometry);
   const kernels::Product product = patch_product(geometry, kernel, groups);
   const auto run = [=, group_channels = geometry.channels / groups, input = x.buffer, weights = kernel.buffer](
-                       const Context& context, const kernels::Epilogue& epilogue, float* output) {
+                       const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
     const kernels::Product first = located(product, context.data(input), context.data<void>(weights), output, epilogue);
     run_products(context, first, groups, [&](Index group) { return for_group(first, group, group_channels); });
   };
   Producer producer{.reads = {x.buffer, kernel.buffer}, .work = product_work(product, groups), .run = run};
   if (groups == 1) {
     producer.run_rows = [product, input = x.buffer, weights = kernel.buffer](
-                            const Context& context, const kernels::Epilogue& epilogue, float* output, Range rows) {
+                            const StepContext& context, const kernels::Epilogue& epilogue, float* output, Range rows) {
       context.kernels.product(located(product, context.data(input), context.data<void>(weights), output, epilogue),
                               rows, {0, product.columns}, thread_workspace());
     };
@@ -140,7 +142,7 @@ Producer patch_producer(Planner& planner, const Value& unpadded, const Value& ke
 }  // namespace
 
 void plan(Planner& planner, const schema::Conv& conv) {
-  const Value kernel = planner.weights(1);
+  const PlannedValue kernel = planner.weights(1);
   const int rank = planner.shape(0).rank();
   planner.require_rank(kernel.shape, rank, rank, "the kernel");
   WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
@@ -152,12 +154,16 @@ void plan(Planner& planner, const schema::Conv& conv) {
                   " channels, but gets ", geometry.channels);
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
-  const Value x = take_over_padding(planner, geometry) ? planner.padded_value(0) : planner.floats(0);
+  const PlannedValue x = take_over_padding(planner, geometry) ? planner.padded_value(0) : planner.floats(0);
   Producer producer = groups == 1 && suits_winograd(geometry, filters)
                           ? winograd_producer(planner, x, kernel, geometry)
                           : patch_producer(planner, x, kernel, geometry, groups);
   producer.fusion.bias = bias;
   planner.set_output(shape, std::move(producer));
+}
+
+Followed follow(Tracer& tracer, const schema::Conv& conv) {
+  return follow_window(tracer, *conv.window(), tracer.shape(1));
 }
 
 }  // namespace weightmap::executor

@@ -27,9 +27,9 @@ StridedLoop<kArrays> broadcast_loop(const std::array<Shape, kArrays>& shapes) {
 // A step on one thread, so `function` may throw.
 template <typename From, typename To, typename Function>
 void map_serially(Planner& planner, const Function& function) {
-  const Value x = planner.value(0);
-  const Value y = planner.output(x.shape, dtype_of<To>());
-  planner.add_step({x.buffer, y.buffer}, y, {}, [=](const Context& context) {
+  const PlannedValue x = planner.value(0);
+  const PlannedValue y = planner.output(x.shape, dtype_of<To>());
+  planner.add_step({x.buffer, y.buffer}, y, {}, [=](const StepContext& context) {
     const From* from = context.data<From>(x.buffer);
     std::transform(from, from + x.shape.count(), context.data<To>(y.buffer), function);
   });
@@ -47,7 +47,7 @@ bool fuse_residual(Planner& planner) {
   return false;
 }
 
-void combine_floats(const Context& context, BinaryFunction function, StridedLoop<3> loop, const float* a,
+void combine_floats(const StepContext& context, BinaryFunction function, StridedLoop<3> loop, const float* a,
                     const float* b, float* output) {
   const Cost cost = elementwise_cost(loop.count());
   const StridedLoop<3>::Axis columns = loop.take_inner();
@@ -72,10 +72,11 @@ void combine_floats(const Context& context, BinaryFunction function, StridedLoop
 }
 
 template <typename Result>
-void combine_ints(Planner& planner, BinaryFunction function, const Value& a, const Value& b, const Shape& shape) {
-  const Value y = planner.output(shape, dtype_of<Result>());
+void combine_ints(Planner& planner, BinaryFunction function, const PlannedValue& a, const PlannedValue& b,
+                  const Shape& shape) {
+  const PlannedValue y = planner.output(shape, dtype_of<Result>());
   const auto loop = broadcast_loop<3>({a.shape, b.shape, shape});
-  planner.add_step({a.buffer, b.buffer, y.buffer}, y, {}, [=](const Context& context) {
+  planner.add_step({a.buffer, b.buffer, y.buffer}, y, {}, [=](const StepContext& context) {
     loop.for_each({0, loop.count()}, [&](const auto& offsets) {
       context.data<Result>(y.buffer)[offsets[2]] =
           static_cast<Result>(apply(function, context.data<std::int32_t>(a.buffer)[offsets[0]],
@@ -92,7 +93,7 @@ Shape broadcast_shapes(const Planner& planner, const Shape& a, const Shape& b) {
   for (int axis = 0; axis < shorter.rank(); ++axis) {
     Index& length = result[axis + result.rank() - shorter.rank()];
     if (length != shorter[axis] && length != 1 && shorter[axis] != 1) {
-      planner.refuse(concat("shapes ", shape_text(a), " and ", shape_text(b), " do not broadcast"));
+      planner.reject(concat("shapes ", shape_text(a), " and ", shape_text(b), " do not broadcast"));
     }
     length = std::max(length, shorter[axis]);
   }
@@ -102,29 +103,36 @@ Shape broadcast_shapes(const Planner& planner, const Shape& a, const Shape& b) {
 void plan(Planner& planner, const schema::Unary& unary) {
   const kernels::Activation activation = activation_of(unary);
   const UnaryFunction function = activation.function;
-  if (function == UnaryFunction::identity) return planner.set_output(planner.value(0));
+  if (function == UnaryFunction::identity) return planner.set_output(planner.stored(0));
   if (function == UnaryFunction::fill) {
-    const Value y = planner.output(planner.shape(0));
-    return planner.add_step({y.buffer}, y, {}, [=](const Context& context) {
+    const PlannedValue y = planner.output(planner.shape(0));
+    return planner.add_step({y.buffer}, y, {}, [=](const StepContext& context) {
       std::fill_n(context.data(y.buffer), y.shape.count(), activation.alpha);
     });
   }
-  if (planner.is_int(0) && takes_ints(function)) {
+  if (planner.is_int(0) && keeps_ints(function)) {
     return map_serially<std::int32_t, std::int32_t>(planner, [=](std::int32_t x) { return apply(function, x); });
   }
   if (Producer* producer = planner.producer(0); producer != nullptr && !producer->fusion.activation) {
     producer->fusion.activation = activation;
     return planner.fuse_into(0);
   }
-  const Value x = planner.floats(0);
-  const Value y = planner.output(x.shape);
+  const PlannedValue x = planner.floats(0);
+  const PlannedValue y = planner.output(x.shape);
   const Cost cost = elementwise_cost(x.shape.count()) * (function == UnaryFunction::clip ? 1 : 2);
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(x.shape.count(), cost, [&](Range range) {
       context.kernels.unary(activation, context.data(x.buffer) + range.begin, context.data(y.buffer) + range.begin,
                             range.size());
     });
   });
+}
+
+Followed follow(Tracer& tracer, const schema::Unary& /*unary*/) {
+  Trace x = tracer.trace(0);
+  if (!x.has_axis()) return Trace{};
+  x.state = Trace::present;  // Only `fill` gets an input whose elements must not be read.
+  return x;
 }
 
 void plan(Planner& planner, const schema::Binary& binary) {
@@ -135,28 +143,30 @@ void plan(Planner& planner, const schema::Binary& binary) {
     return combine(planner, function, planner.value(0), planner.value(1), shape);
   }
   if (function == BinaryFunction::add && fuse_residual(planner)) return;
-  const Value a = planner.floats(0);
-  const Value b = planner.floats(1);
-  const Value y = planner.output(shape);
+  const PlannedValue a = planner.floats(0);
+  const PlannedValue b = planner.floats(1);
+  const PlannedValue y = planner.output(shape);
   planner.add_step({a.buffer, b.buffer, y.buffer}, y, {elementwise_cost(shape.count())},
                    [function, loop = broadcast_loop<3>({a.shape, b.shape, shape}), left = a.buffer, right = b.buffer,
-                    output = y.buffer](const Context& context) {
+                    output = y.buffer](const StepContext& context) {
                      combine_floats(context, function, loop, context.data(left), context.data(right),
                                     context.data(output));
                    });
 }
 
+Followed follow(Tracer& tracer, const schema::Binary& /*binary*/) { return tracer.broadcast(); }
+
 void plan(Planner& planner, const schema::Select& /*select*/) {
-  const Value condition = planner.floats(0);
-  const Value a = planner.value(1);
-  const Value b = planner.value(2);
+  const PlannedValue condition = planner.floats(0);
+  const PlannedValue a = planner.value(1);
+  const PlannedValue b = planner.value(2);
   planner.require(a.dtype == b.dtype, "it cannot choose between an int and a float");
-  const Value y =
+  const PlannedValue y =
       planner.output(broadcast_shapes(planner, condition.shape, broadcast_shapes(planner, a.shape, b.shape)), a.dtype);
   auto loop = broadcast_loop<4>({condition.shape, a.shape, b.shape, y.shape});
   const auto inner = loop.take_inner();
   const Cost cost = 4 * elementwise_cost(y.shape.count());
-  planner.add_step({condition.buffer, a.buffer, b.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+  planner.add_step({condition.buffer, a.buffer, b.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(loop.count(), cost, [&](Range rows) {
       loop.for_each(rows, [&](const auto& offsets) {
         const float* conditions = context.data(condition.buffer) + offsets[0];
@@ -172,10 +182,14 @@ void plan(Planner& planner, const schema::Select& /*select*/) {
   });
 }
 
+Followed follow(Tracer& tracer, const schema::Select& /*select*/) { return tracer.broadcast(); }
+
 void plan(Planner& planner, const schema::Cast& cast) {
-  if (cast.to_int() == planner.is_int(0)) return planner.set_output(planner.value(0));
+  if (cast.to_int() == planner.is_int(0)) return planner.set_output(planner.stored(0));
   if (cast.to_int()) return map_serially<float, std::int32_t>(planner, truncate_to_int);
   map_serially<std::int32_t, float>(planner, [](std::int32_t x) { return static_cast<float>(x); });
 }
+
+Followed follow(Tracer& tracer, const schema::Cast& /*cast*/) { return tracer.trace(0); }
 
 }  // namespace weightmap::executor

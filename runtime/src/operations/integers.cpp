@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/base/sizes.h"
 
 namespace weightmap::executor {
 namespace {
@@ -10,9 +11,18 @@ namespace {
 using schema::BinaryFunction;
 using schema::UnaryFunction;
 
-std::int64_t floor_divide(std::int64_t x, std::int64_t y) {
-  if (y == 0) fail(ErrorCode::invalid_argument, "an integer is divided by zero");
-  return x / y - (x % y != 0 && (x < 0) != (y < 0) ? 1 : 0);
+std::int64_t nonzero(std::int64_t divisor) {
+  if (divisor == 0) fail(ErrorCode::invalid_argument, "an integer is divided by zero");
+  return divisor;
+}
+
+std::int32_t integer_power(std::int64_t base, std::int64_t exponent) {
+  if (exponent < 0) fail(ErrorCode::invalid_argument, "an integer is raised to a negative power");
+  if (exponent == 0) return 1;
+  if (base >= -1 && base <= 1) return narrow_to_int(exponent % 2 == 0 ? base * base : base);
+  std::int32_t result = 1;
+  for (std::int64_t i = 0; i < exponent; ++i) result = narrow_to_int(result * base);  // Throws within 32 turns.
+  return result;
 }
 
 }  // namespace
@@ -27,23 +37,10 @@ std::int32_t truncate_to_int(float value) {
   return static_cast<std::int32_t>(value);
 }
 
-bool takes_ints(UnaryFunction function) {
-  return function == UnaryFunction::negate || function == UnaryFunction::abs || function == UnaryFunction::square ||
-         function == UnaryFunction::sign;
-}
-
 std::int32_t apply(UnaryFunction function, std::int64_t x) {
   const std::int64_t sign = x > 0 ? 1 : x < 0 ? -1 : 0;
   if (function == UnaryFunction::sign) return narrow_to_int(sign);
   return narrow_to_int(x * (function == UnaryFunction::negate ? -1 : function == UnaryFunction::abs ? sign : x));
-}
-
-bool takes_ints(BinaryFunction function) {
-  return function != BinaryFunction::divide && function != BinaryFunction::power;
-}
-
-bool is_comparison(BinaryFunction function) {
-  return function >= BinaryFunction::equal && function <= BinaryFunction::greater_equal;
 }
 
 std::int32_t apply(BinaryFunction function, std::int64_t x, std::int64_t y) {
@@ -61,9 +58,9 @@ std::int32_t apply(BinaryFunction function, std::int64_t x, std::int64_t y) {
     case BinaryFunction::squared_difference:
       return apply(UnaryFunction::square, narrow_to_int(x - y));
     case BinaryFunction::floor_divide:
-      return narrow_to_int(floor_divide(x, y));
+      return narrow_to_int(divide_down(x, nonzero(y)));
     case BinaryFunction::modulo:
-      return narrow_to_int(x - y * floor_divide(x, y));
+      return narrow_to_int(x - y * divide_down(x, nonzero(y)));
     case BinaryFunction::equal:
       return x == y ? 1 : 0;
     case BinaryFunction::not_equal:
@@ -76,6 +73,13 @@ std::int32_t apply(BinaryFunction function, std::int64_t x, std::int64_t y) {
       return x > y ? 1 : 0;
     case BinaryFunction::greater_equal:
       return x >= y ? 1 : 0;
+    case BinaryFunction::truncate_divide:
+      return narrow_to_int(x / nonzero(y));
+    case BinaryFunction::truncate_modulo:
+      return narrow_to_int(x % nonzero(y));
+    case BinaryFunction::integer_power:
+      return integer_power(x, y);
+    case BinaryFunction::atan2:
     case BinaryFunction::divide:
     case BinaryFunction::power:
       break;

@@ -12,11 +12,10 @@ std::int32_t narrow_to_int(std::int64_t value);
 /// Truncates toward zero.
 std::int32_t truncate_to_int(float value);
 
-bool takes_ints(schema::UnaryFunction function);
+/// For a function that `schema::keeps_ints`.
 std::int32_t apply(schema::UnaryFunction function, std::int64_t x);
 
-bool takes_ints(schema::BinaryFunction function);
-bool is_comparison(schema::BinaryFunction function);
+/// For a function that `schema::takes_ints`.
 std::int32_t apply(schema::BinaryFunction function, std::int64_t x, std::int64_t y);
 
 }  // namespace weightmap::executor

@@ -10,7 +10,7 @@ namespace {
 // Writes the padded value in one pass, in storage order.
 class Padder {
  public:
-  Padder(const Padding& padding, const Shape& padded, schema::PadMode mode) : mode_(mode) {
+  Padder(const DeferredPad& padding, const Shape& padded, schema::PadMode mode) : mode_(mode) {
     fill_ = padding.source.dtype == DType::i32 ? std::bit_cast<float>(static_cast<std::int32_t>(padding.fill))
                                                : padding.fill;
     for (int axis = 0; axis < padded.rank(); ++axis) {
@@ -21,7 +21,7 @@ class Padder {
     while (first_ < last_ && padded[first_] == 1) ++first_;
   }
 
-  void run(const Context& context, const float* source, float* target) const {
+  void run(const StepContext& context, const float* source, float* target) const {
     const Axis& axis = axes_[first_];
     context.split(axis.padded, elementwise_cost(axis.padded * axis.target_stride),
                   [&](Range cells) { write(first_, cells, source, target); });
@@ -70,49 +70,64 @@ class Padder {
   float fill_;
 };
 
-Shape padded_shape(const Padding& padding) {
+Shape padded_shape(const DeferredPad& padding) {
   Shape shape = padding.source.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] += padding.before[axis] + padding.after[axis];
   return shape;
 }
 
-Value pad_with_mode(Planner& planner, const Padding& padding, schema::PadMode mode) {
-  const Value& x = padding.source;
+PlannedValue pad_with_mode(Planner& planner, const DeferredPad& padding, schema::PadMode mode) {
+  const PlannedValue& x = padding.source;
   const Shape shape = padded_shape(padding);
   if (shape == x.shape) return x;
-  const Value y = planner.temporary(shape, x.dtype);
+  const PlannedValue y = planner.temporary(shape, x.dtype);
   planner.label_next_step("Pad");
-  planner.add_step({x.buffer, y.buffer}, y, {elementwise_cost(shape.count())},
-                   [padder = Padder(padding, shape, mode), source = x.buffer, target = y.buffer](
-                       const Context& context) { padder.run(context, context.data(source), context.data(target)); });
+  planner.add_step(
+      {x.buffer, y.buffer}, y, {elementwise_cost(shape.count())},
+      [padder = Padder(padding, shape, mode), source = x.buffer, target = y.buffer](const StepContext& context) {
+        padder.run(context, context.data(source), context.data(target));
+      });
   return y;
 }
 
 }  // namespace
 
-Value pad(Planner& planner, const Padding& padding) {
+PlannedValue pad(Planner& planner, const DeferredPad& padding) {
   return pad_with_mode(planner, padding, schema::PadMode::constant);
 }
 
 void plan(Planner& planner, const schema::Pad& pad) {
-  Padding padding{.source = {planner.shape(0)}, .fill = pad.value()};
+  DeferredPad padding{.source = {planner.shape(0)}, .fill = pad.value(), .apply = executor::pad};
   const Shape& shape = padding.source.shape;
-  const auto before = graph::span_of(pad.before());
-  const auto after = graph::span_of(pad.after());
-  planner.require(std::ssize(before) == shape.rank() && before.size() == after.size(), "it needs amounts for ",
-                  shape.rank(), " axes");
+  if (planner.has_input(1)) {
+    const std::span<const Index> amounts = planner.planned(1, Index{2} * shape.rank());
+    for (std::size_t i = 0; i < amounts.size(); ++i)
+      (i % 2 == 0 ? padding.before : padding.after).push_back(amounts[i]);
+  } else {
+    const auto before = graph::span_of(pad.before());
+    const auto after = graph::span_of(pad.after());
+    planner.require(std::ssize(before) == shape.rank() && before.size() == after.size(), "it needs amounts for ",
+                    shape.rank(), " axes");
+    padding.before = to_shape(before);
+    padding.after = to_shape(after);
+  }
   planner.require(!planner.is_int(0) || std::abs(pad.value()) < 0x1p31F, "its value is not an int");
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    planner.require(before[axis] >= 0 && after[axis] >= 0, "an amount is negative");
+    const auto [least, most] = std::minmax(padding.before[axis], padding.after[axis]);
+    planner.require(least >= 0, "an amount is negative");
+    planner.require(most <= std::numeric_limits<std::int32_t>::max(), "an amount of ", most, " is too large");
     const Index mirrored = shape[axis] - (pad.mode() == schema::PadMode::reflect ? 1 : 0);
-    planner.require(pad.mode() == schema::PadMode::constant || std::max(before[axis], after[axis]) <= mirrored,
-                    "it cannot mirror more than ", mirrored, " cells of axis ", axis);
-    padding.before.push_back(before[axis]);
-    padding.after.push_back(after[axis]);
+    planner.require(pad.mode() == schema::PadMode::constant || most <= mirrored, "it cannot mirror more than ",
+                    mirrored, " cells of axis ", axis);
   }
   if (pad.mode() == schema::PadMode::constant) return planner.set_output(padded_shape(padding), padding);
   padding.source = planner.value(0);
   planner.set_output(pad_with_mode(planner, padding, pad.mode()));
+}
+
+Followed follow(Tracer& tracer, const schema::Pad& /*pad*/) {
+  const int axis = tracer.trace(0).axis;
+  return tracer.first_input_if(tracer.output_shape()[axis] == tracer.shape(0)[axis]);
 }
 
 }  // namespace weightmap::executor

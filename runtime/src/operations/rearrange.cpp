@@ -1,4 +1,4 @@
-// Reshape, Transpose, Slice, Tile and Concat.
+// Transpose, Slice, Tile and Concat.
 #include <bitset>
 
 #include "runtime/src/operations/operations.h"
@@ -7,32 +7,36 @@
 namespace weightmap::executor {
 namespace {
 
-void add_copy(Planner& planner, const Value& x, const Value& y, const StridedCopy& copy) {
+void add_copy(Planner& planner, const PlannedValue& x, const PlannedValue& y, const StridedCopy& copy) {
   planner.add_step({x.buffer, y.buffer}, y, {elementwise_cost(copy.loop.count())},
-                   [copy, source = x.buffer, target = y.buffer](const Context& context) {
+                   [copy, source = x.buffer, target = y.buffer](const StepContext& context) {
                      copy.run(context, context.data<void>(source), context.data<void>(target));
                    });
 }
 
-// Defines the output by reading `x` from `offset` with the given strides. Costs nothing if the order is the same.
-void output_view(Planner& planner, const Value& x, const Shape& shape, const Shape& strides, Index offset) {
+// Defines the output by reading the first input from `offset` with the given strides. Costs nothing if that is a
+// contiguous range at the input's start, or anywhere in a constant.
+void output_view(Planner& planner, const Shape& shape, const Shape& strides, Index offset) {
   planner.check_size(shape);
   StridedCopy copy{.source_offset = offset};
-  bool in_order = offset == 0;
+  bool contiguous = true;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     copy.loop.add_axis(shape[axis], {strides[axis], shape.stride(axis)});
-    in_order = in_order && (shape[axis] == 1 || strides[axis] == shape.stride(axis));
+    contiguous = contiguous && (shape[axis] == 1 || strides[axis] == shape.stride(axis));
   }
-  if (in_order) return planner.set_output({shape, x.dtype, x.buffer});
+  if (const auto view = contiguous ? planner.view(planner.stored(0), offset, shape) : std::nullopt) {
+    return planner.set_output(*view);
+  }
+  const PlannedValue x = planner.value(0);
   add_copy(planner, x, planner.output(shape, x.dtype), copy);
 }
 
 // Repeats `x` along each axis, either as a whole or cell by cell.
-Value repeat(Planner& planner, const Value& x, const Shape& counts, bool whole) {
+PlannedValue repeat(Planner& planner, const PlannedValue& x, const Shape& counts, bool whole) {
   Shape shape = x.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = planner.times(shape[axis], counts[axis]);
   if (shape == x.shape) return x;
-  const Value y = planner.temporary(shape, x.dtype);
+  const PlannedValue y = planner.temporary(shape, x.dtype);
   StridedCopy copy;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const Index stride = shape.stride(axis);
@@ -53,84 +57,99 @@ void require_entry_per_axis(const Planner& planner, std::size_t entries) {
 
 }  // namespace
 
-Value repeat_cells(Planner& planner, const Value& x, const Shape& factors) {
+PlannedValue repeat_cells(Planner& planner, const PlannedValue& x, const Shape& factors) {
   return repeat(planner, x, factors, false);
-}
-
-void plan(Planner& planner, const schema::Reshape& reshape) {
-  planner.require(reshape.shape()->size() <= kAnyRank, "the result would have more than ", kAnyRank, " axes");
-  Shape shape;
-  int open_axis = -1;
-  Index known = 1;
-  for (const schema::Extent* extent : *reshape.shape()) {
-    Index length = extent->size();
-    if (extent->input() >= 0) {
-      planner.require(planner.has_input(extent->input()), "it refers to an input that it does not have");
-      const Shape& other = planner.shape(extent->input());
-      length = planner.times(length, other[planner.axis(extent->axis(), other.rank())]);
-    } else if (length == -1 && open_axis < 0) {
-      open_axis = shape.rank();
-      shape.push_back(-1);
-      continue;
-    }
-    planner.require(length > 0, "a length of ", length, " is not possible");
-    known = planner.times(known, length);
-    shape.push_back(length);
-  }
-  const Value x = planner.stored(0);
-  const Index count = x.shape.count();
-  if (open_axis >= 0 ? count % known != 0 : count != known) {
-    planner.refuse(concat("cannot reshape ", shape_text(x.shape), " to ", shape_text(shape)));
-  }
-  if (open_axis >= 0) shape[open_axis] = count / known;
-  planner.set_output({shape, x.dtype, x.buffer});
 }
 
 void plan(Planner& planner, const schema::Transpose& transpose) {
   require_entry_per_axis(planner, transpose.order()->size());
-  const Value x = planner.value(0);
+  const Shape& input = planner.shape(0);
   Shape shape;
   Shape strides;
   std::bitset<kAnyRank> seen;
   for (const std::int32_t listed : *transpose.order()) {
-    const int axis = planner.axis(listed, x.shape.rank());
+    const int axis = planner.axis(listed, input.rank());
     planner.require(!seen[axis], "it lists axis ", axis, " twice");
     seen.set(axis);
-    shape.push_back(x.shape[axis]);
-    strides.push_back(x.shape.stride(axis));
+    shape.push_back(input[axis]);
+    strides.push_back(input.stride(axis));
   }
-  output_view(planner, x, shape, strides, 0);
+  output_view(planner, shape, strides, 0);
+}
+
+Followed follow(Tracer& tracer, const schema::Transpose& transpose) {
+  const auto order = graph::span_of(transpose.order());
+  const auto place = std::find_if(order.begin(), order.end(), [&](Index axis) { return tracer.is_followed(0, axis); });
+  return Trace{Trace::present, static_cast<int>(place - order.begin()), tracer.trace(0).inner};
 }
 
 void plan(Planner& planner, const schema::Slice& slice) {
   require_entry_per_axis(planner, slice.intervals()->size());
-  const Value x = planner.value(0);
+  const Shape& input = planner.shape(0);
+  const auto bounds = planner.has_input(1) ? planner.planned(1, Index{2} * input.rank()) : std::span<const Index>();
   Shape shape;
   Shape strides;
   Index offset = 0;
   for (const schema::Interval* interval : *slice.intervals()) {
     const int axis = shape.rank();
-    const Index length = x.shape[axis];
+    const Index length = input[axis];
     const Index step = std::clamp<Index>(interval->step(), -length, length);
     planner.require(step != 0, "a step is 0");
     const auto place = [&](Index end) {
       const Index shift = step < 0 ? -1 : 0;
       return std::clamp<Index>(end < 0 ? end + length : end, shift, length + shift);
     };
-    const Index start = place(interval->start());
-    const Index distance = place(interval->stop()) - start;
+    const std::size_t first_bound = std::size_t{2} * axis;
+    const Index start = place(bounds.empty() ? interval->start() : bounds[first_bound]);
+    const Index distance = place(bounds.empty() ? interval->stop() : bounds[first_bound + 1]) - start;
     shape.push_back((distance + step + (step < 0 ? 1 : -1)) / step);
-    strides.push_back(step * x.shape.stride(axis));
-    offset += start * x.shape.stride(axis);
+    strides.push_back(step * input.stride(axis));
+    offset += start * input.stride(axis);
   }
-  output_view(planner, x, shape, strides, offset);
+  output_view(planner, shape, strides, offset);
+}
+
+// It must keep all of the followed axis, at any length, and cut the others in the same way at any length.
+Followed follow(Tracer& tracer, const schema::Slice& slice) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  for (std::size_t axis = 0; axis < slice.intervals()->size(); ++axis) {
+    const schema::Interval& interval = *slice.intervals()->Get(axis);
+    const TracedLength start = tracer.has_input(1) ? tracer.planned(1)[2 * axis] : TracedLength{interval.start()};
+    const TracedLength stop = tracer.has_input(1) ? tracer.planned(1)[2 * axis + 1] : TracedLength{interval.stop()};
+    if (start.growth != TracedLength::fixed) return std::nullopt;
+    if (!tracer.is_followed(0, static_cast<Index>(axis))) {
+      if (stop.growth != TracedLength::fixed) return std::nullopt;
+      continue;
+    }
+    const bool to_end = stop.growth == TracedLength::fixed ? stop.value >= Limits::max()
+                                                           : stop.growth == TracedLength::proportional &&
+                                                                 stop.value >= tracer.shape(0)[static_cast<int>(axis)];
+    if ((start.value != 0 && start.value > Limits::min()) || !to_end || interval.step() != 1) return std::nullopt;
+  }
+  return tracer.trace(0);
 }
 
 void plan(Planner& planner, const schema::Tile& tile) {
-  require_entry_per_axis(planner, tile.repeats()->size());
-  Shape counts;
-  for (const std::int32_t count : *tile.repeats()) counts.push_back(count);
+  if (!planner.has_input(1)) require_entry_per_axis(planner, tile.repeats()->size());
+  const Shape counts = planner.has_input(1) ? Shape(planner.planned(1, planner.shape(0).rank()))
+                                            : to_shape(graph::span_of(tile.repeats()));
   planner.set_output(repeat(planner, planner.value(0), counts, true));
+}
+
+// Besides passing the followed axis on, it can make it: a value that is tiled by the batch size has equal copies for
+// each example.
+Followed follow(Tracer& tracer, const schema::Tile& /*tile*/) {
+  const Trace x = tracer.trace(0);
+  const Shape& result = tracer.output_shape();
+  if (x.state != Trace::absent) return tracer.first_input_if(result[x.axis] == tracer.shape(0)[x.axis]);
+  Followed made;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    const TracedLength::Growth growth = tracer.planned(1)[axis].growth;
+    if (growth == TracedLength::fixed) continue;
+    if (growth == TracedLength::other || made) return std::nullopt;
+    made = Trace{Trace::present, axis, result[axis] / tracer.length()};
+  }
+  return made;
 }
 
 void plan(Planner& planner, const schema::Concat& concat) {
@@ -145,10 +164,10 @@ void plan(Planner& planner, const schema::Concat& concat) {
     total += shape[axis];
   }
   shape[axis] = total;
-  const Value y = planner.output(shape, planner.is_int(0) ? DType::i32 : DType::f32);
+  const PlannedValue y = planner.output(shape, planner.is_int(0) ? DType::i32 : DType::f32);
   Index offset = 0;
   for (std::size_t i = 0; i < planner.input_count(); ++i) {
-    const Value x = planner.value(i);
+    const PlannedValue x = planner.value(i);
     const Index run = x.shape.stride(axis - 1);
     StridedCopy copy{.target_offset = offset};
     copy.loop.add_axis(shape.count(0, axis), {run, shape.stride(axis - 1)});
@@ -156,6 +175,14 @@ void plan(Planner& planner, const schema::Concat& concat) {
     add_copy(planner, x, y, copy);
     offset += run;
   }
+}
+
+Followed follow(Tracer& tracer, const schema::Concat& /*concat*/) {
+  const Trace x = tracer.trace(0);
+  for (std::size_t i = 1; i < tracer.input_count(); ++i) {
+    if (tracer.trace(i) != x) return std::nullopt;
+  }
+  return follow_if(tracer.output_shape()[x.axis] == tracer.shape(0)[x.axis], x);
 }
 
 }  // namespace weightmap::executor

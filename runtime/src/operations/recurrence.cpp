@@ -1,7 +1,7 @@
 #include "runtime/src/operations/recurrence.h"
 
 #include "runtime/src/base/sizes.h"
-#include "runtime/src/operations/operations.h"
+#include "runtime/src/operations/cell_update.h"
 #include "runtime/src/planner/products.h"
 
 namespace weightmap::executor {
@@ -12,7 +12,7 @@ using schema::Cell;
 
 class RecurrenceRun {
  public:
-  RecurrenceRun(const Context& context, const Recurrence& plan)
+  RecurrenceRun(const StepContext& context, const Recurrence& plan)
       : context_(context),
         plan_(plan),
         settings_(*plan.settings),
@@ -24,10 +24,10 @@ class RecurrenceRun {
 
   void run() {
     const bool hidden_is_zero = !load_state();
-    run_product(context_, located(plan_.projection, context_.data(plan_.input), context_.data<void>(plan_.kernel),
-                                  context_.data(plan_.gates), {.bias = context_.data(plan_.bias)}));
-    if (suits_triangles()) {
-      run_by_triangles(hidden_is_zero);
+    project(plan_.kernel);
+    project(plan_.candidate_kernel);
+    if (plan_.two_step_sweeps) {
+      run_by_sweeps(hidden_is_zero);
     } else {
       run_by_steps(hidden_is_zero);
     }
@@ -48,17 +48,10 @@ class RecurrenceRun {
     }
   }
 
-  // Where memory sets the pace. A GRU that resets first needs all of one product before it can start the other.
-  [[nodiscard]] bool suits_triangles() const {
-    constexpr Index kUncachedBytes = Index{4} << 20;
-    const auto bytes = units_ * plan_.width * static_cast<Index>(dtype_size(plan_.recurrent_dtype));
-    return plan_.batch == 1 && plan_.steps > 2 && settings_.cell() != Cell::gru && bytes >= kUncachedBytes;
-  }
-
   // Reads half of the recurrent kernel at each step. A step sweeps through the units in blocks, up and down in turn.
   // Once a block has its new state, the weights from it to the blocks ahead serve this step and the next at once.
   // Those to the blocks behind did the same during the sweep before.
-  void run_by_triangles(bool hidden_is_zero) const {
+  void run_by_sweeps(bool hidden_is_zero) const {
     constexpr Index kBlocks = 16;
     const Index block = round_up<Index>(divide_up<Index>(units_, kBlocks), 16);
     const Index blocks = divide_up(units_, block);
@@ -83,7 +76,7 @@ class RecurrenceRun {
         }
         advance(0, step, own, sums_for(step));
         std::copy_n(hidden_ + own.begin, own.size(), history_before(step + 1) + own.begin);
-        // This step's sums for the block itself are spent, so adding to them again does no harm.
+        // This step's sums for the block itself have been used, so adding to them again does no harm.
         add_to_sums({step, last_served}, own, up ? Range{own.begin, units_} : Range{0, own.end});
       }
     }
@@ -103,14 +96,14 @@ class RecurrenceRun {
   // Adds what the units `from` give to every gate of the units `to`, at one step or two.
   void add_to_sums(Range steps, Range from, Range to) const {
     const Index first = steps.size() == 1 ? steps.begin : 0;
-    kernels::Product product = plain_product(steps.size(), from.size(), to.size(), plan_.recurrent_dtype);
+    kernels::Product product = plain_product(steps.size(), from.size(), to.size(), plan_.recurrent_kernel.encoding);
     product.input_rows.strides[3] = units_;
     product.output_rows.strides[3] = product.weights.row_stride = plan_.width;
     product.accumulate = true;
     run_products(context_, product, plan_.width / units_, [&](Index gate) {
       const Index column = gate * units_ + to.begin;
       kernels::Product one = located(product, history_before(first) + from.begin,
-                                     context_.data<void>(plan_.recurrent_kernel), sums_for(first) + column);
+                                     context_.data<void>(plan_.recurrent_kernel.buffer), sums_for(first) + column);
       one.weights = one.weights.advanced(from.begin * plan_.width + column);
       return one;
     });
@@ -151,13 +144,28 @@ class RecurrenceRun {
     for (const float* part : {hidden_, cell_, last_output_}) state.insert(state.end(), part, part + state_size());
   }
 
-  // `input` [batch, units] times some columns of the recurrent kernel.
+  // Starts the gates of every step with the input's share.
+  void project(const GateKernel& kernel) const {
+    if (kernel.columns.size() == 0) return;
+    const float* bias = plan_.bias == Buffer{} ? nullptr : context_.data(plan_.bias) + kernel.columns.begin;
+    kernels::Product product =
+        located(plain_product(plan_.batch * plan_.steps, plan_.features, kernel.columns.size(), kernel.encoding),
+                context_.data(plan_.input), context_.data<void>(kernel.buffer),
+                context_.data(plan_.gates) + kernel.columns.begin, {.bias = bias});
+    product.output_rows.strides[3] = plan_.width;
+    product.finite_weights = kernel.finite;
+    run_product(context_, product);
+  }
+
+  // `input` [batch, units] times the recurrent weights of some of the gates' columns.
   [[nodiscard]] kernels::Product recurrent_product(const float* input, Range columns, float* output,
                                                    Index stride) const {
-    kernels::Product product = located(plain_product(plan_.batch, units_, columns.size(), plan_.recurrent_dtype), input,
-                                       context_.data<void>(plan_.recurrent_kernel), output + columns.begin);
-    product.weights.row_stride = plan_.width;
-    product.weights = product.weights.advanced(columns.begin);
+    const GateKernel& kernel =
+        columns.begin < plan_.recurrent_kernel.columns.end ? plan_.recurrent_kernel : plan_.candidate_recurrent_kernel;
+    kernels::Product product = located(plain_product(plan_.batch, units_, columns.size(), kernel.encoding), input,
+                                       context_.data<void>(kernel.buffer), output + columns.begin);
+    product.weights.row_stride = kernel.columns.size();
+    product.weights = product.weights.advanced(columns.begin - kernel.columns.begin);
     product.output_rows = kernels::Grid::line(plan_.batch, stride);
     product.bottom_up = bottom_up_;
     return product;
@@ -177,10 +185,9 @@ class RecurrenceRun {
     } else if (settings_.cell() == Cell::gru) {
       accumulate(hidden_, {0, 2 * units_}, gates);
       for (Index example = 0; example < plan_.batch; ++example) {
-        float* own = gates + example * gates_stride();
-        activate(*settings_.gate_activation(), own, {0, 2 * units_});
-        combine(BinaryFunction::multiply, own + units_, hidden_ + example * units_, spare_ + example * units_,
-                {0, units_});
+        CellUpdate{
+            context_, plan_, units_, gates + example * gates_stride(), nullptr, nullptr, hidden_ + example * units_}
+            .reset_hidden(spare_ + example * units_);
       }
       accumulate(spare_, {2 * units_, plan_.width}, gates);
     } else if (!hidden_is_zero) {
@@ -191,61 +198,35 @@ class RecurrenceRun {
   // `recurrent` is the recurrent share of a GRU that resets after it. For other cells, the gates include that share.
   void advance(Index example, Index step, Range units, const float* recurrent) const {
     const Index first = example * units_ + units.begin;
-    if (plan_.mask == Buffer{} || context_.data(plan_.mask)[example * plan_.steps + time_of(step)] != 0) {
-      update_state(first, gates_at(step) + example * gates_stride() + units.begin,
-                   recurrent + example * plan_.width + units.begin, units);
+    const bool real = plan_.mask == Buffer{} || context_.data(plan_.mask)[example * plan_.steps + time_of(step)] != 0;
+    const bool zeroed = !real && settings_.zero_masked_output();
+    if (real) {
+      CellUpdate{.context = context_,
+                 .plan = plan_,
+                 .count = units.size(),
+                 .gates = gates_at(step) + example * gates_stride() + units.begin,
+                 .recurrent = recurrent + example * plan_.width + units.begin,
+                 .peepholes = plan_.peepholes == Buffer{} ? nullptr : context_.data(plan_.peepholes) + units.begin,
+                 .hidden = hidden_ + first,
+                 .cell = cell_ + first}
+          .run();
       std::copy_n(hidden_ + first, units.size(), last_output_ + first);
-    } else if (settings_.zero_masked_output()) {
-      std::fill_n(last_output_ + first, units.size(), 0.0F);
     }
-    if (plan_.sequence != Buffer{}) {
-      std::copy_n(last_output_ + first, units.size(),
-                  context_.data(plan_.sequence) + (example * plan_.steps + step) * units_ + units.begin);
-    }
-  }
-
-  void update_state(Index first, float* gates, const float* recurrent, Range units) const {
-    float* hidden = hidden_ + first;
-    const Index count = units.size();
-    const kernels::Activation activation = activation_of(*settings_.activation());
-    if (settings_.cell() == Cell::simple) return context_.kernels.unary(activation, gates, hidden, count);
-
-    float* const second = gates + units_;
-    float* const candidate = gates + 2 * units_;
-    if (settings_.cell() == Cell::gru_reset_after) {
-      combine(BinaryFunction::add, gates, recurrent, gates, units);
-      combine(BinaryFunction::add, second, recurrent + units_, second, units);
-    }
-    if (settings_.cell() != Cell::gru) {
-      for (float* gate : {gates, second}) activate(*settings_.gate_activation(), gate, units);
-    }
-    if (settings_.cell() == Cell::gru_reset_after) {
-      combine(BinaryFunction::multiply, second, recurrent + 2 * units_, second, units);
-      combine(BinaryFunction::add, candidate, second, candidate, units);
-    }
-    context_.kernels.unary(activation, candidate, candidate, count);
-    if (settings_.cell() != Cell::lstm) {
-      for (Index i = 0; i < count; ++i) hidden[i] = gates[i] * hidden[i] + (1 - gates[i]) * candidate[i];
-      return;
-    }
-
-    float* const cell = cell_ + first;
-    float* const output_gate = gates + 3 * units_;
-    activate(*settings_.gate_activation(), output_gate, units);
-    for (Index i = 0; i < count; ++i) cell[i] = second[i] * cell[i] + gates[i] * candidate[i];
-    context_.kernels.unary(activation, cell, hidden, count);
-    combine(BinaryFunction::multiply, hidden, output_gate, hidden, units);
-  }
-
-  void activate(const schema::Unary& function, float* values, Range units) const {
-    context_.kernels.unary(activation_of(function), values, values, units.size());
+    const auto record = [&](const float* state, Buffer sequence) {
+      if (sequence == Buffer{}) return;
+      float* const target = context_.data(sequence) + (example * plan_.steps + step) * units_ + units.begin;
+      zeroed ? std::fill_n(target, units.size(), 0.0F) : std::copy_n(state + first, units.size(), target);
+    };
+    if (zeroed) std::fill_n(last_output_ + first, units.size(), 0.0F);
+    record(last_output_, plan_.sequence);
+    record(cell_, plan_.cell_sequence);
   }
 
   void combine(BinaryFunction function, const float* a, const float* b, float* result, Range units) const {
     context_.kernels.binary(function, {a}, {b}, result, 1, units.size());
   }
 
-  const Context& context_;
+  const StepContext& context_;
   const Recurrence& plan_;
   const schema::Recurrent& settings_;
   Index units_;
@@ -258,6 +239,8 @@ class RecurrenceRun {
 
 }  // namespace
 
-void run_recurrence(const Context& context, const Recurrence& recurrence) { RecurrenceRun(context, recurrence).run(); }
+void run_recurrence(const StepContext& context, const Recurrence& recurrence) {
+  RecurrenceRun(context, recurrence).run();
+}
 
 }  // namespace weightmap::executor

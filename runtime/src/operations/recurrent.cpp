@@ -8,66 +8,137 @@ namespace {
 
 using schema::Cell;
 
-Index gate_count(Cell cell) { return cell == Cell::simple ? 1 : cell == Cell::lstm ? 4 : 3; }
+enum RecurrentInput : std::uint8_t {
+  kSteps,
+  kKernel,
+  kRecurrentKernel,
+  kBias,
+  kMask,
+  kInitialHidden,
+  kInitialCell,
+  kCandidateKernel,
+  kCandidateRecurrentKernel,
+  kPeepholes,
+};
+
+Index gate_count(Cell cell) {
+  switch (cell) {
+    case Cell::simple:
+      break;
+    case Cell::lstm:
+      return 4;
+    case Cell::gru:
+    case Cell::gru_reset_after:
+      return 3;
+  }
+  return 1;
+}
+
+void check_uses(const Planner& planner, const schema::Recurrent& recurrent) {
+  const Cell cell = recurrent.cell();
+  planner.require(cell == Cell::simple || recurrent.gate_activation() != nullptr, "it lacks a gate activation");
+  const bool uses_cell_state = planner.has_input(kInitialCell) || planner.has_input(kPeepholes) ||
+                               planner.output_count() > 2 || recurrent.forget_bias() != 0 || recurrent.cell_clip() > 0;
+  planner.require(cell == Cell::lstm || !uses_cell_state, "only an LSTM has a cell state");
+  const bool apart = planner.has_input(kCandidateKernel);
+  planner.require(apart == planner.has_input(kCandidateRecurrentKernel) && (!apart || cell == Cell::gru),
+                  "a candidate's kernels come together, and only for a GRU that resets first");
+  planner.require_rank(planner.shape(kSteps), 3, 3, "the input");
+  planner.require_rank(planner.shape(kRecurrentKernel), 2, 2, "the recurrent kernel");
+}
+
+GateKernel gate_kernel(Planner& planner, RecurrentInput input, Index rows, Range columns, std::string_view what) {
+  if (columns.size() == 0) return {};
+  const PlannedValue kernel = planner.weights(input);
+  planner.require_shape(kernel.shape, {rows, columns.size()}, what);
+  return {kernel.buffer, kernel.encoding(), columns, kernel.finite};
+}
+
+// They pay where the recurrent kernel does not fit in the cache. A GRU that resets first needs all of one product
+// before it can start the other.
+bool suits_two_step_sweeps(const Recurrence& plan) {
+  constexpr Index kUncachedBytes = Index{4} << 20;
+  const Index bytes = plan.units * plan.width * traits_of(plan.recurrent_kernel.encoding).element_bytes;
+  return plan.batch == 1 && plan.steps > 2 && plan.settings->cell() != Cell::gru && bytes >= kUncachedBytes;
+}
 
 }  // namespace
 
 void plan(Planner& planner, const schema::Recurrent& recurrent) {
-  const Cell cell = recurrent.cell();
-  planner.require(cell == Cell::simple || recurrent.gate_activation() != nullptr, "it lacks a gate activation");
-  planner.require(cell == Cell::lstm || !planner.has_input(6), "only an LSTM has a cell state");
-  const Value x = planner.floats(0);
-  const Value kernel = planner.weights(1);
-  const Value recurrent_kernel = planner.weights(2);
-  planner.require_rank(x.shape, 3, 3, "the input");
-  planner.require_rank(recurrent_kernel.shape, 2, 2, "the recurrent kernel");
+  check_uses(planner, recurrent);
+  const PlannedValue x = planner.floats(kSteps);
   const Index batch = x.shape[0];
   const Index steps = x.shape[1];
-  const Index units = recurrent_kernel.shape[0];
-  const Index width = gate_count(cell) * units;
-  planner.require_shape(recurrent_kernel.shape, {units, width}, "the recurrent kernel");
-  planner.require_shape(kernel.shape, {x.shape[2], width}, "for this input, the kernel");
+  const Index features = x.shape[2];
+  const Index units = planner.shape(kRecurrentKernel)[0];
+  const Index width = gate_count(recurrent.cell()) * units;
+  const Range joint{0, planner.has_input(kCandidateKernel) ? 2 * units : width};
+  const Range apart{joint.end, width};
 
   const Shape state{batch, units};
-  const Value hidden = planner.temporary(state);
-  const Value cell_state = planner.temporary(state);
-  const Value last_output = planner.temporary(state);
-  const Value y = recurrent.return_sequences() ? planner.temporary({batch, steps, units}) : last_output;
-  const Recurrence plan{
+  const PlannedValue hidden = planner.temporary(state);
+  const PlannedValue cell = planner.temporary(state);
+  const PlannedValue last_output = planner.temporary(state);
+  const PlannedValue y = recurrent.return_sequences() ? planner.temporary({batch, steps, units}) : last_output;
+  const PlannedValue cells = planner.output_count() > 3 ? planner.temporary({batch, steps, units}) : PlannedValue{};
+  const Shape bias_shape = recurrent.cell() == Cell::gru_reset_after ? Shape{2, width} : Shape{width};
+  Recurrence plan{
       .settings = &recurrent,
       .batch = batch,
       .steps = steps,
+      .features = features,
       .units = units,
       .width = width,
-      .projection = plain_product(batch * steps, x.shape[2], width, kernel.dtype),
-      .recurrent_dtype = recurrent_kernel.dtype,
+      .kernel = gate_kernel(planner, kKernel, features, joint, "for this input, the kernel"),
+      .recurrent_kernel = gate_kernel(planner, kRecurrentKernel, units, joint, "the recurrent kernel"),
+      .candidate_kernel = gate_kernel(planner, kCandidateKernel, features, apart, "the candidate's kernel"),
+      .candidate_recurrent_kernel =
+          gate_kernel(planner, kCandidateRecurrentKernel, units, apart, "the candidate's recurrent kernel"),
       .input = x.buffer,
-      .kernel = kernel.buffer,
-      .recurrent_kernel = recurrent_kernel.buffer,
-      .bias = planner.optional_floats(3, cell == Cell::gru_reset_after ? Shape{2, width} : Shape{width}, "the bias"),
-      .mask = planner.optional_floats(4, {batch, steps}, "the mask"),
-      .initial_hidden = planner.optional_floats(5, state, "the initial state"),
-      .initial_cell = planner.optional_floats(6, state, "the initial cell state"),
+      .bias = planner.optional_floats(kBias, bias_shape, "the bias"),
+      .mask = planner.optional_floats(kMask, {batch, steps}, "the mask"),
+      .initial_hidden = planner.optional_floats(kInitialHidden, state, "the initial state"),
+      .initial_cell = planner.optional_floats(kInitialCell, state, "the initial cell state"),
+      .peepholes = planner.optional_floats(kPeepholes, {3, units}, "the peepholes"),
       .gates = planner.temporary({batch, steps, width}).buffer,
       .spare = planner.temporary({2, batch, width}).buffer,
-      .history = planner.temporary({2, batch, units}).buffer,
       .hidden = hidden.buffer,
-      .cell = cell_state.buffer,
+      .cell = cell.buffer,
       .last_output = last_output.buffer,
       .sequence = recurrent.return_sequences() ? y.buffer : Buffer{},
+      .cell_sequence = cells.buffer,
       .carried = recurrent.stateful() || planner.streaming() ? std::optional(planner.add_state()) : std::nullopt,
       .carries_output = planner.streaming()};
+  plan.two_step_sweeps = suits_two_step_sweeps(plan);
+  if (plan.two_step_sweeps) plan.history = planner.temporary({2, units}).buffer;
   planner.set_output(y, 0);
   planner.set_output(hidden, 1);
-  planner.set_output(cell_state, 2);
+  planner.set_output(cell, 2);
+  planner.set_output(cells, 3);
 
-  const Work projection = product_work(plan.projection);
-  const Work recursion = product_work(plain_product(batch, units, width, recurrent_kernel.dtype), steps);
-  planner.add_step(
-      {plan.input, plan.kernel, plan.recurrent_kernel, plan.bias, plan.mask, plan.initial_hidden, plan.initial_cell,
-       plan.gates, plan.spare, plan.history, plan.hidden, plan.cell, plan.last_output, plan.sequence},
-      y, {projection.cost + recursion.cost, projection.multiply_adds + recursion.multiply_adds},
-      [plan](const Context& context) { run_recurrence(context, plan); });
+  const Work projection = product_work(plain_product(batch * steps, features, width, plan.kernel.encoding));
+  const Work recursion = product_work(plain_product(batch, units, width, plan.recurrent_kernel.encoding), steps);
+  planner.add_step({plan.input, plan.kernel.buffer, plan.recurrent_kernel.buffer, plan.candidate_kernel.buffer,
+                    plan.candidate_recurrent_kernel.buffer, plan.bias, plan.mask, plan.initial_hidden,
+                    plan.initial_cell, plan.peepholes, plan.gates, plan.spare, plan.history, plan.hidden, plan.cell,
+                    plan.last_output, plan.sequence, plan.cell_sequence},
+                   y, {projection.cost + recursion.cost, projection.multiply_adds + recursion.multiply_adds},
+                   [plan](const StepContext& context) { run_recurrence(context, plan); });
+}
+
+Followed follow(Tracer& tracer, const schema::Recurrent& recurrent) {
+  const Trace x = tracer.trace(kSteps);
+  for (std::size_t input = kKernel; input < tracer.input_count(); ++input) {
+    const bool is_state = input == kInitialHidden || input == kInitialCell;
+    const Trace expected = input == kMask || (is_state && !tracer.in_time()) ? x : Trace{};
+    if (tracer.has_input(input) && tracer.trace(input) != expected) return std::nullopt;
+  }
+  if (!tracer.in_time()) return follow_if(x.axis == 0, x);
+  // The steps must be the chunk's steps in order, so the axis may be merged only with axes inside it.
+  const bool runs_in_time = tracer.is_followed(kSteps, 1) && tracer.shape(kSteps)[1] == tracer.length() * x.inner;
+  if (recurrent.return_sequences()) tracer.set_output(0, x);
+  tracer.set_output(3, x);
+  return follow_if(runs_in_time && !recurrent.backward(), {Trace::summarised});
 }
 
 }  // namespace weightmap::executor

@@ -20,13 +20,24 @@ struct Reduction {
 };
 
 BinaryFunction combiner(ReduceFunction function) {
-  if (function == ReduceFunction::maximum) return BinaryFunction::maximum;
-  if (function == ReduceFunction::minimum) return BinaryFunction::minimum;
-  return function == ReduceFunction::product ? BinaryFunction::multiply : BinaryFunction::add;
+  switch (function) {
+    case ReduceFunction::sum:
+    case ReduceFunction::mean:
+      break;
+    case ReduceFunction::maximum:
+    case ReduceFunction::argmax:
+      return BinaryFunction::maximum;
+    case ReduceFunction::minimum:
+    case ReduceFunction::argmin:
+      return BinaryFunction::minimum;
+    case ReduceFunction::product:
+      return BinaryFunction::multiply;
+  }
+  return BinaryFunction::add;
 }
 
 // Short blocks are summed in float and the blocks in double, so that long sums stay exact enough.
-void sum_floats(const Context& context, const Reduction& reduction, const float* input, float* output) {
+void sum_floats(const StepContext& context, const Reduction& reduction, const float* input, float* output) {
   constexpr Index kBlock = 64;
   constexpr Index kWidth = 256;
   const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
@@ -50,7 +61,7 @@ void sum_floats(const Context& context, const Reduction& reduction, const float*
   }
 }
 
-void reduce_floats(const Context& context, const Reduction& reduction, const float* input, float* output) {
+void reduce_floats(const StepContext& context, const Reduction& reduction, const float* input, float* output) {
   const BinaryFunction function = combiner(reduction.function);
   if (function == BinaryFunction::add) return sum_floats(context, reduction, input, output);
   std::copy_n(input, reduction.inner, output);
@@ -59,7 +70,7 @@ void reduce_floats(const Context& context, const Reduction& reduction, const flo
   }
 }
 
-void reduce_ints(const Context& /*context*/, const Reduction& reduction, const std::int32_t* input,
+void reduce_ints(const StepContext& /*context*/, const Reduction& reduction, const std::int32_t* input,
                  std::int32_t* output) {
   std::copy_n(input, reduction.inner, output);
   for (Index row = 1; row < reduction.length; ++row) {
@@ -70,7 +81,7 @@ void reduce_ints(const Context& /*context*/, const Reduction& reduction, const s
 }
 
 template <typename T>
-void find_extreme(const Context& /*context*/, const Reduction& reduction, const T* input, std::int32_t* output) {
+void find_extreme(const StepContext& /*context*/, const Reduction& reduction, const T* input, std::int32_t* output) {
   for (Index i = 0; i < reduction.inner; ++i) {
     Index best = 0;
     for (Index row = 1; row < reduction.length; ++row) {
@@ -85,12 +96,12 @@ void find_extreme(const Context& /*context*/, const Reduction& reduction, const 
 }
 
 template <typename From, typename To>
-Value add_reduction(Planner& planner, const Value& x, const Shape& shape, const Reduction& reduction,
-                    void (*reduce)(const Context&, const Reduction&, const From*, To*)) {
-  const Value y = planner.temporary(shape, dtype_of<To>());
+PlannedValue add_reduction(Planner& planner, const PlannedValue& x, const Shape& shape, const Reduction& reduction,
+                           void (*reduce)(const StepContext&, const Reduction&, const From*, To*)) {
+  const PlannedValue y = planner.temporary(shape, dtype_of<To>());
   // Integer arithmetic may throw, so it stays on the calling thread.
   const Cost cost = x.dtype == DType::i32 ? 0 : elementwise_cost(x.shape.count());
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(reduction.outer, cost, [&](Range range) {
       for (Index i = range.begin; i < range.end; ++i) {
         reduce(context, reduction, context.data<From>(x.buffer) + i * reduction.length * reduction.inner,
@@ -101,12 +112,12 @@ Value add_reduction(Planner& planner, const Value& x, const Shape& shape, const 
   return y;
 }
 
-Value reduce_axes(Planner& planner, ReduceFunction function, const Value& x, int first, int last) {
+PlannedValue reduce_axes(Planner& planner, ReduceFunction function, const PlannedValue& x, int first, int last) {
   const Reduction reduction{function, x.shape.count(0, first), x.shape.count(first, last), x.shape.stride(last - 1)};
   Shape shape = x.shape;
   for (int axis = first; axis < last; ++axis) shape[axis] = 1;
   const bool ints = x.dtype == DType::i32;
-  if (function == ReduceFunction::argmax || function == ReduceFunction::argmin) {
+  if (gives_positions(function)) {
     return ints ? add_reduction(planner, x, shape, reduction, find_extreme<std::int32_t>)
                 : add_reduction(planner, x, shape, reduction, find_extreme<float>);
   }
@@ -114,19 +125,24 @@ Value reduce_axes(Planner& planner, ReduceFunction function, const Value& x, int
               : add_reduction(planner, x, shape, reduction, reduce_floats);
 }
 
+std::bitset<kAnyRank> reduced_axes(std::span<const std::int32_t> listed, int rank) {
+  std::bitset<kAnyRank> reduced;
+  for (const std::int32_t axis : listed) reduced.set(axis < 0 ? axis + rank : axis);
+  for (int axis = 0; listed.empty() && axis < rank; ++axis) reduced.set(axis);
+  return reduced;
+}
+
 }  // namespace
 
 void plan(Planner& planner, const schema::Reduce& reduce) {
   const ReduceFunction function = reduce.function();
-  Value x = function == ReduceFunction::mean ? planner.floats(0) : planner.value(0);
+  PlannedValue x = function == ReduceFunction::mean ? planner.floats(0) : planner.value(0);
   const int rank = x.shape.rank();
-  std::bitset<kAnyRank> reduced;
   const auto axes = graph::span_of(reduce.axes());
   planner.require(std::ssize(axes) <= rank, "it lists more axes than the input has");
-  for (const std::int32_t axis : axes) reduced.set(planner.axis(axis, rank));
-  for (int axis = 0; axes.empty() && axis < rank; ++axis) reduced.set(axis);
-  planner.require(reduced.count() == 1 || (function != ReduceFunction::argmax && function != ReduceFunction::argmin),
-                  "it takes exactly one axis");
+  for (const std::int32_t axis : axes) static_cast<void>(planner.axis(axis, rank));
+  const std::bitset<kAnyRank> reduced = reduced_axes(axes, rank);
+  planner.require(reduced.count() == 1 || !gives_positions(function), "it takes exactly one axis");
   Shape shape;
   for (int axis = 0; axis < rank; ++axis) {
     if (!reduced[axis] || reduce.keep_axes()) shape.push_back(reduced[axis] ? 1 : x.shape[axis]);
@@ -138,6 +154,15 @@ void plan(Planner& planner, const schema::Reduce& reduce) {
     first = last;
   }
   planner.set_output({shape, x.dtype, x.buffer});
+}
+
+Followed follow(Tracer& tracer, const schema::Reduce& reduce) {
+  const auto axes = graph::span_of(reduce.axes());
+  const std::bitset<kAnyRank> reduced = reduced_axes(axes, tracer.shape(0).rank());
+  Trace x = tracer.trace(0);
+  if (reduced[x.axis]) return std::nullopt;
+  for (int axis = x.axis - 1; axis >= 0 && !reduce.keep_axes(); --axis) x.axis -= reduced[axis] ? 1 : 0;
+  return x;
 }
 
 }  // namespace weightmap::executor

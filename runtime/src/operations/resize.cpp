@@ -67,12 +67,12 @@ struct Resampler {
   }
 };
 
-Value resize_axis(Planner& planner, const Value& x, int axis, const Resampler& resampler) {
+PlannedValue resize_axis(Planner& planner, const PlannedValue& x, int axis, const Resampler& resampler) {
   Shape shape = x.shape;
   shape[axis] = resampler.output;
-  const Value y = planner.temporary(shape);
+  const PlannedValue y = planner.temporary(shape);
   const Cost cost = 4 * elementwise_cost(shape.count());
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const Context& context) {
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     const Index inner = shape.stride(axis);
     const Index outer = shape.count(0, axis);
     context.split(resampler.output, cost, [&](Range cells) {
@@ -95,14 +95,17 @@ Value resize_axis(Planner& planner, const Value& x, int axis, const Resampler& r
 }  // namespace
 
 void plan(Planner& planner, const schema::Resize& resize) {
-  Value x = planner.floats(0);
+  PlannedValue x = planner.floats(0);
   planner.require_rank(x.shape, 3, 5, "the input");
-  const auto sizes = graph::span_of(resize.size());
+  const auto listed = graph::span_of(resize.size());
   const auto factors = graph::span_of(resize.factors());
   const int spatial_rank = x.shape.rank() - 2;
-  planner.require((sizes.empty() || factors.empty()) && std::ssize(sizes) + std::ssize(factors) == spatial_rank,
-                  "it needs a size or a factor for each of ", spatial_rank, " spatial axes");
-  if (sizes.empty() && resize.interpolation() == Interpolation::nearest &&
+  const bool planned = planner.has_input(1);
+  planner.require(
+      (listed.empty() || factors.empty()) && std::ssize(listed) + std::ssize(factors) == (planned ? 0 : spatial_rank),
+      "it needs a size or a factor for each of ", spatial_rank, " spatial axes");
+  const Shape sizes = planned ? Shape(planner.planned(1, spatial_rank)) : to_shape(listed);
+  if (sizes.rank() == 0 && resize.interpolation() == Interpolation::nearest &&
       resize.sampling() != Sampling::align_corners) {
     Shape repeats{1};
     for (const std::int32_t factor : factors) repeats.push_back(factor);
@@ -111,11 +114,15 @@ void plan(Planner& planner, const schema::Resize& resize) {
   }
   // The last spatial axis has the shortest runs, so it goes first, while an image to enlarge is still small.
   for (int axis = spatial_rank; axis >= 1; --axis) {
-    const Index length = sizes.empty() ? x.shape[axis] * factors[axis - 1] : sizes[axis - 1];
+    const Index length = sizes.rank() == 0 ? x.shape[axis] * factors[axis - 1] : sizes[axis - 1];
     if (length == x.shape[axis]) continue;
     x = resize_axis(planner, x, axis, {resize.interpolation(), resize.sampling(), x.shape[axis], length});
   }
   planner.set_output(x);
+}
+
+Followed follow(Tracer& tracer, const schema::Resize& /*resize*/) {
+  return tracer.first_input_if(tracer.trace(0).axis == 0);
 }
 
 }  // namespace weightmap::executor

@@ -13,11 +13,11 @@ Shape channels_of(const Planner& planner) {
 template <typename Kernel>
 void map_rows(Planner& planner, Buffer first_extra, Buffer second_extra, const Kernel& kernel) {
   const Index columns = channels_of(planner)[0];
-  const Value x = planner.floats(0);
-  const Value y = planner.output(x.shape);
+  const PlannedValue x = planner.floats(0);
+  const PlannedValue y = planner.output(x.shape);
   const Index rows = x.shape.count() / columns;
   const Cost cost = 3 * elementwise_cost(rows * (columns + 32));
-  planner.add_step({x.buffer, y.buffer, first_extra, second_extra}, y, {cost}, [=](const Context& context) {
+  planner.add_step({x.buffer, y.buffer, first_extra, second_extra}, y, {cost}, [=](const StepContext& context) {
     context.split(rows, cost, [&](Range range) {
       const Index offset = range.begin * columns;
       kernel(context, context.data(x.buffer) + offset, context.data(y.buffer) + offset, range.size(), columns);
@@ -27,7 +27,7 @@ void map_rows(Planner& planner, Buffer first_extra, Buffer second_extra, const K
 
 }  // namespace
 
-void run_epilogue(const Context& context, const kernels::Epilogue& epilogue, const float* input, float* output,
+void run_epilogue(const StepContext& context, const kernels::Epilogue& epilogue, const float* input, float* output,
                   const Shape& shape) {
   const Index columns = shape.back();
   context.split(shape.count() / columns, elementwise_cost(shape.count()), [&](Range rows) {
@@ -49,20 +49,25 @@ void plan(Planner& planner, const schema::ScaleShift& /*scale_shift*/) {
       return planner.fuse_into(0);
     }
   }
-  const Value x = planner.floats(0);
-  planner.set_output(x.shape, {.reads = {x.buffer},
-                               .work = {elementwise_cost(x.shape.count())},
-                               .fusion = {.scale = scale, .shift = shift},
-                               .run = [x](const Context& context, const kernels::Epilogue& epilogue, float* output) {
-                                 run_epilogue(context, epilogue, context.data(x.buffer), output, x.shape);
-                               }});
+  const PlannedValue x = planner.floats(0);
+  planner.set_output(x.shape,
+                     {.reads = {x.buffer},
+                      .work = {elementwise_cost(x.shape.count())},
+                      .fusion = {.scale = scale, .shift = shift},
+                      .run = [x](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
+                        run_epilogue(context, epilogue, context.data(x.buffer), output, x.shape);
+                      }});
+}
+
+Followed follow(Tracer& tracer, const schema::ScaleShift& /*scale_shift*/) {
+  return tracer.first_input_if(!tracer.is_followed(0, -1));
 }
 
 void plan(Planner& planner, const schema::LayerNorm& norm) {
   const Buffer scale = planner.optional_floats(1, channels_of(planner), "the scale");
   const Buffer shift = planner.optional_floats(2, channels_of(planner), "the shift");
   map_rows(planner, scale, shift,
-           [=, center = norm.center(), epsilon = norm.epsilon()](const Context& context, const float* input,
+           [=, center = norm.center(), epsilon = norm.epsilon()](const StepContext& context, const float* input,
                                                                  float* output, Index rows, Index columns) {
              context.kernels.standardize(center, epsilon, input, output, rows, columns);
              const auto apply = [&](schema::BinaryFunction function, Buffer operand) {
@@ -74,12 +79,20 @@ void plan(Planner& planner, const schema::LayerNorm& norm) {
            });
 }
 
+Followed follow(Tracer& tracer, const schema::LayerNorm& /*norm*/) {
+  return tracer.first_input_if(!tracer.is_followed(0, -1));
+}
+
 void plan(Planner& planner, const schema::Softmax& softmax) {
   map_rows(planner, {}, {},
-           [logarithm = softmax.logarithm()](const Context& context, const float* input, float* output, Index rows,
+           [logarithm = softmax.logarithm()](const StepContext& context, const float* input, float* output, Index rows,
                                              Index columns) {
              context.kernels.softmax(logarithm, input, output, rows, columns);
            });
+}
+
+Followed follow(Tracer& tracer, const schema::Softmax& /*softmax*/) {
+  return tracer.first_input_if(!tracer.is_followed(0, -1));
 }
 
 }  // namespace weightmap::executor

@@ -36,8 +36,8 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
 }  // namespace
 
 void plan(Planner& planner, const schema::ConvTranspose& conv) {
-  const Value x = planner.floats(0);
-  const Value kernel = planner.weights(1);
+  const PlannedValue x = planner.floats(0);
+  const PlannedValue kernel = planner.weights(1);
   const int rank = x.shape.rank();
   planner.require_rank(kernel.shape, rank, rank, "the kernel");
   WindowGeometry geometry = read_window(planner, *conv.window(), x.shape, kernel.shape);
@@ -51,11 +51,11 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
   const Index filters = kernel.shape[rank - 2];
   const Index taps = kernel.shape.count(0, rank - 2);
   const Shape shape = geometry.output_shape(planner, filters);
-  kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.dtype);
-  product.weights = {nullptr, kernel.dtype, 1, geometry.channels};
+  kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.encoding());
+  product.weights = {nullptr, kernel.encoding(), 1, geometry.channels};
   product.accumulate = true;
 
-  const auto run = [=](const Context& context, const kernels::Epilogue& epilogue, float* output) {
+  const auto run = [=](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
     const Cost pass = elementwise_cost(shape.count());
     context.split(shape.count(), pass, [&](Range range) { std::fill_n(output + range.begin, range.size(), 0.0F); });
     const kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output);
@@ -68,6 +68,10 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
                              .work = product_work(product, taps),
                              .fusion = {.bias = planner.optional_floats(2, {filters}, "the bias")},
                              .run = run});
+}
+
+Followed follow(Tracer& tracer, const schema::ConvTranspose& conv) {
+  return follow_window(tracer, *conv.window(), tracer.shape(1));
 }
 
 }  // namespace weightmap::executor

@@ -74,7 +74,7 @@ WindowGeometry slide_window(const Planner& planner, const schema::Window& window
 }
 
 bool take_over_padding(const Planner& planner, WindowGeometry& geometry) {
-  const Padding* padding = planner.padding(0);
+  const DeferredPad* padding = planner.padding(0);
   if (padding == nullptr || padding->fill != 0 || padding->source.dtype != DType::f32 ||
       padding->source.shape[0] != geometry.batch || padding->source.shape.back() != geometry.channels) {
     return false;
@@ -86,6 +86,17 @@ bool take_over_padding(const Planner& planner, WindowGeometry& geometry) {
     geometry.after[position] += padding->after[axis];
   }
   return true;
+}
+
+Followed follow_window(const Tracer& tracer, const schema::Window& window, const Shape& sizes) {
+  const int axis = tracer.trace(0).axis;
+  if (axis == 0) return tracer.first_input_if(true);
+  if (tracer.is_followed(0, -1)) return std::nullopt;
+  const auto is = [&](const flatbuffers::Vector<std::int32_t>* list, std::int32_t neutral) {
+    return graph::span_of(list).empty() || list->Get(axis - 1) == neutral;
+  };
+  return tracer.first_input_if(sizes[axis - 1] == 1 && is(window.strides(), 1) && is(window.before(), 0) &&
+                               is(window.after(), 0));
 }
 
 }  // namespace weightmap::executor

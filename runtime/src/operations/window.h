@@ -1,6 +1,7 @@
 // The geometry that convolutions and pooling share.
 #pragma once
 
+#include "runtime/src/operations/tracer.h"
 #include "runtime/src/planner/planner.h"
 
 namespace weightmap::executor {
@@ -30,8 +31,11 @@ WindowGeometry read_window(const Planner& planner, const schema::Window& window,
 /// Also works out the padding and the output lengths of a window that slides over the operation's first input.
 WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& sizes);
 
-/// If the operation's first input is held-back zero padding, adds that to the window's own. The window then slides
+/// If the operation's first input is deferred zero padding, adds that to the window's own. The window then slides
 /// over `Planner::padded_value`.
 bool take_over_padding(const Planner& planner, WindowGeometry& geometry);
+
+/// The rule of an operation with a window: it keeps the batch, and a spatial axis along which the window is one cell.
+Followed follow_window(const Tracer& tracer, const schema::Window& window, const Shape& sizes);
 
 }  // namespace weightmap::executor

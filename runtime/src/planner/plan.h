@@ -1,23 +1,23 @@
 // A graph made ready for inputs of given shapes: a list of steps, and a place for every value.
 #pragma once
 
-#include <weightmap/model.h>
-
 #include <vector>
 
 #include "runtime/src/planner/step.h"
 
-namespace weightmap::schema {
-struct Graph;
-}
-
 namespace weightmap::executor {
 
-struct Value {
+struct PlannedValue {
   Shape shape;
-  DType dtype = DType::f32;  ///< f32 or i32; f16 and bf16 for constants.
+  DType dtype = DType::f32;  ///< f32 or i32; for a constant, also that of another `kernels::Encoding`.
   Buffer buffer{};
   bool finite = false;  ///< Known to hold no infinity and no NaN.
+
+  [[nodiscard]] PlannedValue with_shape(const Shape& other) const { return {other, dtype, buffer, finite}; }
+  /// How kernels read it. They can move an int as the bits of a float.
+  [[nodiscard]] kernels::Encoding encoding() const {
+    return kernels::find_encoding(dtype).value_or(kernels::Encoding::f32);
+  }
 };
 
 struct Plan {
@@ -26,8 +26,8 @@ struct Plan {
     std::size_t offset;
   };
 
-  std::vector<Value> inputs;  ///< The caller points their buffers at its data.
-  std::vector<Value> outputs;
+  std::vector<PlannedValue> inputs;  ///< The caller points their buffers at its data.
+  std::vector<PlannedValue> outputs;
   std::vector<Step> steps;
   std::vector<void*> buffers;  ///< Constants are filled in; the others are set before a run.
   std::vector<Placement> placements;
@@ -35,9 +35,12 @@ struct Plan {
   std::vector<Shape> value_shapes;
   std::size_t state_count = 0;
   Cost cost = 0;
-};
 
-/// Checks every type and shape, and throws at the first misfit. Allocates nothing that grows with the shapes.
-Plan make_plan(const Model& model, const schema::Graph& graph, std::span<const Shape> input_shapes, bool streaming);
+  void*& address(Buffer buffer) { return buffers[static_cast<std::size_t>(buffer)]; }
+  /// Points the scratch buffers into a block of `scratch_bytes`.
+  void place_scratch(std::byte* block) {
+    for (const Placement& placement : placements) address(placement.buffer) = block + placement.offset;
+  }
+};
 
 }  // namespace weightmap::executor

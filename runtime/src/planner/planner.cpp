@@ -4,7 +4,6 @@
 
 #include "runtime/src/base/sizes.h"
 #include "runtime/src/container/container.h"
-#include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
 namespace {
@@ -18,7 +17,7 @@ constexpr std::size_t kUntouched = std::numeric_limits<std::size_t>::max();
 
 }  // namespace
 
-kernels::Epilogue Fusion::resolve(const Context& context) const {
+kernels::Epilogue Fusion::resolve(const StepContext& context) const {
   kernels::Epilogue epilogue{context.data(bias), context.data(scale), context.data(shift), context.data(residual)};
   if (activation && activation->function == schema::UnaryFunction::clip) {
     epilogue.lowest = activation->alpha;
@@ -29,21 +28,31 @@ kernels::Epilogue Fusion::resolve(const Context& context) const {
   return epilogue;
 }
 
-Planner::Planner(const Model& model, const schema::Graph& graph, bool streaming)
+Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming)
     : model_(model), graph_(graph), streaming_(streaming), slots_(graph.value_count()) {
   add_buffer(nullptr, 0);
   plan_.steps.reserve(graph.operations()->size());
-  for (const schema::Operation* operation : *graph.operations()) {
-    for (const std::int32_t input : *operation->inputs()) {
-      if (input >= 0) ++slots_[input].readers;
-    }
-  }
-  for (const schema::Port* port : *graph.outputs()) ++slots_[port->value()].readers;
+  count_readers();
 }
 
-Plan Planner::plan(std::span<const Shape> input_shapes) && {
+void Planner::count_readers() {
+  for (const schema::Port* port : *graph_.outputs()) ++slots_[port->value()].readers;
+  needs_data_.resize(graph_.operations()->size());
+  for (std::size_t position = needs_data_.size(); position-- > 0;) {
+    const schema::Operation& operation = *graph_.operations()->Get(position);
+    const auto inputs = graph::span_of(operation.inputs());
+    needs_data_[position] = operation.kind_type() == schema::Kind::WriteState ||
+                            std::any_of(operation.outputs()->begin(), operation.outputs()->end(),
+                                        [&](std::int32_t output) { return slots_[output].readers > 0; });
+    for (std::size_t i = 0; i < inputs.size() && needs_data_[position]; ++i) {
+      if (inputs[i] >= 0 && schema::input_use(operation, i) == schema::InputUse::data) ++slots_[inputs[i]].readers;
+    }
+  }
+}
+
+Plan Planner::plan(std::span<const Shape> input_shapes, void (*plan_operation)(Planner&)) && {
   for (const schema::Port* port : *graph_.inputs()) {
-    const DType dtype = graph::is_integer(graph::dtype_of(*port)) ? DType::i32 : DType::f32;
+    const DType dtype = dtype_traits(graph::dtype_of(*port)).is_integer() ? DType::i32 : DType::f32;
     plan_.inputs.push_back({input_shapes[plan_.inputs.size()], dtype, add_buffer(nullptr, 0)});
     slots_[port->value()].value = plan_.inputs.back();
     check_size(plan_.inputs.back().shape);
@@ -55,12 +64,8 @@ Plan Planner::plan(std::span<const Shape> input_shapes) && {
     plan_operation(*this);
   }
   in_operation_ = false;
-  for (const schema::Port* port : *graph_.outputs()) {
-    Slot& output = slots_[port->value()];
-    require(settle(output).dtype == DType::f32 || output.value.dtype == DType::i32, "an output is a 16-bit constant");
-    plan_.outputs.push_back(output.value);
-  }
-  for (const Value& output : plan_.outputs) touch(output.buffer);
+  for (const schema::Port* port : *graph_.outputs()) plan_.outputs.push_back(materialize(slots_[port->value()]));
+  for (const PlannedValue& output : plan_.outputs) touch(output.buffer);
   place_buffers();
   plan_.value_shapes.reserve(slots_.size());
   for (const Slot& value : slots_) plan_.value_shapes.push_back(value.value.shape);
@@ -69,17 +74,17 @@ Plan Planner::plan(std::span<const Shape> input_shapes) && {
 
 void Planner::bind_constants() {
   for (const schema::Constant* constant : *graph_.constants()) {
-    const Tensor tensor = container_of(model_).entry(constant->tensor());
+    const Tensor tensor = container_of(*model_).entry(constant->tensor());
     const DType dtype = tensor.dtype();
-    const bool usable = dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::i32;
+    const bool usable = dtype == DType::i32 || kernels::find_encoding(dtype);
     if (!usable || tensor.shape().size() > schema::kMaxGraphRank) {
-      fail(ErrorCode::unsupported, printable(model_.path()), ": cannot compute with tensor ", quote(tensor.name()),
+      fail(ErrorCode::unsupported, printable(model_->path()), ": cannot compute with tensor ", quote(tensor.name()),
            " of ", dtype, " and shape ", shape_text(tensor.shape()));
     }
     const Shape shape(tensor.shape());
     check_size(shape);
     slots_[constant->value()].value = {shape, dtype, add_buffer(tensor.bytes().data(), 0),
-                                       container_of(model_).index().entry(constant->tensor()).finite()};
+                                       container_of(*model_).index().entry(constant->tensor()).finite()};
   }
 }
 
@@ -111,56 +116,91 @@ void Planner::touch(Buffer buffer) {
 void Planner::check_size(const Shape& shape) const {
   const auto [shortest, longest] = std::minmax_element(shape.begin(), shape.end());
   if (shape.rank() == 0) return;
-  if (*shortest <= 0) refuse("a value would be empty");
+  if (*shortest <= 0) reject("a value would be empty");
   if (*longest > kMaxLength || byte_size(shape, 4).value_or(kMaxValueBytes) >= kMaxValueBytes) {
-    refuse(concat("a value of shape ", shape_text(shape), " is too large"));
+    reject(concat("a value of shape ", shape_text(shape), " is too large"));
   }
 }
 
-void Planner::settle_producer(Slot& held) {
-  const std::unique_ptr<Producer> producer = std::move(held.producer);
+void Planner::run_producer(Slot& deferred) {
+  const std::unique_ptr<Producer> producer = std::move(deferred.producer);
   if (!producer) return;
-  Value& value = held.padding ? held.padding->source : held.value;
+  PlannedValue& value = deferred.padding ? deferred.padding->source : deferred.value;
   value = temporary(value.shape);
   const Fusion& fusion = producer->fusion;
   const Buffer output = value.buffer;
-  producer->reads.insert(producer->reads.end(), {fusion.bias, fusion.scale, fusion.shift, fusion.residual, output});
+  for (const Buffer buffer : fusion.buffers()) producer->reads.push_back(buffer);
+  producer->reads.push_back(output);
   label_next_step(std::move(producer->label));
   add_step(producer->reads, value, producer->work,
-           [run = std::move(producer->run), fusion, output](const Context& context) {
+           [run = std::move(producer->run), fusion, output](const StepContext& context) {
              run(context, fusion.resolve(context), context.data(output));
            });
   plan_.steps.back().operation = producer->operation;
 }
 
-const Value& Planner::settle(Slot& held) {
-  settle_producer(held);
-  if (const std::unique_ptr<Padding> padding = std::move(held.padding)) held.value = pad(*this, *padding);
-  return held.value;
+const PlannedValue& Planner::materialize(Slot& deferred) {
+  if (!needs_data()) return deferred.value;
+  if (!deferred.planned.empty() && deferred.value.buffer == Buffer{})
+    deferred.value = lengths_as_data(deferred.planned);
+  run_producer(deferred);
+  if (const std::unique_ptr<DeferredPad> padding = std::move(deferred.padding))
+    deferred.value = padding->apply(*this, *padding);
+  return deferred.value;
 }
 
-Value Planner::widened(const Value& value) {
+PlannedValue Planner::widened(const PlannedValue& value) {
   if (value.dtype == DType::f32 || value.dtype == DType::i32) return value;
-  const Value wide = temporary(value.shape);
+  const PlannedValue wide = temporary(value.shape);
   label_next_step("Widen");
-  add_step({value.buffer, wide.buffer}, wide, {elementwise_cost(value.shape.count())}, [=](const Context& context) {
-    context.kernels.widen({context.data<void>(value.buffer), value.dtype}, context.data(wide.buffer),
+  add_step({value.buffer, wide.buffer}, wide, {elementwise_cost(value.shape.count())}, [=](const StepContext& context) {
+    context.kernels.widen({context.data<void>(value.buffer), value.encoding()}, context.data(wide.buffer),
                           value.shape.count());
   });
   return wide;
+}
+
+PlannedValue Planner::lengths_as_data(const std::vector<Index>& elements) {
+  for (const Index element : elements) {
+    require(std::in_range<std::int32_t>(element), "a length of ", element, " does not fit in 32 bits");
+  }
+  const PlannedValue y = temporary({std::ssize(elements)}, DType::i32);
+  label_next_step("Lengths");
+  add_step(
+      {y.buffer}, y, {},
+      [ints = std::vector<std::int32_t>(elements.begin(), elements.end()), output = y.buffer](
+          const StepContext& context) { std::copy(ints.begin(), ints.end(), context.data<std::int32_t>(output)); });
+  return y;
+}
+
+std::span<const Index> Planner::planned(std::size_t position, Index count) const {
+  const std::vector<Index>& elements = slot(position).planned;
+  require(!elements.empty(), "its input ", position, " must come from Lengths");
+  require(std::ssize(elements) == count, "it needs ", count, " lengths, but gets ", elements.size());
+  return elements;
+}
+
+std::optional<PlannedValue> Planner::view(const PlannedValue& value, Index offset, const Shape& shape) {
+  PlannedValue part = value.with_shape(shape);
+  if (offset == 0) return part;
+  // Only constants have their addresses by now.
+  const auto* constant = static_cast<const std::byte*>(plan_.address(value.buffer));
+  if (constant == nullptr) return std::nullopt;
+  part.buffer = add_buffer(constant + offset * dtype_size(value.dtype), 0);
+  return part;
 }
 
 bool Planner::has_input(std::size_t position) const {
   return position < input_count() && operation().inputs()->Get(position) >= 0;
 }
 
-Value Planner::stored(std::size_t position) { return settle(slot(position)); }
+PlannedValue Planner::stored(std::size_t position) { return materialize(slot(position)); }
 
-Value Planner::value(std::size_t position) { return widened(stored(position)); }
+PlannedValue Planner::value(std::size_t position) { return widened(stored(position)); }
 
-Value Planner::floats(std::size_t position) { return widened(weights(position)); }
+PlannedValue Planner::floats(std::size_t position) { return widened(weights(position)); }
 
-Value Planner::weights(std::size_t position) {
+PlannedValue Planner::weights(std::size_t position) {
   require(!is_int(position), "its input ", position, " must be float, but is int");
   return stored(position);
 }
@@ -173,17 +213,18 @@ Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std
 
 Producer* Planner::producer(std::size_t position) {
   const Slot& input = slot(position);
-  return input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
+  return needs_data() && input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
 }
 
-Value Planner::padded_value(std::size_t position) {
-  settle_producer(slot(position));
+PlannedValue Planner::padded_value(std::size_t position) {
+  run_producer(slot(position));
   return slot(position).padding->source;
 }
 
 std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
   Slot& input = slot(position);
-  return input.readers == 1 && input.producer && input.producer->run_rows ? std::move(input.producer) : nullptr;
+  const bool available = needs_data() && input.readers == 1 && input.producer && input.producer->run_rows;
+  return available ? std::move(input.producer) : nullptr;
 }
 
 void Planner::fuse_into(std::size_t position) {
@@ -193,14 +234,14 @@ void Planner::fuse_into(std::size_t position) {
   output_slot().producer = std::move(input.producer);
 }
 
-Value Planner::temporary(const Shape& shape, DType dtype) {
+PlannedValue Planner::temporary(const Shape& shape, DType dtype) {
   check_size(shape);
   return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype))};
 }
 
-Value Planner::output(const Shape& shape, DType dtype) { return output_slot().value = temporary(shape, dtype); }
+PlannedValue Planner::output(const Shape& shape, DType dtype) { return output_slot().value = temporary(shape, dtype); }
 
-void Planner::set_output(const Value& value, std::size_t position) {
+void Planner::set_output(const PlannedValue& value, std::size_t position) {
   check_size(value.shape);
   if (position < operation().outputs()->size()) slots_[operation().outputs()->Get(position)].value = value;
 }
@@ -212,7 +253,7 @@ void Planner::set_output(const Shape& shape, Producer producer) {
   output_slot().producer = std::make_unique<Producer>(std::move(producer));
 }
 
-void Planner::set_output(const Shape& shape, Padding padding) {
+void Planner::set_output(const Shape& shape, DeferredPad padding) {
   if (producer(0) != nullptr) {
     padding.source = slot(0).value;
     output_slot().producer = std::move(slot(0).producer);
@@ -220,14 +261,20 @@ void Planner::set_output(const Shape& shape, Padding padding) {
     padding.source = value(0);
   }
   set_output({shape, padding.source.dtype});
-  output_slot().padding = std::make_unique<Padding>(padding);
+  output_slot().padding = std::make_unique<DeferredPad>(padding);
 }
 
-void Planner::add_step(std::span<const Buffer> buffers, const Value& result, Work work,
-                       std::function<void(const Context&)> run) {
+void Planner::set_planned_output(std::vector<Index> elements) {
+  set_output({{std::ssize(elements)}, DType::i32});
+  output_slot().planned = std::move(elements);
+}
+
+void Planner::add_step(std::span<const Buffer> buffers, const PlannedValue& result, Work work,
+                       std::function<void(const StepContext&)> run) {
+  std::string label = next_label_.empty() ? graph::kind_name(operation()) : std::exchange(next_label_, {});
+  if (!needs_data()) return;
   for (const Buffer buffer : buffers) touch(buffer);
   plan_.cost += work.cost;
-  std::string label = next_label_.empty() ? graph::kind_name(operation()) : std::exchange(next_label_, {});
   plan_.steps.push_back({std::move(run), current_, std::move(label), result.shape, work.multiply_adds});
 }
 
@@ -244,29 +291,25 @@ Index Planner::times(Index a, Index b) const {
 
 void Planner::require_shape(const Shape& found, const Shape& expected, std::string_view what) const {
   if (found != expected)
-    refuse(concat(what, " must have shape ", shape_text(expected), ", but has ", shape_text(found)));
+    reject(concat(what, " must have shape ", shape_text(expected), ", but has ", shape_text(found)));
 }
 
 void Planner::require_rank(const Shape& found, int lowest, int highest, std::string_view what) const {
   if (found.rank() >= lowest && found.rank() <= highest) return;
-  refuse(concat(what, " must have ", lowest, lowest == highest ? "" : concat(" to ", highest), " axes, but has shape ",
+  reject(concat(what, " must have ", lowest, lowest == highest ? "" : concat(" to ", highest), " axes, but has shape ",
                 shape_text(found)));
 }
 
-void Planner::refuse(const std::string& problem) const {
-  std::string message = concat(printable(model_.path()), ": cannot run with");
+void Planner::reject(const std::string& problem) const {
+  std::string message = model_ != nullptr ? concat(printable(model_->path()), ": cannot run") : "cannot run";
   for (std::size_t i = 0; i < std::min<std::size_t>(plan_.inputs.size(), 8); ++i) {
-    message += concat(i == 0 ? " input " : ", ", quote(graph::text_of(graph_.inputs()->Get(i)->name())), " of shape ",
-                      shape_text(plan_.inputs[i].shape));
+    message += concat(i == 0 ? " with input " : ", ", quote(graph::text_of(graph_.inputs()->Get(i)->name())),
+                      " of shape ", shape_text(plan_.inputs[i].shape));
   }
   if (in_operation_) {
     message += concat(": layer ", quote(graph::text_of(operation().name())), " (", graph::kind_name(operation()), ")");
   }
   fail(ErrorCode::invalid_argument, message, ": ", problem);
-}
-
-Plan make_plan(const Model& model, const schema::Graph& graph, std::span<const Shape> input_shapes, bool streaming) {
-  return Planner(model, graph, streaming).plan(input_shapes);
 }
 
 }  // namespace weightmap::executor

@@ -1,6 +1,7 @@
 // What an operation uses to check its inputs and to add its steps to a plan.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -19,91 +20,112 @@ struct Fusion {
   Buffer residual{};
   std::optional<kernels::Activation> activation;
 
-  [[nodiscard]] kernels::Epilogue resolve(const Context& context) const;
+  [[nodiscard]] std::array<Buffer, 4> buffers() const { return {bias, scale, shift, residual}; }
+  [[nodiscard]] kernels::Epilogue resolve(const StepContext& context) const;
 };
+
+class Planner;
 
 struct Work {
   Cost cost = 0;
   double multiply_adds = 0;
 };
 
-/// An operation that is held back until its result is needed, so that those after it can join its epilogue.
+/// An operation that is deferred until its result is needed, so that those after it can join its epilogue.
 struct Producer {
   std::vector<Buffer> reads;
   Work work;
   Fusion fusion;
-  std::function<void(const Context&, const kernels::Epilogue&, float* output)> run;
+  std::function<void(const StepContext&, const kernels::Epilogue&, float* output)> run;
   /// Optional: computes some rows on this thread. `output` is where row 0 would be.
-  std::function<void(const Context&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
+  std::function<void(const StepContext&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
   std::string label;
   std::uint32_t operation = 0;
 };
 
-/// Constant padding that is held back, since a convolution can take it over.
-struct Padding {
-  Value source;  ///< Without a buffer while it is held back too.
+/// Constant padding that is deferred, since a convolution can take it over.
+struct DeferredPad {
+  PlannedValue source;  ///< It has no buffer yet if it is a `Producer`'s result.
   Shape before;
   Shape after;
   float fill = 0;
+  /// Adds the step that pads, for a reader that cannot take it over.
+  PlannedValue (*apply)(Planner&, const DeferredPad&) = nullptr;
 };
 
 class Planner {
  public:
-  Planner(const Model& model, const schema::Graph& graph, bool streaming);
-  Plan plan(std::span<const Shape> input_shapes) &&;
+  /// `model` may be null if the graph has no constants.
+  Planner(const Model* model, const schema::Graph& graph, bool streaming);
+  /// Calls `plan_operation` for each operation in turn.
+  Plan plan(std::span<const Shape> input_shapes, void (*plan_operation)(Planner&)) &&;
 
   // The rest concerns the operation that is being planned. `position` counts its inputs.
 
   [[nodiscard]] const schema::Operation& operation() const { return *graph_.operations()->Get(current_); }
   [[nodiscard]] std::size_t input_count() const { return operation().inputs()->size(); }
+  [[nodiscard]] std::size_t output_count() const { return operation().outputs()->size(); }
   [[nodiscard]] bool has_input(std::size_t position) const;
   [[nodiscard]] const Shape& shape(std::size_t position) const { return slot(position).value.shape; }
   [[nodiscard]] bool is_int(std::size_t position) const { return slot(position).value.dtype == DType::i32; }
 
   /// As it is stored, so perhaps in 16 bits.
-  Value stored(std::size_t position);
+  PlannedValue stored(std::size_t position);
   /// f32 or i32.
-  Value value(std::size_t position);
-  Value floats(std::size_t position);
+  PlannedValue value(std::size_t position);
+  PlannedValue floats(std::size_t position);
   /// Any float type.
-  Value weights(std::size_t position);
+  PlannedValue weights(std::size_t position);
   /// The buffer of an optional float input, which must have the given shape.
   Buffer optional_floats(std::size_t position, const Shape& expected, std::string_view what);
+  /// The elements of a planned input, which must have `count` of them.
+  [[nodiscard]] std::span<const Index> planned(std::size_t position, Index count) const;
 
-  /// The held-back operation behind an input, if no one else needs its result.
+  /// A value in f32 or i32, which takes a step if it is stored otherwise.
+  PlannedValue widened(const PlannedValue& value);
+  /// The elements of a value from `offset` on, if they can be read where they lie.
+  std::optional<PlannedValue> view(const PlannedValue& value, Index offset, const Shape& shape);
+
+  /// The deferred operation behind an input, if no one else needs its result.
   Producer* producer(std::size_t position);
   /// Makes this operation's output the result of that producer, whose epilogue the caller has extended.
   void fuse_into(std::size_t position);
-  /// The held-back padding behind an input, if any.
-  [[nodiscard]] const Padding* padding(std::size_t position) const { return slot(position).padding.get(); }
+  /// The deferred padding behind an input, if any.
+  [[nodiscard]] const DeferredPad* padding(std::size_t position) const {
+    return needs_data() ? slot(position).padding.get() : nullptr;
+  }
   /// The value inside that padding.
-  Value padded_value(std::size_t position);
-  /// Hands over the held-back operation behind an input or inside its padding, if it has `run_rows` and no one
+  PlannedValue padded_value(std::size_t position);
+  /// Hands over the deferred operation behind an input or inside its padding, if it has `run_rows` and no one
   /// else needs its result.
   std::unique_ptr<Producer> take_row_producer(std::size_t position);
 
   /// Scratch memory for a value.
-  Value temporary(const Shape& shape, DType dtype = DType::f32);
+  PlannedValue temporary(const Shape& shape, DType dtype = DType::f32);
   /// The same, as this operation's first output.
-  Value output(const Shape& shape, DType dtype = DType::f32);
+  PlannedValue output(const Shape& shape, DType dtype = DType::f32);
   /// Does nothing for an output that the graph leaves out.
-  void set_output(const Value& value, std::size_t position = 0);
+  void set_output(const PlannedValue& value, std::size_t position = 0);
   void set_output(const Shape& shape, Producer producer);
   /// `padding.source` is taken from the first input.
-  void set_output(const Shape& shape, Padding padding);
+  void set_output(const Shape& shape, DeferredPad padding);
+  /// An int vector that later operations can read while they are planned. It takes a step only if one reads it as data.
+  void set_planned_output(std::vector<Index> elements);
 
   /// `buffers` must list all that the step reads or writes; `result` is what a profile shows.
-  void add_step(std::span<const Buffer> buffers, const Value& result, Work work,
-                std::function<void(const Context&)> run);
-  void add_step(std::initializer_list<Buffer> buffers, const Value& result, Work work,
-                std::function<void(const Context&)> run) {
+  void add_step(std::span<const Buffer> buffers, const PlannedValue& result, Work work,
+                std::function<void(const StepContext&)> run);
+  void add_step(std::initializer_list<Buffer> buffers, const PlannedValue& result, Work work,
+                std::function<void(const StepContext&)> run) {
     add_step(std::span(buffers.begin(), buffers.size()), result, work, std::move(run));
   }
   /// Names the next step in a profile, in place of the operation's kind.
   void label_next_step(std::string label) { next_label_ = std::move(label); }
 
-  /// A position in `Context::states`.
+  /// A position in `StepContext::states`.
   std::size_t add_state() { return plan_.state_count++; }
+  /// That position and the first value of each slot of `ReadState`.
+  std::map<std::int32_t, std::pair<std::size_t, PlannedValue>>& state_slots() { return state_slots_; }
   [[nodiscard]] bool streaming() const { return streaming_; }
 
   /// Turns a possibly negative axis into a position.
@@ -117,34 +139,40 @@ class Planner {
 
   template <typename... Parts>
   void require(bool condition, const Parts&... parts) const {
-    if (!condition) refuse(concat(parts...));
+    if (!condition) reject(concat(parts...));
   }
-  [[noreturn]] void refuse(const std::string& problem) const;
+  [[noreturn]] void reject(const std::string& problem) const;
 
  private:
   struct Slot {
-    Value value;
-    std::uint32_t readers = 0;
+    PlannedValue value;
+    std::uint32_t readers = 0;           ///< Of its data.
     std::unique_ptr<Producer> producer;  ///< Of the padding's source, if there is padding.
-    std::unique_ptr<Padding> padding;
+    std::unique_ptr<DeferredPad> padding;
+    std::vector<Index> planned;  ///< Its elements, if it comes from `Lengths`.
   };
 
   Slot& slot(std::size_t position) { return slots_[operation().inputs()->Get(position)]; }
   [[nodiscard]] const Slot& slot(std::size_t position) const { return slots_[operation().inputs()->Get(position)]; }
   Slot& output_slot() { return slots_[operation().outputs()->Get(0)]; }
+  /// False if only the shapes of this operation's outputs matter. It is then checked, but adds no step.
+  [[nodiscard]] bool needs_data() const { return !in_operation_ || needs_data_[current_]; }
+  void count_readers();
   Buffer add_buffer(const void* address, std::size_t scratch_bytes);
   void bind_constants();
-  void settle_producer(Slot& slot);
-  const Value& settle(Slot& slot);
-  Value widened(const Value& value);
+  void run_producer(Slot& slot);
+  const PlannedValue& materialize(Slot& slot);
+  PlannedValue lengths_as_data(const std::vector<Index>& elements);
   void touch(Buffer buffer);
   void place_buffers();
 
-  const Model& model_;
+  const Model* model_;
   const schema::Graph& graph_;
   bool streaming_;
   Plan plan_;
   std::vector<Slot> slots_;
+  std::vector<bool> needs_data_;  // By operation.
+  std::map<std::int32_t, std::pair<std::size_t, PlannedValue>> state_slots_;
   std::vector<Lifetime> lifetimes_;  // By buffer; no bytes unless it is scratch.
   std::size_t total_bytes_ = 0;
   std::uint32_t current_ = 0;

@@ -4,10 +4,10 @@
 
 namespace weightmap::executor {
 
-kernels::Product plain_product(Index rows, Index depth, Index columns, DType weights_dtype) {
+kernels::Product plain_product(Index rows, Index depth, Index columns, kernels::Encoding encoding) {
   return {.input_rows = kernels::Grid::line(rows, depth),
           .run_length = depth,
-          .weights = {nullptr, weights_dtype, columns},
+          .weights = {nullptr, encoding, columns},
           .columns = columns,
           .output_rows = kernels::Grid::line(rows, columns)};
 }
@@ -20,7 +20,7 @@ Work product_work(const kernels::Product& product, Index repeats) {
   return {(rows + 4) * depth * lanes / 80, rows * depth * static_cast<double>(product.columns)};
 }
 
-void run_product_here(const Context& context, const kernels::Product& product) {
+void run_product_here(const StepContext& context, const kernels::Product& product) {
   context.kernels.product(product, {0, product.output_rows.size()}, {0, product.columns}, thread_workspace());
 }
 
@@ -43,20 +43,20 @@ ProductSplit::ProductSplit(const kernels::Product& product, Index threads, Cost 
     column_parts_ = std::min(grains, threads / row_parts_);
   }
   if (column_parts_ == 1 && threads > 1) {
-    const Index finest = Context::parts_per_thread(cost / static_cast<Cost>(threads));
+    const Index finest = StepContext::parts_per_thread(cost / static_cast<Cost>(threads));
     row_parts_ *= std::clamp<Index>(rows_ / row_parts_ / kRowsWorthPacking, 1, finest);
   }
   grain_ = grains % column_parts_ == 0 ? kernels::kColumnGrain : 16;
 }
 
-Range ProductSplit::rows(Index task) const { return Context::part_of(rows_, row_parts_, task / column_parts_); }
+Range ProductSplit::rows(Index task) const { return StepContext::part_of(rows_, row_parts_, task / column_parts_); }
 
 Range ProductSplit::columns(Index task) const {
-  const Range part = Context::part_of(divide_up(columns_, grain_), column_parts_, task % column_parts_);
+  const Range part = StepContext::part_of(divide_up(columns_, grain_), column_parts_, task % column_parts_);
   return {part.begin * grain_, std::min(part.end * grain_, columns_)};
 }
 
-void run_product(const Context& context, const kernels::Product& product) {
+void run_product(const StepContext& context, const kernels::Product& product) {
   split_product(context, product, product_work(product).cost, [&](Range rows, Range columns) {
     context.kernels.product(product, rows, columns, thread_workspace());
   });

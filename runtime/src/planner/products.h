@@ -6,7 +6,7 @@
 namespace weightmap::executor {
 
 /// A product of contiguous matrices, without its addresses.
-kernels::Product plain_product(Index rows, Index depth, Index columns, DType weights_dtype);
+kernels::Product plain_product(Index rows, Index depth, Index columns, kernels::Encoding encoding);
 
 /// `product` with its addresses filled in.
 inline kernels::Product located(kernels::Product product, const float* input, const void* weights, float* output,
@@ -39,21 +39,22 @@ class ProductSplit {
 
 /// Calls `body(rows, columns)` for rectangles that cover the output. The body must not throw.
 template <typename Body>
-void split_product(const Context& context, const kernels::Product& product, Cost cost, const Body& body) {
+void split_product(const StepContext& context, const kernels::Product& product, Cost cost, const Body& body) {
   const Index threads = context.threads_for(cost);
   if (threads == 1) return body(Range{0, product.input_rows.size()}, Range{0, product.columns});
   const ProductSplit split(product, threads, cost);
   context.run(threads, split.tasks(), [&](Index task) { body(split.rows(task), split.columns(task)); });
 }
 
-void run_product(const Context& context, const kernels::Product& product);
+void run_product(const StepContext& context, const kernels::Product& product);
 
 /// Runs a whole product on this thread.
-void run_product_here(const Context& context, const kernels::Product& product);
+void run_product_here(const StepContext& context, const kernels::Product& product);
 
 /// Runs `count` independent products like `sample`, which `product_at(position)` gives.
 template <typename ProductAt>
-void run_products(const Context& context, const kernels::Product& sample, Index count, const ProductAt& product_at) {
+void run_products(const StepContext& context, const kernels::Product& sample, Index count,
+                  const ProductAt& product_at) {
   if (count < 2 * static_cast<Index>(context.threads)) {
     for (Index i = 0; i < count; ++i) run_product(context, product_at(i));
     return;

@@ -56,4 +56,11 @@ class SmallList {
 /// The lengths of a value's axes, all positive.
 using Shape = SmallList<schema::kMaxGraphRank>;
 
+/// One of the graph's lists, which the caller has checked to have at most an entry per axis.
+inline Shape to_shape(std::span<const std::int32_t> list) {
+  Shape shape;
+  for (const std::int32_t number : list) shape.push_back(number);
+  return shape;
+}
+
 }  // namespace weightmap::executor

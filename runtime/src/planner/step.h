@@ -13,10 +13,18 @@ namespace weightmap::executor {
 /// Names a piece of memory in a plan. `Buffer{}` is none, and gives a null pointer.
 enum class Buffer : std::uint32_t {};
 
-/// What one recurrent operation carries from run to run. `next` takes over only when the whole run succeeds.
+/// What an RNN, or a slot of `ReadState`, carries from run to run. An int lies here as the bits of a float.
 struct CarriedState {
-  std::vector<float> current;
+  std::vector<float> current;  ///< Empty until a run has written it.
   std::vector<float> next;
+  Shape current_shape;  ///< Of a slot.
+  Shape next_shape;
+
+  /// Called only when a whole run has succeeded.
+  void commit() {
+    current.swap(next);
+    current_shape = next_shape;
+  }
 };
 
 /// Roughly nanoseconds on one core. It decides only how work is spread over threads.
@@ -24,7 +32,7 @@ using Cost = double;
 
 inline Cost elementwise_cost(Index count) { return static_cast<Cost>(count) / 6; }
 
-struct Context {
+struct StepContext {
   const kernels::Kernels& kernels;
   unsigned threads;
   std::span<void* const> buffers;
@@ -67,7 +75,7 @@ struct Context {
 };
 
 struct Step {
-  std::function<void(const Context&)> run;
+  std::function<void(const StepContext&)> run;
   std::uint32_t operation = 0;  ///< Its position in the graph.
   std::string label;
   Shape output_shape;

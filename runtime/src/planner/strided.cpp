@@ -36,7 +36,7 @@ void copy_runs(const std::byte* from, std::byte* to, CopyAxis runs, CopyAxis run
 
 }  // namespace
 
-void StridedCopy::run(const Context& context, const void* source, void* target) const {
+void StridedCopy::run(const StepContext& context, const void* source, void* target) const {
   const std::byte* from = static_cast<const std::byte*>(source) + source_offset * kElement;
   std::byte* to = static_cast<std::byte*>(target) + target_offset * kElement;
   StridedLoop<2> outer = loop;

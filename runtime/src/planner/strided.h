@@ -79,7 +79,7 @@ struct StridedCopy {
   Index source_offset = 0;
   Index target_offset = 0;
 
-  void run(const Context& context, const void* source, void* target) const;
+  void run(const StepContext& context, const void* source, void* target) const;
 };
 
 }  // namespace weightmap::executor

@@ -35,9 +35,14 @@ void with_type(DType dtype, const Body& body) {
       return body(std::uint32_t{});
     case DType::u64:
       return body(std::uint64_t{});
-    default:
+    case DType::u8:
+    case DType::boolean:
       return body(std::uint8_t{});
+    case DType::c64:
+    case DType::c128:
+      break;
   }
+  fail(ErrorCode::invalid_argument, dtype, " is not a real dtype");
 }
 
 template <typename T>
@@ -48,6 +53,9 @@ double number(T element) {
     return static_cast<double>(element);
   }
 }
+
+template <typename T>
+constexpr bool kIsValueType = dtype_of<T>() == DType::i32 || kernels::find_encoding(dtype_of<T>()).has_value();
 
 // The whole numbers that both an integer port and an int value can hold.
 struct IntegerRange {
@@ -79,22 +87,23 @@ void check_input(const schema::Port& port, const ArrayView& array, bool any_leng
   Shape expected(graph::span_of(port.shape()));
   if (any_length) expected[1] = -1;
   const std::span<const Index> found = array.shape();
-  const auto refuse = [&](const auto&... parts) {
+  const auto fail_expecting = [&](const auto&... parts) {
     fail(ErrorCode::invalid_argument, "input ", quote(graph::text_of(port.name())), ": expected ", parts...);
   };
   if (!std::equal(expected.begin(), expected.end(), found.begin(), found.end(),
                   [](Index wanted, Index length) { return wanted < 0 || wanted == length; })) {
-    refuse("shape ", shape_text(expected), ", found ", shape_text(found));
+    fail_expecting("shape ", shape_text(expected), ", found ", shape_text(found));
   }
   if (!found.empty() && std::find(found.begin() + 1, found.end(), 0) != found.end()) {
-    refuse("at least one value, found shape ", shape_text(found));
+    fail_expecting("at least one value, found shape ", shape_text(found));
   }
-  if (array.dtype() > DType::boolean) refuse(graph::dtype_of(port), " or another real dtype, found ", array.dtype());
+  if (!dtype_traits(array.dtype()).is_real())
+    fail_expecting(graph::dtype_of(port), " or another real dtype, found ", array.dtype());
 }
 
 bool usable_in_place(const schema::Port& port, const ArrayView& array) {
   const DType dtype = graph::dtype_of(port);
-  if (array.dtype() == DType::f32) return graph::is_real_float(dtype);
+  if (array.dtype() == DType::f32) return dtype_traits(dtype).is_float();
   return array.dtype() == DType::i32 && (dtype == DType::i32 || dtype == DType::i64);
 }
 
@@ -103,7 +112,7 @@ void convert_input(const schema::Port& port, const ArrayView& array, Range eleme
   with_type(array.dtype(), [&]<typename T>(T) {
     const T* first = reinterpret_cast<const T*>(array.bytes().data()) + elements.begin;
     const T* last = first + elements.size();
-    if (graph::is_integer(dtype)) {
+    if (dtype_traits(dtype).is_integer()) {
       const IntegerRange range(dtype);
       std::transform(first, last, static_cast<std::int32_t*>(target),
                      [&](T element) { return range.exactly(number(element), "input", port); });
@@ -117,7 +126,7 @@ void convert_input(const schema::Port& port, const ArrayView& array, Range eleme
   });
 }
 
-void convert_output(const schema::Port& port, const Value& value, const void* source, std::byte* target) {
+void convert_output(const schema::Port& port, const PlannedValue& value, const void* source, std::byte* target) {
   const DType dtype = graph::dtype_of(port);
   const Index count = value.shape.count();
   if (dtype == value.dtype) {
@@ -125,16 +134,18 @@ void convert_output(const schema::Port& port, const Value& value, const void* so
     return;
   }
   const IntegerRange range(dtype);
-  with_type(dtype, [&]<typename T>(T) {
-    for (Index i = 0; i < count; ++i) {
-      const double found = value.dtype == DType::i32 ? number(static_cast<const std::int32_t*>(source)[i])
-                                                     : number(static_cast<const float*>(source)[i]);
-      if constexpr (std::is_integral_v<T>) {
-        reinterpret_cast<T*>(target)[i] = dtype == DType::boolean ? found != 0 : range.exactly(found, "output", port);
-      } else if constexpr (std::is_same_v<T, float>) {
-        reinterpret_cast<T*>(target)[i] = static_cast<float>(found);
+  // A constant that is an output may be stored in 16 bits.
+  with_type(value.dtype, [&]<typename From>(From) {
+    with_type(dtype, [&]<typename To>(To) {
+      if constexpr (kIsValueType<From> && (std::is_integral_v<To> || std::is_same_v<To, float>)) {
+        const auto* first = static_cast<const From*>(source);
+        std::transform(first, first + count, reinterpret_cast<To*>(target), [&](From element) {
+          const double found = number(element);
+          if constexpr (std::is_same_v<To, float>) return static_cast<float>(found);
+          return static_cast<To>(dtype == DType::boolean ? found != 0 : range.exactly(found, "output", port));
+        });
       }
-    }
+    });
   });
 }
 

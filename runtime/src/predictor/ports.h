@@ -18,6 +18,6 @@ bool usable_in_place(const schema::Port& port, const ArrayView& array);
 void convert_input(const schema::Port& port, const ArrayView& array, Range elements, void* target);
 
 /// Converts a value to the port's dtype.
-void convert_output(const schema::Port& port, const Value& value, const void* source, std::byte* target);
+void convert_output(const schema::Port& port, const PlannedValue& value, const void* source, std::byte* target);
 
 }  // namespace weightmap::executor

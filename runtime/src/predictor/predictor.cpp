@@ -17,9 +17,9 @@ namespace {
 
 using executor::Cost;
 using executor::Plan;
+using executor::PlannedValue;
 using executor::Schedule;
 using executor::Shape;
-using executor::Value;
 
 // Below this, a run is over before a sleeping worker would be awake.
 constexpr Cost kWorthThreads = 60'000;
@@ -32,7 +32,7 @@ std::size_t bytes_for(const Shape& shape, DType dtype) {
 }
 
 // The memory behind one `Outputs`.
-struct Results {
+struct OutputMemory {
   sys::ScratchMemory memory;
   std::vector<ArrayView> arrays;
 };
@@ -60,7 +60,7 @@ class Predictor::Impl {
     streaming_checked_ = true;
   }
 
-  std::shared_ptr<Results> run(std::span<const ArrayView> inputs) {
+  std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs) {
     Schedule& schedule = schedule_for(inputs);
     const std::size_t converted = converted_bytes(schedule.piece, inputs);
     const std::size_t scratch =
@@ -71,7 +71,7 @@ class Predictor::Impl {
     }
     scratch_.reserve(converted + scratch);
     executor::thread_workspace();
-    std::shared_ptr<Results> results = results_for(schedule);
+    std::shared_ptr<OutputMemory> results = results_for(schedule);
     states_.resize(schedule.piece.state_count);
     if (options_.profile) start_profile(schedule.piece);
 
@@ -89,7 +89,7 @@ class Predictor::Impl {
         collect(plan, *results, schedule.piece, piece);
       });
     }
-    for (executor::CarriedState& state : states_) state.current.swap(state.next);
+    for (executor::CarriedState& state : states_) state.commit();
     return results;
   }
 
@@ -151,13 +151,13 @@ class Predictor::Impl {
   }
 
   // Two sets take turns, since `outputs = predictor.run(...)` still holds the last one during the run.
-  std::shared_ptr<Results> results_for(const Schedule& schedule) {
+  std::shared_ptr<OutputMemory> results_for(const Schedule& schedule) {
     std::swap(results_[0], results_[1]);
     if (results_[1].use_count() == 1) std::swap(results_[0], results_[1]);
-    if (results_[0].use_count() != 1) results_[0] = std::make_shared<Results>();
+    if (results_[0].use_count() != 1) results_[0] = std::make_shared<OutputMemory>();
     // Dropping a copy synchronises with the thread that dropped the last one; reading the count does not.
-    std::shared_ptr<Results>(results_[0]).reset();
-    Results& results = *results_[0];
+    std::shared_ptr<OutputMemory>(results_[0]).reset();
+    OutputMemory& results = *results_[0];
 
     std::size_t total = 0;
     for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
@@ -185,7 +185,7 @@ class Predictor::Impl {
     };
     std::byte* next = scratch_.data();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Value& input = plan.inputs[i];
+      const PlannedValue& input = plan.inputs[i];
       const executor::Index first = piece * full.inputs[i].shape.count();
       if (executor::usable_in_place(input_port(i), inputs[i])) {
         address(input.buffer) = const_cast<std::byte*>(inputs[i].bytes().data()) + first * sizeof(float);
@@ -200,7 +200,7 @@ class Predictor::Impl {
 
   void execute(const Plan& plan, unsigned threads) {
     using Clock = std::chrono::steady_clock;
-    const executor::Context context{*kernels::supported_kernels().front(), threads, plan.buffers, states_};
+    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_};
     const sys::FlushSubnormals flush;
     for (std::size_t i = 0; i < plan.steps.size(); ++i) {
       const executor::Step& step = plan.steps[i];
@@ -214,7 +214,7 @@ class Predictor::Impl {
     }
   }
 
-  void collect(const Plan& plan, const Results& results, const Plan& full, executor::Index piece) const {
+  void collect(const Plan& plan, const OutputMemory& results, const Plan& full, executor::Index piece) const {
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const ArrayView& array = results.arrays[i];
       const std::size_t offset = piece * full.outputs[i].shape.count() * dtype_size(array.dtype());
@@ -255,7 +255,7 @@ class Predictor::Impl {
   bool streaming_checked_ = false;
   std::list<Schedule> schedules_;  // Most recently used first.
   sys::ScratchMemory scratch_;
-  std::array<std::shared_ptr<Results>, 2> results_;
+  std::array<std::shared_ptr<OutputMemory>, 2> results_;
   std::vector<executor::CarriedState> states_;
   std::vector<OperationTime> profile_;
 };
@@ -268,7 +268,7 @@ Predictor::~Predictor() = default;
 
 Outputs Predictor::run(std::span<const ArrayView> inputs) {
   try {
-    std::shared_ptr<Results> results = impl_->run(inputs);
+    std::shared_ptr<OutputMemory> results = impl_->run(inputs);
     const std::span<const ArrayView> arrays = results->arrays;
     return {std::move(results), arrays};
   } catch (const std::bad_alloc&) {

@@ -4,6 +4,7 @@
 #include "runtime/src/base/sizes.h"
 #include "runtime/src/graph/graph.h"
 #include "runtime/src/operations/independence.h"
+#include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
 namespace {
@@ -20,15 +21,16 @@ Index examples_at_a_time(const Model& model, const schema::Graph& graph, const P
   });
   const std::size_t budget = std::clamp(model.bytes().size() / 4, (recurrent ? 32 : 1) * kMiB, 64 * kMiB);
   std::size_t bytes = whole.scratch_bytes;
-  for (const Value& input : whole.inputs) bytes += input.shape.count() * sizeof(float);
+  for (const PlannedValue& input : whole.inputs) bytes += input.shape.count() * sizeof(float);
   const std::size_t most =
       std::max<std::size_t>(std::min(budget, options.max_scratch_bytes / 2) / divide_up(bytes, batch), 1);
   return static_cast<Index>(divide_up(batch, divide_up(batch, most)));
 }
 
 bool has_common_batch(const std::vector<Shape>& shapes) {
-  return std::all_of(shapes.begin(), shapes.end(),
-                     [&](const Shape& shape) { return shape.rank() > 0 && shape[0] > 1 && shape[0] == shapes[0][0]; });
+  return !shapes.empty() && std::all_of(shapes.begin(), shapes.end(), [&](const Shape& shape) {
+    return shape.rank() > 0 && shape[0] > 1 && shape[0] == shapes[0][0];
+  });
 }
 
 bool has_no_examples(const std::vector<Shape>& shapes) {
@@ -40,12 +42,12 @@ bool has_no_examples(const std::vector<Shape>& shapes) {
 Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> shapes, bool streaming) {
   Schedule schedule{.input_shapes = shapes, .pieces = 0};
   for (Shape& shape : shapes) shape[0] = 2;
-  schedule.piece = make_plan(model, graph, shapes, streaming);
+  schedule.piece = make_plan(&model, graph, shapes, streaming);
   if (schedule.piece.state_count > 0 || !examples_are_independent(graph, schedule.piece)) {
     fail(ErrorCode::invalid_argument, printable(model.path()),
          ": the batch is empty, and this model carries state or mixes its examples");
   }
-  for (const Value& output : schedule.piece.outputs) schedule.output_shapes.emplace_back(output.shape)[0] = 0;
+  for (const PlannedValue& output : schedule.piece.outputs) schedule.output_shapes.emplace_back(output.shape)[0] = 0;
   return schedule;
 }
 
@@ -54,8 +56,8 @@ Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vec
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
                        const PredictOptions& options) {
   if (has_no_examples(input_shapes)) return empty_schedule(model, graph, std::move(input_shapes), options.streaming);
-  Schedule schedule{.input_shapes = input_shapes, .piece = make_plan(model, graph, input_shapes, options.streaming)};
-  for (const Value& output : schedule.piece.outputs) schedule.output_shapes.push_back(output.shape);
+  Schedule schedule{.input_shapes = input_shapes, .piece = make_plan(&model, graph, input_shapes, options.streaming)};
+  for (const PlannedValue& output : schedule.piece.outputs) schedule.output_shapes.push_back(output.shape);
   if (schedule.piece.state_count > 0 || !has_common_batch(input_shapes)) return schedule;
 
   const Index batch = input_shapes[0][0];
@@ -63,7 +65,7 @@ Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vect
   if (examples == batch || !examples_are_independent(graph, schedule.piece)) return schedule;
   const auto plan_for = [&](Index count) {
     for (Shape& shape : input_shapes) shape[0] = count;
-    Plan plan = make_plan(model, graph, input_shapes, options.streaming);
+    Plan plan = make_plan(&model, graph, input_shapes, options.streaming);
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       Shape expected = schedule.output_shapes[i];
       expected[0] = count;
@@ -92,7 +94,7 @@ void check_streaming(const Model& model, const schema::Graph& graph, std::vector
   }
   std::optional<std::string> obstacle;
   try {
-    obstacle = obstacle_to_streaming(graph, make_plan(model, graph, input_shapes, true));
+    obstacle = obstacle_to_streaming(graph, make_plan(&model, graph, input_shapes, true));
   } catch (const Error& error) {
     refuse("the graph takes sequences of one length only (", error.what(), ")");
   }

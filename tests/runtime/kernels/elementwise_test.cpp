@@ -154,12 +154,13 @@ TEST_CASE("widening is exact for every 16-bit pattern") {
     return pattern >> 15 == 1 ? -magnitude : magnitude;
   };
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
-    for (const DType dtype : {DType::f16, DType::bf16}) {
+    for (const Encoding encoding : {Encoding::f16, Encoding::bf16}) {
       const Guarded<> output(kCount);
-      target->widen({bits.data(), dtype}, output.data(), kCount);
+      target->widen({bits.data(), encoding}, output.data(), kCount);
       Mismatches mismatches;
-      for (Index i = 0; i < kCount; ++i) mismatches.compare(output[i], decode(i, dtype == DType::f16 ? 10 : 7), 0);
-      CAPTURE(target->name, dtype_name(dtype));
+      for (Index i = 0; i < kCount; ++i)
+        mismatches.compare(output[i], decode(i, encoding == Encoding::f16 ? 10 : 7), 0);
+      CAPTURE(target->name, dtype_name(traits_of(encoding).dtype));
       CHECK(mismatches.first() == kNoMismatch);
     }
   }

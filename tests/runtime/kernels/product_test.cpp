@@ -59,7 +59,7 @@ void check_product(kernels::Product product, bool in_parts = false, double share
   const Guarded<> output(outputs);
   product.input = input.data();
   product.weights.data = weights.data();
-  product.weights.dtype = dtype_of<Element>();
+  product.weights.encoding = *find_encoding(dtype_of<Element>());
   product.output = output.data();
   product.epilogue = epilogue.get();
   product.epilogue.activation = {schema::UnaryFunction::negate};
@@ -206,7 +206,7 @@ void check_winograd(Index height, Index width, Index channels, Index filters) {
                                    .input_rows = Grid::line(height * groups, channels),
                                    .runs = Grid::line(3, line),
                                    .run_length = channels,
-                                   .weights = {weights.data(), dtype_of<Element>(), filters},
+                                   .weights = {weights.data(), *find_encoding(dtype_of<Element>()), filters},
                                    .columns = filters,
                                    .output = output.data(),
                                    .epilogue = epilogue.get()};

@@ -45,7 +45,7 @@ void translate_errors() {
     } catch (const Error& error) {
       if (PyErr_Occurred() != nullptr) return;  // A signal handler's, which cancelled the work.
       const nb::object make = nb::module_::import_("weightmap._errors").attr("exception_for");
-      const nb::object exception = make(to_str(cli::error_code_name(error.code())), to_str(error.what()));
+      const nb::object exception = make(to_str(error_code_name(error.code())), to_str(error.what()));
       PyErr_SetObject(exception.type().ptr(), exception.ptr());
     }
   });

@@ -1,0 +1,83 @@
+// Lengths and Positions, which read only shapes.
+#include "runtime/src/graph/lengths.h"
+
+#include <numeric>
+
+#include "runtime/src/operations/operations.h"
+
+namespace weightmap::executor {
+namespace {
+
+TracedLength::Growth growth_of(const Tracer& tracer, const schema::Term& term, std::span<const TracedLength> earlier) {
+  using schema::TermKind;
+  if (term.kind() == TermKind::number) return TracedLength::fixed;
+  if (term.kind() == TermKind::axis) return tracer.axis_length(term.first(), term.second()).growth;
+  const TracedLength& a = earlier[term.first()];
+  const TracedLength& b = earlier[term.second()];
+  if (a.growth == TracedLength::other || b.growth == TracedLength::other) return TracedLength::other;
+  if (a.growth == TracedLength::fixed && b.growth == TracedLength::fixed) return TracedLength::fixed;
+  const bool both_grow = a.growth == b.growth;
+  switch (term.kind()) {
+    case TermKind::add:
+    case TermKind::subtract:
+    case TermKind::minimum:
+    case TermKind::maximum:
+      return both_grow ? TracedLength::proportional : TracedLength::other;
+    case TermKind::multiply:
+      return both_grow ? TracedLength::other : TracedLength::proportional;
+    case TermKind::floor_divide:
+      if (both_grow) return TracedLength::fixed;
+      // Nothing may be rounded away at any length, so the divisor must divide the share of one cell.
+      if (b.growth == TracedLength::fixed && a.value / tracer.length() % b.value == 0) return a.growth;
+      break;
+    case TermKind::number:
+    case TermKind::axis:
+      break;
+  }
+  return TracedLength::other;
+}
+
+}  // namespace
+
+void plan(Planner& planner, const schema::Lengths& lengths) {
+  const std::vector<Index> terms = graph::evaluate_terms(lengths, [&](std::size_t input, std::int32_t axis) {
+    return planner.shape(input)[planner.axis(axis, planner.shape(input).rank())];
+  });
+  planner.require(!terms.empty(), "a length overflows 64 bits or is divided by zero");
+  std::vector<Index> elements;
+  for (const std::int32_t term : *lengths.elements()) elements.push_back(terms[term]);
+  planner.set_planned_output(std::move(elements));
+}
+
+Followed follow(Tracer& tracer, const schema::Lengths& lengths) {
+  const std::vector<Index> values = graph::evaluate_terms(
+      lengths, [&](std::size_t input, std::int32_t axis) { return tracer.axis_length(input, axis).value; });
+  std::vector<TracedLength> terms;
+  for (const schema::Term* term : *lengths.terms()) {
+    terms.push_back({values[terms.size()], growth_of(tracer, *term, terms)});
+  }
+  std::vector<TracedLength> elements;
+  bool varies = false;
+  for (const std::int32_t term : *lengths.elements()) {
+    varies |= elements.emplace_back(terms[term]).growth != TracedLength::fixed;
+  }
+  tracer.set_planned(std::move(elements));
+  return Trace{varies ? Trace::varying_lengths : Trace::absent};
+}
+
+void plan(Planner& planner, const schema::Positions& positions) {
+  const Shape& shape = planner.shape(0);
+  const PlannedValue y = planner.output({shape[planner.axis(positions.axis(), shape.rank())]}, DType::i32);
+  planner.add_step({y.buffer}, y, {}, [y](const StepContext& context) {
+    auto* output = context.data<std::int32_t>(y.buffer);
+    std::iota(output, output + y.shape[0], 0);
+  });
+}
+
+// Version 1 broadcasts to the batch size by way of Positions, whose elements a `fill` then ignores.
+Followed follow(Tracer& tracer, const schema::Positions& positions) {
+  if (!tracer.is_followed(0, positions.axis())) return Trace{};
+  return Trace{Trace::shape_only, 0, tracer.trace(0).inner};
+}
+
+}  // namespace weightmap::executor
