@@ -64,8 +64,8 @@ ConvertSummary convert(const std::filesystem::path& source, const std::filesyste
 /// What `convert` would keep and drop. Writes nothing, so the file's size, the shared bytes and the error stay 0.
 ConvertSummary describe_source(const std::filesystem::path& source, const ConvertOptions& options = {});
 
-/// Compares a container with the source that it was made from, bit for bit, and returns a sentence for each
-/// difference. A rounded tensor must be its source's values, rounded.
+/// Compares a container with its source, or the same model in another format: the weights bit for bit, and the Keras
+/// architecture. Returns a sentence for each difference. A rounded tensor must be its source's values, rounded.
 std::vector<std::string> compare_with_source(const std::filesystem::path& container,
                                              const std::filesystem::path& source, const ConvertProgress& progress = {});
 

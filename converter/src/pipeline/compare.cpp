@@ -2,29 +2,54 @@
 #include <weightmap/model.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "converter/src/frontends/keras/bind.h"
+#include "converter/src/pipeline/compare_architecture.h"
 #include "converter/src/pipeline/conversion_plan.h"
+#include "converter/src/pipeline/tensor_pairing.h"
 #include "converter/src/readers/detect.h"
+#include "converter/src/source/arrangement.h"
 #include "converter/src/source/element_streams.h"
 #include "converter/src/writer/rounding.h"
 #include "runtime/src/base/hash.h"
+#include "runtime/src/base/message.h"
 
 namespace weightmap {
 namespace converter {
 namespace {
 
-// The architecture that was joined to the source, which has a say in what is a weight.
-std::optional<KerasConfig> given_architecture(const Model& model) {
-  const auto keras_version = model.metadata(kGivenArchitectureKey);
+std::optional<KerasConfig> stored_config(const Model& model) {
+  const auto given_version = model.metadata(kGivenArchitectureKey);
   for (const auto& [name, bytes] : model.attachments()) {
-    if (keras_version && name == kConfigAttachment) {
-      return KerasConfig{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, std::string(*keras_version)};
-    }
+    if (name != kConfigAttachment) continue;
+    return KerasConfig{{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+                       std::string(given_version.value_or(model.metadata("keras_version").value_or(""))),
+                       std::string(model.metadata("keras_backend").value_or(""))};
   }
   return std::nullopt;
+}
+
+// Gives the tensors their names and roles as converting does, with `given` as the architecture if it fits.
+Source with_named_tensors(const Source& source, const std::optional<KerasConfig>& given) {
+  try {
+    Source named = source;
+    const keras::Binding binding = keras::bind(named, given);
+    arrange_tensors(named, binding.hints, TrainingState::keep);
+    return named;
+  } catch (const Error& error) {
+    if (!given || error.code() != ErrorCode::damaged) throw;
+    return with_named_tensors(source, std::nullopt);
+  }
+}
+
+// Constants and training state follow the weights.
+std::size_t weight_count(const Model& model) {
+  std::size_t count = model.tensors().size();
+  if (const auto text = model.metadata("weight_count")) std::from_chars(text->data(), text->data() + text->size(), count);
+  return count;
 }
 
 bool can_be_rounding(DType from, DType to) {
@@ -34,8 +59,9 @@ bool can_be_rounding(DType from, DType to) {
 // How `stored` differs from `original`, or "" if it does not.
 std::string difference(const Tensor& stored, const SourceTensor& original, const std::string& label,
                        const std::function<void(std::uint64_t)>& advance) {
-  const bool rounded = stored.dtype() != stored.source_dtype();
-  if (stored.source_dtype() != original.dtype || (rounded && !can_be_rounding(original.dtype, stored.dtype()))) {
+  // An export of a rounded container has the stored dtype, and is compared as it is.
+  const bool rounded = stored.dtype() != original.dtype;
+  if (rounded && (stored.source_dtype() != original.dtype || !can_be_rounding(original.dtype, stored.dtype()))) {
     return concat("was ", stored.source_dtype(), ", but is ", original.dtype, " in the source");
   }
   if (!std::ranges::equal(stored.shape(), original.shape)) {
@@ -59,32 +85,52 @@ std::string difference(const Tensor& stored, const SourceTensor& original, const
   });
   if (first_unequal)
     return concat("differs from the source, first at element ", *first_unequal / dtype_size(stored.dtype()));
-  if (position != bytes.size() || hasher.digest() != stored.source_hash()) {
+  if (position != bytes.size() || (stored.source_dtype() == original.dtype && hasher.digest() != stored.source_hash())) {
     return "was made from other values than the source has";
   }
   return "";
 }
 
-std::vector<std::string> compare(const Model& model, const Source& source, Progress& progress) {
-  std::unordered_map<std::string_view, const SourceTensor*> unmatched;
-  for (const SourceTensor& tensor : source.tensors) unmatched.emplace(tensor.source_name, &tensor);
+std::vector<std::string> tensor_differences(const Model& model, const Source& source, bool same_format,
+                                            Progress& progress) {
+  const TensorList tensors = model.tensors();
+  const std::vector<const SourceTensor*> partners = pair_tensors(model, source, same_format, progress.keep_alive());
+  // Formats differ in what they save besides the weights.
+  const std::size_t required = same_format ? tensors.size() : weight_count(model);
   std::uint64_t done = 0;
   std::uint64_t total = 0;
-  for (const Tensor tensor : model.tensors()) total += tensor.bytes().size();
+  for (const Tensor tensor : tensors) total += tensor.bytes().size();
+  const auto advance = [&](std::uint64_t count) { progress.report(done += count, total); };
 
   std::vector<std::string> differences;
   const std::string label = printable(source.path.native());
-  for (const Tensor tensor : model.tensors()) {
-    const auto original = unmatched.extract(tensor.source_name());
-    const std::string how = original.empty() ? concat("is not in the source, as ", quote(tensor.source_name()))
-                                             : difference(tensor, *original.mapped(), label, [&](std::uint64_t count) {
-                                                 progress.report(done += count, total);
-                                               });
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor tensor = tensors[i];
+    if (partners[i] == nullptr && i >= required) continue;
+    const std::string how = partners[i] == nullptr ? concat("is not in the source, as ", quote(tensor.source_name()))
+                                                   : difference(tensor, *partners[i], label, advance);
     if (!how.empty()) differences.push_back(concat("tensor ", quote(tensor.name()), " ", how));
   }
+  const std::unordered_set<const SourceTensor*> paired(partners.begin(), partners.end());
   for (const SourceTensor& tensor : source.tensors) {
-    if (tensor.role == Role::weight && unmatched.contains(tensor.source_name)) {
+    if (tensor.role == Role::weight && !paired.contains(&tensor)) {
       differences.push_back(concat("the source's weight ", quote(tensor.source_name), " is not in the container"));
+    }
+  }
+  return differences;
+}
+
+std::vector<std::string> compare(const Model& model, const Source& source, Progress& progress) {
+  const bool same_format = model.metadata("source_kind") == source.kind;
+  const std::optional<KerasConfig> stored = stored_config(model);
+  // --architecture replaced the config of the container's own source, and so does here.
+  const bool config_replaced = same_format && model.metadata(kGivenArchitectureKey);
+  const bool needs_config = !source.config && !std::holds_alternative<std::monostate>(source.structure);
+  const Source named = with_named_tensors(source, config_replaced || needs_config ? stored : std::nullopt);
+  std::vector<std::string> differences = tensor_differences(model, named, same_format, progress);
+  if (stored && source.config && !config_replaced) {
+    if (const std::string how = architecture_difference(*stored, source, progress.keep_alive()); !how.empty()) {
+      differences.push_back(concat("the architecture differs: ", how));
     }
   }
   return differences;
@@ -97,9 +143,7 @@ std::vector<std::string> compare_with_source(const std::filesystem::path& contai
                                              const std::filesystem::path& source, const ConvertProgress& progress) {
   const Model model = Model::open(container);
   converter::Progress reporter(progress, source);
-  converter::Source opened = converter::open_source(source, reporter.keep_alive());
-  const auto binding = converter::keras::bind(opened, converter::given_architecture(model));
-  arrange_tensors(opened, binding.hints, converter::TrainingState::keep);
+  const converter::Source opened = converter::open_source(source, reporter.keep_alive());
   auto differences = converter::compare(model, opened, reporter);
   opened.check_whole();
   return differences;

@@ -1,3 +1,5 @@
+#include <weightmap/export.h>
+
 #include "tests/converter/conversion.h"
 
 namespace weightmap::test {
@@ -21,6 +23,56 @@ TEST_CASE("comparing with a source finds each kind of difference") {
         Strings{"tensor 'a' has the shape (2,), but (1, 2) in the source"});
   CHECK(differences(save("b", "F32", "[2]", 'x')) ==
         Strings{"tensor 'a' is not in the source, as 'a'", "the source's weight 'b' is not in the container"});
+}
+
+TEST_CASE("a container matches the same model in every other format") {
+  const Strings forms = GENERATE(
+      Strings{"binding/keras3/nested.h5", "binding/keras3/nested.keras", "binding/keras3/nested.weights.h5"},
+      Strings{"binding/keras3/custom.h5", "binding/keras3/custom.keras"},
+      Strings{"sources/tf_keras/model.h5", "sources/tf_keras/model.keras", "sources/tf_keras/model.weights.h5", "sources/keras3/model.keras"},
+      Strings{"tensorflow/tf2_19/keras/model.h5", "tensorflow/tf2_19/keras/model.model",
+              "tensorflow/tf2_19/keras/best.ckpt"});
+  for (const std::string& made_from : forms) {
+    const Conversion result(fixture(made_from));
+    for (const std::string& other : forms) {
+      CAPTURE(made_from, other);
+      CHECK(compare_with_source(result.output, fixture(other)) == Strings{});
+    }
+  }
+}
+
+TEST_CASE("a container matches its export, and no other weights in any format") {
+  const Conversion result(source("keras3/model.keras"));
+  export_npz(result.model, result.folder / "out.npz");
+  CHECK(compare_with_source(result.output, result.folder / "out.npz") == Strings{});
+  const auto kernel = result.model.tensor("zeta/kernel").bytes();
+  for (const char* other : {"keras3/model.h5", "keras3/model.weights.h5", "tf_keras/weights.h5"}) {
+    std::string bytes = read_file(source(other));
+    bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(kernel.data()), kernel.size()))) ^= 1;
+    write_file(result.folder / "changed.h5", bytes);
+    CHECK(compare_with_source(result.output, result.folder / "changed.h5") ==
+          Strings{"tensor 'zeta/kernel' differs from the source, first at element 0"});
+  }
+}
+
+TEST_CASE("the same weights under another architecture are a difference") {
+  const ScratchFolder folder;
+  fs::copy(source("keras3/unzipped"), folder / "edited");
+  const std::string config = read_file(folder / "edited/config.json");
+  const auto edited = [&](const std::string& from, const std::string& to) {
+    write_file(folder / "edited/config.json", std::string(config).replace(config.find(from), from.size(), to));
+    return folder / "edited";
+  };
+  const Conversion result(source(GENERATE("keras3/model.keras", "keras3/model.h5")));
+  CHECK(compare_with_source(result.output, edited("GlorotUniform", "HeUniform")) == Strings{});
+  CHECK(compare_with_source(result.output, edited("0.99", "0.5")) == Strings{});  // The momentum.
+  CHECK(compare_with_source(result.output, edited(R"("epsilon": 0.001)", R"("epsilon": 0.5)")) ==
+        Strings{"the architecture differs: layer 'norm' has epsilon 0.001, but 0.5 in the source"});
+  CHECK_THAT(compare_with_source(result.output, edited(R"("linear")", R"("tanh")")).at(0), mentions("\"tanh\""));
+
+  // The option replaces the source's own config.
+  const Conversion joined(source("keras3/model.keras"), {.architecture = folder / "edited"});
+  CHECK(compare_with_source(joined.output, source("keras3/model.h5")).size() == 1);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ Command verify_command() {
           "Check every byte of a container",
           {{.names = "FILE", .help = "A container", .target = &arguments->file, .required = true},
            {.names = "--against",
-            .help = "Also compare its tensors with this source's, bit for bit",
+            .help = "Also compare its weights, bit for bit, and its Keras architecture with this source's",
             .target = &arguments->source,
             .value_name = "SOURCE"}},
           [arguments](bool json) { return verify(*arguments, json); }};
