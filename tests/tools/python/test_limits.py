@@ -6,13 +6,14 @@ import os
 import resource
 import shutil
 import struct
+import sys
 import zipfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from support import COMMAND, DEMO, FIXTURES, cli
+from support import COMMAND, DEMO, FIXTURES, ROOT, cli, run
 
 import weightmap
 
@@ -201,3 +202,22 @@ def test_hdf5_opens_no_other_file(strace, fill, monkeypatch):
     done, trace = strace([COMMAND, "convert", "source"], "-e", "trace=%file")
     assert done.returncode == 1 and "never" in done.stderr, done.stderr
     assert any('"source"' in line for line in trace) and not any("secret" in line for line in trace)
+
+
+def test_a_damaged_size_in_hdf5_takes_little_memory():
+    data = bytearray((ROOT / "tests/fixtures/sources/hdf5/virtual.h5").read_bytes())
+    data[data.index(b"GCOL") + 35] = 0xFF  # A count in the global heap, which libhdf5 allocates gigabytes for.
+    Path("source").write_bytes(data)
+    # From a small process, since a child's peak starts at that of its parent.
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    done = run(sys.executable, "-c", measure, COMMAND, "convert", "source")
+    assert "the HDF5 file is damaged" in done.stderr
+    assert int(done.stdout) * 1024 < GIB // 4
+
+
+def test_the_cap_on_memory_leaves_room_for_a_large_chunk():
+    with h5py.File("source.h5", "w") as file:
+        file.create_dataset("w", data=np.zeros(160 << 20, "u1"), chunks=(160 << 20,), compression=1, shuffle=True)
+    cli("convert", "source.h5")
+    assert weightmap.load("source.wmap")["w"].size == 160 << 20

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "converter/src/readers/hdf5/memory_cap.h"
 #include "converter/src/source/element_streams.h"
 #include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
@@ -50,6 +51,18 @@ struct SlabStream {
   std::uint64_t size = 0;
   std::uint64_t chunk_size = 0;
 
+  // libhdf5 holds a chunk in its cache, and before and after a filter, whose buffer grows by doubling.
+  [[nodiscard]] std::uint64_t memory_to_read() const {
+    constexpr std::uint64_t kLargestDeflateRatio = 1032;
+    // A chunk may be larger than its dataset, but then it has to be stored.
+    return 5 * std::min(chunk_size, std::max(size, kLargestDeflateRatio * file->image().size));
+  }
+
+  void read(hid_t dataset, hid_t type, hid_t slab, hid_t selection, std::vector<std::byte>& into) const {
+    const MemoryCap cap(memory_to_read() + into.size());
+    file->check(H5Dread(dataset, type, slab, selection, H5P_DEFAULT, into.data()), path);
+  }
+
   void operator()(const ByteSink& sink) const {
     const LibraryLock lock;
     const Handle access = file->own(H5Pcreate(H5P_DATASET_ACCESS), path);
@@ -59,7 +72,7 @@ struct SlabStream {
     const Handle type = file->own(H5Dget_type(dataset), path);  // As stored, so that nothing is converted.
     if (shape.empty()) {
       std::vector<std::byte> value(size);
-      file->check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()), path);
+      read(dataset, type, H5S_ALL, H5S_ALL, value);
       sink(value);
       return;
     }
@@ -75,7 +88,7 @@ struct SlabStream {
       buffer.assign(count[plan.axis] * plan.step_size, std::byte{0});
       const Handle slab = file->own(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr), path);
       file->check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr), path);
-      file->check(H5Dread(dataset, type, slab, selection, H5P_DEFAULT, buffer.data()), path);
+      read(dataset, type, slab, selection, buffer);
       sink(buffer);
       start[plan.axis] += count[plan.axis];
       for (std::size_t axis = plan.axis; axis > 0 && start[axis] == shape[axis]; --axis) {

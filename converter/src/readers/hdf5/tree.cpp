@@ -5,6 +5,7 @@
 
 #include "converter/src/readers/hdf5/attributes.h"
 #include "converter/src/readers/hdf5/dataset.h"
+#include "converter/src/readers/hdf5/memory_cap.h"
 #include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 #include "schema/limits.h"
@@ -185,7 +186,10 @@ std::string Tree::Group::text(std::string_view name) const {
 }
 
 Tree read_tree(Image image) {
+  // Enough for a file of nothing but tiny datasets, each of which takes far more memory than disk.
+  constexpr std::uint64_t kMemoryPerByte = 32;
   const LibraryLock lock;
+  const MemoryCap cap(kMemoryPerByte * image.size);
   return Walk(std::move(image)).run();
 }
 
