@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "runtime/src/base/failed_download.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
 
@@ -85,6 +86,13 @@ ByteStream InputFile::stream(std::uint64_t offset, std::uint64_t size, std::stri
       sink(piece);
     }
   };
+}
+
+void refuse_failed_download(const InputFile& file) {
+  const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), kDownloadProbeSize));
+  if (const auto problem = diagnose_failed_download(std::as_bytes(std::span(start)))) {
+    fail(ErrorCode::damaged, file.label(), ": ", *problem);
+  }
 }
 
 }  // namespace weightmap::converter

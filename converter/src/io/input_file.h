@@ -49,4 +49,7 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
+/// Throws if `file` is what a failed download leaves: empty, a Git LFS pointer or a web page.
+void refuse_failed_download(const InputFile& file);
+
 }  // namespace weightmap::converter

@@ -2,6 +2,7 @@
 #include <weightmap/npy.h>
 
 #include <cerrno>
+#include <optional>
 
 #include "converter/src/io/expansion.h"
 #include "converter/src/io/npy_header.h"
@@ -42,13 +43,15 @@ NamedArray read_data(std::string name, const NpyHeader& header, const ReadNext& 
   return {std::move(name), ArrayView(dtype, header.shape, *bytes), bytes};
 }
 
-NamedArray map_data(const InputFile& file, const NpyHeader& header) {
+// Nothing if its file system cannot map files.
+std::optional<NamedArray> map_data(const InputFile& file, const NpyHeader& header) {
   const std::size_t size = file.size();
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (start == MAP_FAILED && errno == ENODEV) return std::nullopt;
   if (start == MAP_FAILED) fail_system(errno, file.path().native(), "map");
   const std::shared_ptr<void> owner(start, [size](void* mapping) { munmap(mapping, size); });
   const std::span data(static_cast<const std::byte*>(start) + header.data_offset, header.data_size);
-  return {"", ArrayView(header.dtype.value(), header.shape, data), owner};
+  return NamedArray{"", ArrayView(header.dtype.value(), header.shape, data), owner};
 }
 
 NamedArray read_npy(const InputFile& file) {
@@ -59,7 +62,8 @@ NamedArray read_npy(const InputFile& file) {
   };
   const NpyHeader header = read_numeric_header(read, file.size(), file.label());
   const bool usable_in_place = !header.big_endian && !header.fortran_order && header.data_offset % 16 == 0;
-  return usable_in_place && header.data_size >= kSmallestMapped ? map_data(file, header) : read_data("", header, read);
+  auto mapped = usable_in_place && header.data_size >= kSmallestMapped ? map_data(file, header) : std::nullopt;
+  return mapped ? std::move(*mapped) : read_data("", header, read);
 }
 
 std::vector<NamedArray> read_npz(const std::filesystem::path& path) {
@@ -86,6 +90,7 @@ std::vector<NamedArray> read_npz(const std::filesystem::path& path) {
 
 std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
   const InputFile file(path);
+  converter::refuse_failed_download(file);
   if (file.size() >= 2 && file.read(0, 2) == "PK") return read_npz(path);
   return {read_npy(file)};
 }

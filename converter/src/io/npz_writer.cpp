@@ -32,6 +32,8 @@ std::string end_records(std::uint64_t count, std::uint64_t directory_offset, std
   const std::string short_count = u16(std::min<std::uint64_t>(count, 0xFFFF));
   const std::string end = concat(u32(0), short_count, short_count, u32(std::min(directory_size, kInZip64Field)),
                                  u32(std::min(directory_offset, kInZip64Field)), u16(0));
+  // NumPy knows an archive by its first bytes, which in an empty one must be this record's.
+  if (count == 0) return concat("PK\5\6", end);
   return concat("PK\6\6", u64(end64.size()), end64, "PK\6\7", locator, "PK\5\6", end);
 }
 

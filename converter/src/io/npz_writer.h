@@ -13,7 +13,7 @@
 namespace weightmap::converter {
 
 /// Writes a .npz with stored members, as `numpy.savez` does. The same arrays give the same bytes.
-/// It is always zip64, so that small files exercise the code that huge ones need.
+/// Unless empty it is zip64, so that small files exercise the code that huge ones need.
 class NpzWriter {
  public:
   explicit NpzWriter(const std::filesystem::path& path) : file_(path) {}

@@ -48,7 +48,8 @@ Source with_named_tensors(const Source& source, const std::optional<KerasConfig>
 // Constants and training state follow the weights.
 std::size_t weight_count(const Model& model) {
   std::size_t count = model.tensors().size();
-  if (const auto text = model.metadata("weight_count")) std::from_chars(text->data(), text->data() + text->size(), count);
+  if (const auto text = model.metadata("weight_count"))
+    std::from_chars(text->data(), text->data() + text->size(), count);
   return count;
 }
 
@@ -85,7 +86,8 @@ std::string difference(const Tensor& stored, const SourceTensor& original, const
   });
   if (first_unequal)
     return concat("differs from the source, first at element ", *first_unequal / dtype_size(stored.dtype()));
-  if (position != bytes.size() || (stored.source_dtype() == original.dtype && hasher.digest() != stored.source_hash())) {
+  if (position != bytes.size() ||
+      (stored.source_dtype() == original.dtype && hasher.digest() != stored.source_hash())) {
     return "was made from other values than the source has";
   }
   return "";

@@ -39,9 +39,11 @@ std::vector<std::uint8_t> without_names(const std::vector<std::uint8_t>& seriali
 }
 
 // An option such as BatchNormalization's epsilon shows only in the values of a derived tensor.
-bool same_graph(const lowering::Lowered& left, const lowering::Lowered& right, const std::function<void()>& keep_alive) {
+bool same_graph(const lowering::Lowered& left, const lowering::Lowered& right,
+                const std::function<void()>& keep_alive) {
   const auto hash = [&](const SourceTensor& tensor) { return hash_of(tensor, keep_alive); };
-  return !left.graph.empty() && !right.graph.empty() && without_names(left.graph) == without_names(right.graph) && std::ranges::equal(left.derived, right.derived, {}, hash, hash);
+  return !left.graph.empty() && !right.graph.empty() && without_names(left.graph) == without_names(right.graph) &&
+         std::ranges::equal(left.derived, right.derived, {}, hash, hash);
 }
 
 // Only options that both have are compared, since not every format saves all.
@@ -80,7 +82,8 @@ std::string layer_difference(const keras::Architecture& stored, const keras::Arc
 
 }  // namespace
 
-std::string architecture_difference(const KerasConfig& stored, const Source& source, const std::function<void()>& keep_alive) {
+std::string architecture_difference(const KerasConfig& stored, const Source& source,
+                                    const std::function<void()>& keep_alive) {
   if (stored.json == source.config->json && stored.keras_version == source.config->keras_version) return "";
   const BoundModel original = bind_and_lower(source, std::nullopt);
   BoundModel ours;
@@ -96,7 +99,9 @@ std::string architecture_difference(const KerasConfig& stored, const Source& sou
   std::string how = layer_difference(*ours.architecture, *original.architecture);
   if (ours.lowered.graph.empty() && original.lowered.graph.empty()) return how;
   if (same_graph(ours.lowered, original.lowered, keep_alive)) return "";
-  return how.empty() ? "its inputs or the connections of its layers differ, or two releases of Keras compute them differently" : how;
+  return how.empty()
+             ? "its inputs or the connections of its layers differ, or two releases of Keras compute them differently"
+             : how;
 }
 
 }  // namespace weightmap::converter

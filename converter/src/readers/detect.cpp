@@ -1,8 +1,6 @@
 #include "converter/src/readers/detect.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 
 #include "converter/src/readers/arrays/safetensors.h"
 #include "converter/src/readers/hdf5/hdf5_file.h"
@@ -10,6 +8,7 @@
 #include "converter/src/readers/lone_shard.h"
 #include "converter/src/readers/shard_index.h"
 #include "converter/src/readers/tensorflow/formats.h"
+#include "converter/src/readers/unrecognised.h"
 #include "converter/src/source/source_limits.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/system/file.h"
@@ -43,28 +42,6 @@ Probe probe_path(const std::filesystem::path& path, std::function<void()> keep_a
     probe.head = file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize));
   }
   return probe;
-}
-
-[[noreturn]] void fail_unrecognised(const Probe& probe) {
-  const std::string label = printable(probe.path.native());
-  if (probe.is_folder) {
-    fail(ErrorCode::invalid_argument, label, ": this folder holds no SavedModel, checkpoint, unzipped .keras or ",
-         "sharded weights; name the model's file");
-  }
-  if (!probe.file) fail_system(ENOENT, probe.path.native(), "open");
-  refuse_failed_download(*probe.file);
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKnownStarts = {{
-      {"\x1F\x8B", "is compressed with gzip; unpack it first"},
-      {"GGUF", "is a GGUF file, which is not supported"},
-      {"\x93NUMPY", "is a single NumPy array; save it with numpy.savez"},
-      {"\x89HDF", "starts like HDF5, but is cut off or was damaged by a text-mode transfer"},
-      {"\x89WMP", "is already a weightmap container"},
-  }};
-  for (const auto& [start, what] : kKnownStarts) {
-    if (probe.head.starts_with(start)) fail(ErrorCode::unsupported, label, ": this file ", what);
-  }
-  fail(ErrorCode::unsupported, label, ": this is not a model in a known format (Keras HDF5, .keras, SavedModel, ",
-       "checkpoint, frozen graph, safetensors, npz), or its start is damaged");
 }
 
 // Makes `check_whole` fail if a file was written to meanwhile, as when training saves over its last checkpoint: the

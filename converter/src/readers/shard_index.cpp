@@ -96,7 +96,6 @@ std::vector<std::filesystem::path> entry_points(const std::filesystem::path& fol
   std::vector<std::filesystem::path> singles;
   for (const auto& path : entries_in(folder)) {
     const std::string name = path.filename().native();
-    if (name.starts_with("._")) continue;  // What macOS leaves beside each file on a foreign disk.
     if (name.ends_with(".safetensors.index.json") || name.ends_with(".weights.json")) indexes.push_back(path);
     if (name.ends_with(".safetensors")) singles.push_back(path);
   }

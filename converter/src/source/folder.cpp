@@ -67,10 +67,13 @@ bool is_present(const fs::path& path) { return type_of(path, false) != fs::file_
 
 bool is_file(const fs::path& path) { return type_of(path, true) == fs::file_type::regular; }
 
+bool is_apple_double(const fs::path& path) { return path.filename().native().starts_with("._"); }
+
 std::vector<fs::path> entries_in(const fs::path& folder) {
   std::error_code error;
   std::vector<fs::path> paths = list(folder, error);
   if (error && !names_nothing(error) && error.value() != EACCES) fail_system(error.value(), folder.native(), "list");
+  std::erase_if(paths, is_apple_double);
   return paths;
 }
 

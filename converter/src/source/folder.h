@@ -15,7 +15,10 @@ bool is_present(const std::filesystem::path& path);
 /// A regular file, or a link to one.
 bool is_file(const std::filesystem::path& path);
 
-/// Sorted. Empty if there is no such folder, or if it may not be listed.
+/// Named like the file in which macOS keeps another's attributes, on a foreign disk or in an archive.
+bool is_apple_double(const std::filesystem::path& path);
+
+/// Sorted, and without those. Empty if there is no such folder, or if it may not be listed.
 std::vector<std::filesystem::path> entries_in(const std::filesystem::path& folder);
 
 /// Attaches every file under `folder / name`, if that is there, and lists anything else as skipped.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/src/base/failed_download.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
@@ -17,13 +16,6 @@ std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::s
          ", which is not inside its folder");
   }
   return folder / path;
-}
-
-void refuse_failed_download(const InputFile& file) {
-  const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), kDownloadProbeSize));
-  if (const auto problem = diagnose_failed_download(std::as_bytes(std::span(start)))) {
-    fail(ErrorCode::damaged, file.label(), ": ", *problem);
-  }
 }
 
 bool starts_like_json(std::string_view head) {

@@ -14,9 +14,6 @@ namespace weightmap::converter {
 std::filesystem::path resolve_inside(const std::filesystem::path& folder, std::string_view relative,
                                      const std::filesystem::path& named_by);
 
-/// Throws if `file` is what a failed download leaves: empty, a Git LFS pointer or a web page.
-void refuse_failed_download(const InputFile& file);
-
 /// Whether a file's first bytes open a JSON object or string, in any of Unicode's encodings.
 bool starts_like_json(std::string_view head);
 

@@ -13,6 +13,9 @@ std::optional<std::string_view> diagnose_failed_download(std::span<const std::by
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   std::string_view text = lowered;
+  if (text.starts_with(std::string_view("\0\5\26\7", 4))) {
+    return "this holds only the attributes that macOS keeps for another file; use the one without '._' in its name";
+  }
   // A binary format may begin with '<' by chance, as safetensors does with a header of 60 bytes.
   if (text.find('\0') != std::string_view::npos) return std::nullopt;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -20,16 +23,16 @@ std::optional<std::string_view> diagnose_failed_download(std::span<const std::by
   const auto holds = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
 
   if (text.starts_with("version https://git-lfs.")) {
-    return "this is a Git LFS pointer, not the model; fetch the real file with 'git lfs pull'";
+    return "this is a Git LFS pointer; fetch the real file with 'git lfs pull'";
   }
   if (text.starts_with("/annex/objects/")) {
-    return "this is a git-annex pointer, not the model; fetch the real file with 'git annex get'";
+    return "this is a git-annex pointer; fetch the real file with 'git annex get'";
   }
   if (!text.starts_with('<')) return std::nullopt;
   if (holds("<!doctype html") || holds("<html") || holds("<head") || holds("<body")) {
-    return "this is an HTML page, not a model; download the raw file rather than the page that shows it";
+    return "this is an HTML page; download the raw file rather than the page that shows it";
   }
-  if (holds("<error>")) return "this is a server's XML error message, not a model; the download failed";
+  if (holds("<error>")) return "this is a server's XML error message; the download failed";
   return std::nullopt;
 }
 

@@ -90,5 +90,18 @@ TEST_CASE("any tensor name comes back from its member's name") {
   }
 }
 
+TEST_CASE("an empty .npz is the end record alone, as NumPy writes it") {
+  const ScratchFolder folder;
+  write_npz(folder / "x", {});
+  CHECK(read_file(folder / "x") == "PK\5\6" + std::string(18, '\0'));
+  CHECK(read_arrays(folder / "x").empty());
+}
+
+TEST_CASE("an input that was never downloaded is called so") {
+  const ScratchFolder folder;
+  write_file(folder / "x.npy", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 128\n");
+  CHECK_THROWS_WITH(read_arrays(folder / "x.npy"), mentions("x.npy: this is a Git LFS pointer"));
+}
+
 }  // namespace
 }  // namespace weightmap::test

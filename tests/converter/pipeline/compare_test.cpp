@@ -26,12 +26,13 @@ TEST_CASE("comparing with a source finds each kind of difference") {
 }
 
 TEST_CASE("a container matches the same model in every other format") {
-  const Strings forms = GENERATE(
-      Strings{"binding/keras3/nested.h5", "binding/keras3/nested.keras", "binding/keras3/nested.weights.h5"},
-      Strings{"binding/keras3/custom.h5", "binding/keras3/custom.keras"},
-      Strings{"sources/tf_keras/model.h5", "sources/tf_keras/model.keras", "sources/tf_keras/model.weights.h5", "sources/keras3/model.keras"},
-      Strings{"tensorflow/tf2_19/keras/model.h5", "tensorflow/tf2_19/keras/model.model",
-              "tensorflow/tf2_19/keras/best.ckpt"});
+  const Strings forms =
+      GENERATE(Strings{"binding/keras3/nested.h5", "binding/keras3/nested.keras", "binding/keras3/nested.weights.h5"},
+               Strings{"binding/keras3/custom.h5", "binding/keras3/custom.keras"},
+               Strings{"sources/tf_keras/model.h5", "sources/tf_keras/model.keras", "sources/tf_keras/model.weights.h5",
+                       "sources/keras3/model.keras"},
+               Strings{"tensorflow/tf2_19/keras/model.h5", "tensorflow/tf2_19/keras/model.model",
+                       "tensorflow/tf2_19/keras/best.ckpt"});
   for (const std::string& made_from : forms) {
     const Conversion result(fixture(made_from));
     for (const std::string& other : forms) {

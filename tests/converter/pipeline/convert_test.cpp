@@ -70,5 +70,12 @@ TEST_CASE("a dtype rounds the large float matrices alone, and the source can sti
   CHECK(compare_with_source(result.output, folder / "source").size() == 1);
 }
 
+TEST_CASE("an export without tensors converts back") {
+  const ScratchFolder folder;
+  write_file(folder / "source", safetensors("{}", 0));
+  export_npz(Conversion(folder / "source").model, folder / "out.npz");
+  CHECK(Conversion(folder / "out.npz").model.tensors().size() == 0);
+}
+
 }  // namespace
 }  // namespace weightmap::test

@@ -29,7 +29,8 @@ MemoryCap::MemoryCap(std::uint64_t allowance) {
   if (!memory_caps_enabled || !(std::ifstream("/proc/self/statm") >> mapped_pages)) return;
   if (::getrlimit(RLIMIT_AS, &limit) != 0) return;
   previous_ = limit;
-  limit.rlim_cur = std::min<std::uint64_t>(limit.rlim_cur, mapped_pages * sys::page_size() + kFixedAllowance + allowance);
+  limit.rlim_cur =
+      std::min<std::uint64_t>(limit.rlim_cur, mapped_pages * sys::page_size() + kFixedAllowance + allowance);
   ::setrlimit(RLIMIT_AS, &limit);
 }
 

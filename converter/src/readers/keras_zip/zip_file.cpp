@@ -12,7 +12,10 @@ namespace {
 
 using Archive = std::shared_ptr<const ZipReader>;
 
-bool is_zip(const Probe& probe) { return probe.head.starts_with("PK\3\4") || probe.head.starts_with("PK\5\6"); }
+// It starts with a member or, if it is empty, with either form of the end record.
+bool is_zip(const Probe& probe) {
+  return probe.head.starts_with("PK\3\4") || probe.head.starts_with("PK\5\6") || probe.head.starts_with("PK\6\6");
+}
 
 std::string with_slashes(std::string name) {
   std::replace(name.begin(), name.end(), '\\', '/');

@@ -19,6 +19,10 @@ Blob::Blob(std::string bytes) {
 Blob::Blob(const InputFile& file) : file_(file) {
   if (file.size() == 0) return;
   void* address = ::mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (address == MAP_FAILED && errno == ENODEV) {  // Its file system cannot map files.
+    *this = Blob(file.read(0, file.size()));
+    return;
+  }
   if (address == MAP_FAILED) fail_system(errno, file.path().native(), "map");
   owner_ = std::shared_ptr<void>(address, [size = file.size()](void* mapped) { ::munmap(mapped, size); });
   bytes_ = {static_cast<const char*>(address), file.size()};
