@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "converter/src/graph/derived.h"
+#include "converter/src/graph/passes/passes.h"
 #include "converter/src/graph/refusal.h"
-#include "schema/header.h"
+#include "converter/src/graph/serialize.h"
 #include "schema/limits.h"
 
 namespace weightmap::converter::lowering {
@@ -14,12 +15,38 @@ namespace {
 
 constexpr std::size_t kLongestName = 200;
 constexpr std::size_t kElementsPerStep = 64;  // A literal this long costs about as much memory as an operation.
+constexpr std::int64_t kMostElementsRead = 1 << 24;
+constexpr std::size_t kStreamedAxes = 2;  // The batch may be split, and the steps come in chunks.
+
+DType seen_as(DType dtype) { return is_float(dtype) ? DType::f32 : dtype; }
+
+void check_shape(const Lengths& lengths) {
+  if (lengths.size() > schema::kMaxGraphRank) refuse("it needs more than ", schema::kMaxGraphRank, " axes");
+  for (const Length& length : lengths) {
+    if (narrow(length.known().value_or(0)) < 0) refuse("a length of ", length.text(), " is impossible");
+  }
+}
+
+std::string lengths_text(const Lengths& lengths) {
+  std::string text;
+  for (const Length& length : lengths) text += length.text() + ' ';
+  return text;
+}
+
+/// Equal for operations that must give equal results.
+std::string fingerprint(const MutableGraph::Operation& operation, DType dtype) {
+  flatbuffers::FlatBufferBuilder buffer(128);
+  buffer.Finish(operation.kind.Pack(buffer));
+  std::string text = concat(static_cast<int>(operation.kind.type), ' ', dtype, ' ', lengths_text(operation.lengths));
+  for (const std::int32_t input : operation.inputs) text += concat('%', input);
+  return text.append(1, ':').append(reinterpret_cast<const char*>(buffer.GetBufferPointer()), buffer.GetSize());
+}
 
 }  // namespace
 
 void GraphBuilder::set_layer(std::string_view name) {
   std::string shown = printable(name.substr(name.size() - std::min(name.size(), kLongestName)));
-  if (shown != names_.back()) names_.push_back(std::move(shown));
+  if (shown != graph_.names.back()) graph_.names.push_back(std::move(shown));
 }
 
 void GraphBuilder::count_work(std::size_t steps) {
@@ -29,55 +56,88 @@ void GraphBuilder::count_work(std::size_t steps) {
   }
 }
 
-Value GraphBuilder::new_value(DType dtype, Shape shape) {
-  if (shape.size() > schema::kMaxGraphRank) refuse("it needs more than ", schema::kMaxGraphRank, " axes");
-  for (const std::int64_t length : shape) {
-    if (narrow(length) < kUnknown) refuse("a length of ", length, " is impossible");
-    if (length == 0) refuse("a value of shape ", shape_text(shape), " would be empty");
-  }
+Value GraphBuilder::value_of(std::int32_t id) {
+  return {this, id, states_[id].dtype, known_shape(info(id).lengths), states_[id].constant};
+}
+
+Value GraphBuilder::record(std::int32_t id, ValueState state) {
+  states_.push_back(state);
+  producers_.push_back(-1);
   count_work(1);
-  Value value;
-  value.graph = this;
-  value.id = value_count_++;
-  value.dtype = dtype;
-  value.shape = std::move(shape);
+  return value_of(id);
+}
+
+Value GraphBuilder::new_value(Lengths lengths, ValueState state) {
+  check_shape(lengths);
+  return record(graph_.add_value(is_integer(state.dtype), std::move(lengths)), state);
+}
+
+Value GraphBuilder::placeholder(DType dtype, Lengths lengths) {
+  return new_value(std::move(lengths), {seen_as(dtype)});
+}
+
+Value GraphBuilder::input(std::string name, DType dtype, const Shape& shape, std::string alias) {
+  if (std::ranges::count(shape, 0) > 0) refuse("an input of shape ", shape_text(shape), " would be empty");
+  Lengths lengths;
+  for (const std::int64_t length : shape) {
+    if (length == kUnknown) {
+      lengths.push_back(Length::opaque());
+    } else {
+      lengths.push_back(lengths.size() < kStreamedAxes ? Length::opaque(length) : length);
+    }
+  }
+  Value value = placeholder(dtype, std::move(lengths));
+  graph_.inputs.push_back({std::move(name), value.id, dtype, shape, std::move(alias)});
   return value;
 }
 
-Value GraphBuilder::input(std::string name, DType dtype, Shape shape) {
-  Value value = new_value(dtype, std::move(shape));
-  inputs_.push_back({std::move(name), value});
-  if (is_float(dtype)) value.dtype = DType::f32;
-  return value;
-}
-
-void GraphBuilder::output(std::string name, const Value& value) { outputs_.push_back({std::move(name), value}); }
-
-Value GraphBuilder::constant(std::size_t tensor, DType dtype, Shape shape) {
-  Value value = new_value(dtype, std::move(shape));
-  value.constant = true;
-  tensor_of_constant_[value.id] = tensor;
-  return value;
-}
-
-Value GraphBuilder::add_derived(const std::string& role, SourceTensor tensor, DType dtype) {
-  tensor.name = tensor.source_name = names_.back() + "/" + role;
-  derived_.push_back(std::move(tensor));
-  return constant(tensors_.size() + derived_.size() - 1, dtype, derived_.back().shape);
+void GraphBuilder::output(std::string name, const Value& value, std::string alias) {
+  graph_.outputs.push_back({std::move(name), value.id, value.dtype, value.shape, std::move(alias)});
 }
 
 Value GraphBuilder::stored(std::size_t position) {
-  const SourceTensor& tensor = tensors_[position];
-  if (tensor.dtype == DType::f64) return derived(&tensor, "float32", as_float32(tensor));
+  const SourceTensor& tensor = source(position);
+  const bool in_place = tensor.dtype == DType::i32 || (is_float(tensor.dtype) && tensor.dtype != DType::f64);
+  if (!in_place) return derived(&tensor, is_integer(tensor.dtype) ? "int32" : "float32", tensor);
   Value& known = known_constants_[{&tensor, ""}];
-  if (known.graph == nullptr) known = constant(position, DType::f32, tensor.shape);
+  if (known.graph == nullptr) {
+    known = new_value(as_lengths(tensor.shape), {seen_as(tensor.dtype), true, true});
+    graph_.values[known.id].tensor = position;
+  }
   return known;
+}
+
+Value GraphBuilder::constant(SourceTensor tensor, const std::string& role) {
+  const DType dtype = seen_as(tensor.dtype);
+  if (dtype != DType::f32 && dtype != DType::boolean && !is_integer(dtype)) refuse("a tensor holds ", dtype);
+  check_shape(as_lengths(tensor.shape));
+  std::optional<Integers> exact;
+  if (is_integer(dtype) && tensor.dtype != DType::i32) {
+    if (element_count(tensor.shape) <= kMaxTrackedElements) exact = read_integers(tensor);
+    tensor = as_int32(tensor);
+  } else if (tensor.dtype == DType::f64 || dtype == DType::boolean) {
+    tensor = as_float32(tensor);
+  }
+  Value value = record(graph_.add_constant(std::move(tensor), graph_.names.size() - 1, role), {dtype, true, true});
+  if (exact) elements_[value.id] = as_lengths(*exact);
+  return value;
 }
 
 Value GraphBuilder::derived(const void* owner, const std::string& role, SourceTensor tensor) {
   Value& known = known_constants_[{owner, concat(role, shape_text(tensor.shape))}];
-  if (known.graph == nullptr) known = add_derived(role, std::move(tensor), DType::f32);
+  if (known.graph == nullptr) known = constant(std::move(tensor), role);
   return known;
+}
+
+/// An empty `key` shares nothing.
+Value GraphBuilder::shared_constant(const std::string& key, SourceTensor tensor, DType dtype) {
+  Value unshared;
+  Value& value = key.empty() ? unshared : known_constants_[{nullptr, concat(dtype, shape_text(tensor.shape), key)}];
+  if (value.graph == nullptr) {
+    value = constant(std::move(tensor));
+    value.dtype = states_[value.id].dtype = dtype;
+  }
+  return value;
 }
 
 Value GraphBuilder::literal(std::span<const double> elements, Shape shape, DType dtype) {
@@ -85,144 +145,101 @@ Value GraphBuilder::literal(std::span<const double> elements, Shape shape, DType
     refuse(elements.size(), " numbers do not make shape ", shape_text(shape));
   }
   count_work(elements.size() / kElementsPerStep);
-  std::vector<std::uint32_t> words;
-  for (const double element : elements) {
-    if (!is_integer(dtype)) {
-      words.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(element)));
-    } else if (element == std::trunc(element) && element >= INT32_MIN && element <= INT32_MAX) {
-      words.push_back(static_cast<std::uint32_t>(static_cast<std::int32_t>(element)));
-    } else {
-      refuse(element, " is no 32-bit integer");
+  if (is_integer(dtype)) {
+    constexpr double kIntegerLimit = 0x1p63;
+    Lengths whole;
+    for (const double element : elements) {
+      if (element != std::trunc(element) || std::abs(element) >= kIntegerLimit) refuse(element, " is no integer");
+      whole.emplace_back(static_cast<std::int64_t>(element));
     }
+    return integers(whole, shape, dtype);
   }
-  const auto bytes = std::as_bytes(std::span(words));
-  SourceTensor tensor;
-  tensor.dtype = is_integer(dtype) ? DType::i32 : DType::f32;
-  tensor.shape = std::move(shape);
-  tensor.stream = stream_of({bytes.begin(), bytes.end()});
-  if (!tensor.shape.empty()) return add_derived("constant", std::move(tensor), dtype);
-  Value& known = known_constants_[{nullptr, concat(dtype, ' ', words.front())}];
-  if (known.graph == nullptr) known = add_derived("constant", std::move(tensor), dtype);
-  return known;
+  const std::vector<float> floats(elements.begin(), elements.end());
+  const std::string key = floats.size() == 1 ? std::to_string(std::bit_cast<std::uint32_t>(floats.front())) : "";
+  return shared_constant(key, tensor_holding(floats, std::move(shape)), seen_as(dtype));
 }
 
-std::vector<Value> GraphBuilder::operation(schema::KindUnion kind, std::vector<std::int32_t> inputs, DType dtype,
-                                           std::vector<Shape> shapes) {
-  count_work(inputs.size() / kElementsPerStep);
-  while (inputs.back() < 0) inputs.pop_back();
-  std::vector<Value> results;
-  std::vector<std::int32_t> outputs;
-  outputs.reserve(shapes.size());
-  for (Shape& shape : shapes) outputs.push_back(results.emplace_back(new_value(dtype, std::move(shape))).id);
-  operations_.push_back({names_.size() - 1, std::move(kind), std::move(inputs), std::move(outputs)});
-  return results;
+Value GraphBuilder::integers(const Lengths& elements, const Shape& shape, DType dtype) {
+  if (all_numbers(elements)) {
+    const bool small = std::ssize(elements) <= kMaxTrackedElements;
+    return shared_constant(small ? lengths_text(elements) : "", tensor_holding(known_shape(elements), shape), dtype);
+  }
+  Value value =
+      add({.kind = kind_of(schema::LengthsT()), .lengths = elements}, dtype, {{std::ssize(elements)}}).front();
+  elements_[value.id] = elements;
+  if (value.shape != shape) {
+    const Lengths lengths = as_lengths(shape);
+    value =
+        add({.kind = kind_of(schema::ReshapeT()), .inputs = {value.id}, .lengths = lengths}, dtype, {lengths}).front();
+    elements_[value.id] = elements;
+  }
+  return value;
 }
 
-// Layers compute masks and shapes that nothing may go on to read.
-void GraphBuilder::drop_unused_operations() {
-  std::vector<bool> read(value_count_);
-  for (const Port& port : outputs_) read[port.value.id] = true;
-  for (auto operation = operations_.rbegin(); operation != operations_.rend(); ++operation) {
-    while (!operation->outputs.empty() && !read[operation->outputs.back()]) operation->outputs.pop_back();
-    if (operation->outputs.empty()) continue;
-    for (const std::int32_t input : operation->inputs) {
-      if (input >= 0) read[input] = true;
-    }
+std::vector<Value> GraphBuilder::add(MutableGraph::Operation operation, const std::vector<DType>& dtypes,
+                                     const std::vector<Lengths>& results) {
+  count_work((operation.inputs.size() + operation.lengths.size()) / kElementsPerStep);
+  while (!operation.inputs.empty() && operation.inputs.back() < 0) operation.inputs.pop_back();
+  ValueState state{dtypes.front(), !operation.has_state(), !operation.has_state()};
+  for (const std::int32_t input : operation.inputs) {
+    state.constant = state.constant && (input < 0 || states_[input].constant);
+    state.known = state.known && (input < 0 || states_[input].known);
   }
-  std::erase_if(operations_, [](const Operation& operation) { return operation.outputs.empty(); });
+  for (const Length& length : operation.lengths) {
+    if (length.is_opaque()) refuse("it takes a shape that is computed from the input's values");
+    state.constant = state.constant && length.number();
+    state.known = state.known && length.known();
+  }
+  // An unrolled loop does the same with its weights at every step.
+  std::vector<Value> unshared;
+  std::vector<Value>& values = state.constant ? constant_operations_[fingerprint(operation, state.dtype)] : unshared;
+  if (!values.empty()) return values;
+  std::vector<Value> made;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    state.dtype = dtypes[i];
+    operation.outputs.push_back(made.emplace_back(new_value(results[i], state)).id);
+  }
+  for (const std::int32_t output : operation.outputs) producers_[output] = narrow(std::ssize(graph_.operations));
+  operation.name = graph_.names.size() - 1;
+  graph_.operations.push_back(std::move(operation));
+  return values = std::move(made);
 }
 
-/// Numbers the values and derived tensors afresh, in order of first use.
-class GraphBuilder::Serializer {
- public:
-  explicit Serializer(GraphBuilder& graph) : graph_(graph), numbers_(graph.value_count_, -1) {
-    lowered_.uses.resize(graph.tensors_.size());
+std::vector<double> GraphBuilder::read(const Value& value) {
+  if (!can_read(value)) refuse("an argument that has to be a constant depends on the input");
+  if (const auto found = elements_.find(value.id); found != elements_.end()) {
+    std::vector<double> numbers;
+    for (const Length& element : found->second) numbers.push_back(static_cast<double>(element.fixed()));
+    return numbers;
   }
+  const std::int64_t count = element_count(value.shape);
+  if (count > kMostElementsRead) refuse("an argument of shape ", shape_text(value.shape), " is too large");
+  count_work(std::max<std::int64_t>(count, 0) / (kElementsPerStep * kElementsPerStep));
+  return read_numbers(evaluator_.evaluate(value.id));
+}
 
-  Lowered run() {
-    using schema::Kind;
-    elementwise_.resize(numbers_.size());
-    for (auto each = graph_.operations_.rbegin(); each != graph_.operations_.rend(); ++each) {
-      const Kind kind = each->kind.type;
-      const bool rearranges =
-          kind == Kind::Reshape || kind == Kind::Transpose || kind == Kind::Slice || kind == Kind::Tile;
-      if (rearranges ? elementwise_[each->outputs[0]]
-                     : kind == Kind::Unary || kind == Kind::Binary || kind == Kind::Select ||
-                           kind == Kind::ScaleShift || kind == Kind::LayerNorm) {
-        for (const std::int32_t input : each->inputs) {
-          if (input >= 0) elementwise_[input] = true;
-        }
-      }
-    }
-    const auto inputs = write(graph_.inputs_);
-    std::vector<flatbuffers::Offset<schema::Operation>> operations;
-    operations.reserve(graph_.operations_.size());
-    for (Operation& operation : graph_.operations_) operations.push_back(write(operation));
-    const auto outputs = write(graph_.outputs_);
-    schema::FinishGraphBuffer(buffer_, schema::CreateGraphDirect(buffer_, schema::kGraphVersion, count_, &inputs,
-                                                                 &outputs, &constants_, &operations));
-    lowered_.graph.assign(buffer_.GetBufferPointer(), buffer_.GetBufferPointer() + buffer_.GetSize());
-    return std::move(lowered_);
-  }
+std::optional<Lengths> GraphBuilder::elements(const Value& value) {
+  const std::int64_t count = graph_.element_count(value.id);
+  if (!is_integer(value.dtype) || count == kUnknown || count > kMaxTrackedElements) return std::nullopt;
+  if (const auto found = elements_.find(value.id); found != elements_.end()) return found->second;
+  if (!can_read(value)) return Lengths(count, Length::opaque());
+  return elements_[value.id] = as_lengths(read_integers(evaluator_.evaluate(value.id)));
+}
 
- private:
-  std::int32_t number(std::int32_t id, TensorAccess access = TensorAccess::whole) {
-    if (id < 0) return id;
-    const bool first = numbers_[id] < 0;
-    if (first) numbers_[id] = count_++;
-    if (const auto constant = graph_.tensor_of_constant_.find(id); constant != graph_.tensor_of_constant_.end()) {
-      std::size_t& tensor = constant->second;
-      if (first) {
-        if (tensor >= graph_.tensors_.size()) {
-          lowered_.derived.push_back(std::move(graph_.derived_[tensor - graph_.tensors_.size()]));
-          tensor = lowered_.uses.size();
-          lowered_.uses.emplace_back();
-        }
-        constants_.emplace_back(numbers_[id], tensor);
-        lowered_.first_use.push_back(tensor);
-      }
-      if (first || access == TensorAccess::whole) lowered_.uses[tensor].access = access;
-      if (elementwise_[id]) lowered_.uses[tensor].elementwise = true;
-    }
-    return numbers_[id];
-  }
+Value GraphBuilder::with_elements(const Value& value, const Lengths& elements) {
+  const auto opaque = std::ranges::count_if(elements, &Length::is_opaque);
+  if (opaque == 0) return integers(elements, value.shape, value.dtype);
+  if (opaque < std::ssize(elements) && !can_read(value)) elements_[value.id] = elements;
+  return value;
+}
 
-  std::vector<flatbuffers::Offset<schema::Port>> write(const std::vector<Port>& ports) {
-    std::vector<flatbuffers::Offset<schema::Port>> written;
-    for (const auto& [name, value] : ports) {
-      const auto text = buffer_.CreateString(name);
-      const auto shape = buffer_.CreateVector(value.shape);
-      written.push_back(
-          schema::CreatePort(buffer_, text, number(value.id), static_cast<schema::DType>(value.dtype), shape));
-    }
-    return written;
-  }
-
-  flatbuffers::Offset<schema::Operation> write(Operation& operation) {
-    if (buffer_.GetSize() > schema::kMaxIndexSize) fail(ErrorCode::limit_exceeded, "the graph is too large to store");
-    const schema::GatherT* gather = operation.kind.AsGather();
-    auto access = gather != nullptr && gather->axis == 0 ? TensorAccess::sparse : TensorAccess::whole;
-    for (std::int32_t& id : operation.inputs) id = number(id, std::exchange(access, TensorAccess::whole));
-    for (std::int32_t& id : operation.outputs) id = number(id);
-    const auto name = buffer_.CreateSharedString(graph_.names_[operation.name]);
-    const auto kind = operation.kind.Pack(buffer_);
-    const auto inputs = buffer_.CreateVector(operation.inputs);
-    const auto outputs = buffer_.CreateVector(operation.outputs);
-    return schema::CreateOperation(buffer_, name, operation.kind.type, kind, inputs, outputs);
-  }
-
-  GraphBuilder& graph_;
-  flatbuffers::FlatBufferBuilder buffer_;
-  Lowered lowered_;
-  std::vector<schema::Constant> constants_;
-  std::vector<std::int32_t> numbers_;
-  std::vector<bool> elementwise_;
-  std::int32_t count_ = 0;
-};
+const MutableGraph::Operation* GraphBuilder::producer(const Value& value) const {
+  return producers_[value.id] < 0 ? nullptr : &graph_.operations[producers_[value.id]];
+}
 
 Lowered GraphBuilder::finish() {
-  drop_unused_operations();
-  return Serializer(*this).run();
+  run_passes(graph_);
+  return serialize(std::move(graph_));
 }
 
 }  // namespace weightmap::converter::lowering

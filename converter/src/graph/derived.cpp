@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "converter/src/graph/refusal.h"
 #include "runtime/src/base/half.h"
 #include "runtime/src/base/message.h"
 
@@ -21,30 +22,56 @@ T load(const std::byte* bytes) {
   return value;
 }
 
-double widen(DType dtype, const std::byte* bytes) {
+template <typename Wide>
+Wide widen(DType dtype, const std::byte* bytes) {
   switch (dtype) {
+    case DType::f32:
+      return static_cast<Wide>(load<float>(bytes));
     case DType::f64:
-      return load<double>(bytes);
+      return static_cast<Wide>(load<double>(bytes));
     case DType::f16:
-      return to_float(load<Float16>(bytes));
+      return static_cast<Wide>(to_float(load<Float16>(bytes)));
     case DType::bf16:
-      return to_float(load<BFloat16>(bytes));
-    default:
-      return load<float>(bytes);
+      return static_cast<Wide>(to_float(load<BFloat16>(bytes)));
+    case DType::i8:
+      return load<std::int8_t>(bytes);  // NOLINT(bugprone-signed-char-misuse): it is a number.
+    case DType::i16:
+      return load<std::int16_t>(bytes);
+    case DType::i32:
+      return load<std::int32_t>(bytes);
+    case DType::i64:
+      return static_cast<Wide>(load<std::int64_t>(bytes));
+    case DType::u8:
+      return load<std::uint8_t>(bytes);
+    case DType::u16:
+      return load<std::uint16_t>(bytes);
+    case DType::u32:
+      return load<std::uint32_t>(bytes);
+    case DType::u64:
+      if (!std::in_range<std::int64_t>(load<std::uint64_t>(bytes))) refuse("an integer does not fit in 63 bits");
+      return static_cast<Wide>(load<std::uint64_t>(bytes));
+    case DType::boolean:
+      return load<std::uint8_t>(bytes) != 0;
+    case DType::c64:
+    case DType::c128:
+      break;
   }
+  refuse("a tensor holds ", dtype);
 }
 
-/// Feeds a float tensor's elements to `sink` in order, wherever its stream happens to cut them.
-void read_elements(const SourceTensor& tensor, const std::function<void(std::span<const double>)>& sink) {
+/// Feeds a tensor's elements to `sink` in order, wherever its stream happens to cut them.
+template <typename Wide = double>
+void read_elements(const SourceTensor& tensor,
+                   const std::function<void(std::span<const std::type_identity_t<Wide>>)>& sink) {
   const std::size_t width = dtype_size(tensor.dtype);
   std::vector<std::byte> pending;
-  std::vector<double> elements;
+  std::vector<Wide> elements;
   std::int64_t left = element_count(tensor.shape);
   const auto flush = [&] {
     elements.resize(pending.size() / width);
     left -= std::ssize(elements);
     if (left < 0) fail(ErrorCode::damaged, "tensor ", quote(tensor.source_name), " is longer than its shape");
-    for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = widen(tensor.dtype, &pending[i * width]);
+    for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = widen<Wide>(tensor.dtype, &pending[i * width]);
     sink(elements);
     pending.clear();
   };
@@ -58,6 +85,13 @@ void read_elements(const SourceTensor& tensor, const std::function<void(std::spa
   });
   flush();
   if (left != 0) fail(ErrorCode::damaged, "tensor ", quote(tensor.source_name), " is shorter than its shape");
+}
+
+template <typename Wide>
+std::vector<Wide> read_whole(const SourceTensor& tensor) {
+  std::vector<Wide> all;
+  read_elements<Wide>(tensor, [&](std::span<const Wide> part) { all.insert(all.end(), part.begin(), part.end()); });
+  return all;
 }
 
 SourceTensor float32_tensor(Shape shape, ByteStream stream) {
@@ -78,23 +112,39 @@ SourceTensor as_float32(const SourceTensor& tensor) {
   });
 }
 
+SourceTensor as_int32(const SourceTensor& tensor) {
+  SourceTensor result;
+  result.dtype = DType::i32;
+  result.shape = tensor.shape;
+  result.stream = [tensor](const ByteSink& sink) {
+    read_elements<std::int64_t>(tensor, [&](std::span<const std::int64_t> elements) {
+      std::vector<std::int32_t> narrowed;
+      for (const std::int64_t element : elements) narrowed.push_back(narrow(element));
+      sink(std::as_bytes(std::span(narrowed)));
+    });
+  };
+  return result;
+}
+
+std::vector<double> read_numbers(const SourceTensor& tensor) { return read_whole<double>(tensor); }
+
+Integers read_integers(const SourceTensor& tensor) { return read_whole<std::int64_t>(tensor); }
+
 SourceTensor computed(std::vector<SourceTensor> sources, Shape shape, Formula formula) {
-  return float32_tensor(
-      std::move(shape), [sources = std::move(sources), formula = std::move(formula)](const ByteSink& sink) {
-        std::vector<std::vector<double>> columns;
-        for (const SourceTensor& source : sources) {
-          auto& column = columns.emplace_back();
-          read_elements(source,
-                        [&](std::span<const double> part) { column.insert(column.end(), part.begin(), part.end()); });
-        }
-        std::vector<float> result(columns.front().size());
-        std::vector<double> row(columns.size());
-        for (std::size_t i = 0; i < result.size(); ++i) {
-          for (std::size_t source = 0; source < row.size(); ++source) row[source] = columns[source].at(i);
-          result[i] = static_cast<float>(formula(row));
-        }
-        sink(std::as_bytes(std::span(result)));
-      });
+  return float32_tensor(std::move(shape),
+                        [sources = std::move(sources), formula = std::move(formula)](const ByteSink& sink) {
+                          std::vector<std::vector<double>> columns;
+                          columns.reserve(sources.size());
+                          for (const SourceTensor& source : sources) columns.push_back(read_numbers(source));
+                          std::vector<float> result(columns.front().size());
+                          std::vector<double> row(columns.size());
+                          for (std::size_t i = 0; i < result.size(); ++i) {
+                            for (std::size_t source = 0; source < row.size(); ++source)
+                              row[source] = columns[source].at(i);
+                            result[i] = static_cast<float>(formula(row));
+                          }
+                          sink(std::as_bytes(std::span(result)));
+                        });
 }
 
 SourceTensor scattered(std::vector<SourceTensor> sources, Shape shape, Destination destination) {

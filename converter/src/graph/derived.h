@@ -1,4 +1,4 @@
-// Float32 tensors computed from a source's. Nothing is read until their bytes are asked for.
+// Tensors computed from a source's. Nothing is read until their bytes are asked for.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,26 @@
 
 namespace weightmap::converter::lowering {
 
-constexpr bool is_float(DType dtype) { return dtype <= DType::bf16; }
-
-/// `tensor` rounded to float32.
+/// A real `tensor` rounded to float32.
 SourceTensor as_float32(const SourceTensor& tensor);
+/// Its stream refuses an element that does not fit.
+SourceTensor as_int32(const SourceTensor& tensor);
+
+/// The elements of a real tensor. For small ones.
+std::vector<double> read_numbers(const SourceTensor& tensor);
+/// Those of an integer tensor, exactly.
+Integers read_integers(const SourceTensor& tensor);
+
+/// A tensor that owns a copy of `elements`, which are floats or integers.
+template <typename T>
+SourceTensor tensor_holding(const std::vector<T>& elements, Shape shape) {
+  const auto bytes = std::as_bytes(std::span(elements));
+  SourceTensor tensor;
+  tensor.dtype = dtype_of<T>();
+  tensor.shape = std::move(shape);
+  tensor.stream = stream_of({bytes.begin(), bytes.end()});
+  return tensor;
+}
 
 /// Gets the elements at one position of each source.
 using Formula = std::function<double(std::span<const double>)>;

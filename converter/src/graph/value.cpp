@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "converter/src/graph/builder.h"
 #include "converter/src/graph/refusal.h"
 #include "runtime/src/base/sizes.h"
 
@@ -26,30 +27,7 @@ void Value::expect_rank(std::int64_t expected) const {
   if (rank() != expected) refuse("expected ", expected, " axes, found shape ", shape_text(shape));
 }
 
-Length::Length(const Value& value, std::int64_t value_axis) : known(value.length(value_axis)) {
-  if (value.constant) {
-    factor = known;
-  } else {
-    source = value.id;
-    axis = narrow(value.axis(value_axis));
-  }
-}
-
-std::int64_t Length::fixed() const {
-  if (source >= 0 && known == kUnknown) refuse("an argument that has to be a constant depends on the input");
-  return known;
-}
-
-Length Length::times(const Length& other) const {
-  if (is_rest() || other.is_rest()) return rest();
-  const bool follow_other = source < 0 || (known != kUnknown && other.known == kUnknown);
-  Length product = follow_other ? other : *this;
-  const std::int64_t multiple = follow_other ? known : other.known;
-  if (multiple < 0) return rest();
-  product.factor = element_count({product.factor, multiple});
-  product.known = element_count({product.known, multiple});
-  return product;
-}
+Length::Length(const Value& value, std::int64_t axis) : Length(value.graph->info(value.id).lengths[value.axis(axis)]) {}
 
 Lengths lengths_of(const Value& value, std::int64_t first, std::int64_t end) {
   Lengths lengths;
@@ -58,6 +36,12 @@ Lengths lengths_of(const Value& value, std::int64_t first, std::int64_t end) {
 }
 
 Lengths lengths_of(const Value& value) { return lengths_of(value, 0, value.rank()); }
+
+Shape known_shape(const Lengths& lengths) {
+  Shape shape;
+  for (const Length& length : lengths) shape.push_back(length.known().value_or(kUnknown));
+  return shape;
+}
 
 std::int64_t element_count(const Shape& shape) {
   if (std::find(shape.begin(), shape.end(), kUnknown) != shape.end()) return kUnknown;
@@ -72,9 +56,21 @@ std::int64_t same_length(std::int64_t first, std::int64_t second) {
   return first;
 }
 
+Length shared_length(const Length& first, const Length& second) {
+  same_length(first.known().value_or(kUnknown), second.known().value_or(kUnknown));
+  return second.number() || (second.known() && !first.known()) ? second : first;
+}
+
 std::int32_t narrow(std::int64_t number) {
   if (!std::in_range<std::int32_t>(number)) refuse(number, " does not fit in 32 bits");
   return static_cast<std::int32_t>(number);
+}
+
+std::vector<std::int32_t> narrow(const Integers& numbers) {
+  std::vector<std::int32_t> narrowed;
+  narrowed.reserve(numbers.size());
+  for (const std::int64_t number : numbers) narrowed.push_back(narrow(number));
+  return narrowed;
 }
 
 Integers count_from(std::int64_t first, std::int64_t end) {

@@ -4,8 +4,10 @@
 #include <weightmap/dtype.h>
 
 #include <cstdint>
-#include <memory>
 #include <vector>
+
+#include "converter/src/graph/length.h"
+#include "runtime/src/base/dtype_traits.h"
 
 namespace weightmap::converter::lowering {
 
@@ -13,24 +15,17 @@ class GraphBuilder;
 
 using Integers = std::vector<std::int64_t>;
 using Shape = Integers;
-inline constexpr std::int64_t kUnknown = -1;
 
-constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
+constexpr bool is_integer(DType dtype) { return dtype_traits(dtype).is_integer(); }
+constexpr bool is_float(DType dtype) { return dtype_traits(dtype).is_float(); }
 
-struct Length;
-
+/// A handle. It stays valid as long as its builder.
 struct Value {
-  struct Transposition;
-
   GraphBuilder* graph = nullptr;
   std::int32_t id = -1;
-  DType dtype = DType::f32;  ///< As Keras sees it: f32 for every float, `boolean`, or an integer type.
-  Shape shape;
-  bool constant = false;
-  /// Those of an integer scalar or vector that was taken from shapes, as by `tf.shape(x)[0]`.
-  std::vector<Length> elements;
-  /// Set on the result of a Transpose, so that the next one can undo it.
-  std::shared_ptr<const Transposition> transposition;
+  DType dtype = DType::f32;  ///< As the model sees it: f32 for every float, `boolean`, or an integer type.
+  Shape shape;               ///< What the declared lengths give. `lengths_of` has the expressions behind it.
+  bool constant = false;     ///< It depends on no input, not even on a shape.
 
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape); }
   /// `axis` counted from the front. Refuses one that is out of range, as does `length`.
@@ -41,43 +36,24 @@ struct Value {
   void expect_rank(std::int64_t expected) const;
 };
 
-struct Value::Transposition {
-  Value source;
-  Integers order;
-};
-
-/// The length of an axis to reshape to: a number, a multiple of another value's, or whatever is left over.
-struct Length {
-  Length(std::int64_t number) : factor(number), known(number) {}
-  /// Follows that axis at run time even where it is known now, since a stream may feed other lengths.
-  Length(const Value& value, std::int64_t value_axis);
-  static Length rest() { return {kUnknown}; }
-
-  [[nodiscard]] bool is_rest() const { return source < 0 && factor == kUnknown; }
-  /// Refuses one that depends on the input.
-  [[nodiscard]] std::int64_t fixed() const;
-  /// `rest()` where the graph cannot express the product.
-  [[nodiscard]] Length times(const Length& other) const;
-
-  std::int64_t factor = 1;
-  std::int64_t known = kUnknown;
-  std::int32_t source = -1;
-  std::int32_t axis = 0;
-};
-using Lengths = std::vector<Length>;
-
 /// Those of the axes from `first` up to `end`.
 Lengths lengths_of(const Value& value, std::int64_t first, std::int64_t end);
 Lengths lengths_of(const Value& value);
+
+/// `kUnknown` for each that is not known.
+Shape known_shape(const Lengths& lengths);
 
 /// `kUnknown` if any length is. Refuses a product that overflows.
 std::int64_t element_count(const Shape& shape);
 
 /// The length that two axes share; refuses if they differ.
 std::int64_t same_length(std::int64_t first, std::int64_t second);
+/// The same for expressions: it gives the one that tells more.
+Length shared_length(const Length& first, const Length& second);
 
 /// Refuses a number that the graph's 32-bit fields cannot hold.
 std::int32_t narrow(std::int64_t number);
+std::vector<std::int32_t> narrow(const Integers& numbers);
 
 /// `first`, `first` + 1, ... up to `end`.
 Integers count_from(std::int64_t first, std::int64_t end);

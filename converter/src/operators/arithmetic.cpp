@@ -6,13 +6,14 @@
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/emit.h"
 #include "converter/src/operators/layout.h"
+#include "converter/src/operators/shape_arithmetic.h"
+#include "schema/operations.h"
 
 namespace weightmap::converter::lowering {
 namespace {
 
 Value retyped(Value x, DType dtype) {
   x.dtype = dtype;
-  x.transposition.reset();
   return x;
 }
 
@@ -20,12 +21,22 @@ Value emit_cast(const Value& x, DType dtype) {
   if (is_integer(x.dtype) == is_integer(dtype)) return retyped(x, dtype);
   schema::CastT table;
   table.to_int = is_integer(dtype);
-  return emit(table, x, {}, dtype, x.shape);
+  const Value result = emit(table, x, {}, dtype, lengths_of(x));
+  return table.to_int ? follow_truncation(result, x) : result;
 }
 
 // The graph's ints are signed and 32 bits wide, and stop at an overflow, where these types would wrap around.
 void refuse_wrapping(DType dtype) {
   if (is_integer(dtype) && dtype != DType::i32 && dtype != DType::i64) refuse("it computes in ", dtype);
+}
+
+Length broadcast_axis(const Length& a, const Length& b) {
+  if (a == b || b == 1) return a;
+  if (a == 1) return b;
+  // Either may turn out to be 1, and a declared length may change in a stream, so only a number tells the result.
+  if (a.number() || b.number()) return a.number() ? a : b;
+  const bool a_decides = a.known().value_or(1) != 1 || b.known() == 1;
+  return Length::opaque(a_decides ? a.known() : b.known());
 }
 
 }  // namespace
@@ -51,11 +62,10 @@ Value cast(const Value& x, DType dtype) {
 Value unary(const Value& x, const Unary& function) {
   if (function.function == UnaryFunction::identity) return x;
   // Working under the transposition lets a channels-first model stay channels-last from end to end.
-  if (x.transposition) return transpose(unary(x.transposition->source, function), x.transposition->order);
-  const bool keeps_type = function.function >= UnaryFunction::negate && function.function <= UnaryFunction::sign;
-  const Value operand = keeps_type && is_integer(x.dtype) ? x : as_float(x);
+  if (const auto moved = transposition_behind(x)) return transpose(unary(moved->source, function), moved->order);
+  const Value operand = schema::keeps_ints(function.function) && is_integer(x.dtype) ? x : as_float(x);
   refuse_wrapping(operand.dtype);
-  return emit(function.table(), operand, {}, operand.dtype, x.shape);
+  return follow_unary(emit(function.table(), operand, {}, operand.dtype, lengths_of(x)), function.function, operand);
 }
 
 DType promoted(DType a, DType b) {
@@ -65,29 +75,33 @@ DType promoted(DType a, DType b) {
   return std::max(dtype_size(a), dtype_size(b)) > sizeof(std::int32_t) ? DType::i64 : DType::i32;
 }
 
-Shape broadcast(const Shape& a, const Shape& b) {
+Lengths broadcast(const Lengths& a, const Lengths& b) {
   if (a.size() < b.size()) return broadcast(b, a);
-  Shape shape = a;
-  auto length = shape.end() - std::ssize(b);
-  for (const std::int64_t other : b) {
-    if (*length != 1 && other != 1 && *length != kUnknown && other != kUnknown && *length != other) {
-      refuse("shapes ", shape_text(a), " and ", shape_text(b), " do not broadcast");
+  Lengths lengths = a;
+  auto length = lengths.end() - std::ssize(b);
+  for (const Length& other : b) {
+    const std::int64_t first = length->known().value_or(1);
+    const std::int64_t second = other.known().value_or(1);
+    if (first != 1 && second != 1 && first != second) {
+      refuse("shapes ", shape_text(known_shape(a)), " and ", shape_text(known_shape(b)), " do not broadcast");
     }
-    if (other != 1) *length = *length == 1 ? other : same_length(*length, other);
+    *length = broadcast_axis(*length, other);
     ++length;
   }
-  return shape;
+  return lengths;
 }
 
 Value binary(BinaryFunction function, const Value& a, const Value& b) {
-  if (a.transposition && b.transposition && a.transposition->order == b.transposition->order) {
-    return transpose(binary(function, a.transposition->source, b.transposition->source), a.transposition->order);
+  const auto moved_a = transposition_behind(a);
+  const auto moved_b = transposition_behind(b);
+  if (moved_a && moved_b && moved_a->order == moved_b->order) {
+    return transpose(binary(function, moved_a->source, moved_b->source), moved_a->order);
   }
   DType dtype = promoted(a.dtype, b.dtype);
-  const bool compares = function >= BinaryFunction::equal;
+  const bool compares = schema::is_comparison(function);
   const bool chooses = function == BinaryFunction::minimum || function == BinaryFunction::maximum;
-  if (function == BinaryFunction::divide) dtype = DType::f32;
-  if (function == BinaryFunction::power && dtype != DType::f32) refuse("it raises integers to a power");
+  if (function == BinaryFunction::divide || function == BinaryFunction::atan2) dtype = DType::f32;
+  if (function == BinaryFunction::power && dtype != DType::f32) function = BinaryFunction::integer_power;
   if (!compares && !chooses) {
     if (dtype == DType::boolean) refuse("it does arithmetic on truth values");
     refuse_wrapping(dtype);
@@ -95,11 +109,10 @@ Value binary(BinaryFunction function, const Value& a, const Value& b) {
   schema::BinaryT table;
   table.function = function;
   const Value left = cast(a, dtype);
-  Value result = emit(table, left, {cast(b, dtype).id}, compares ? DType::boolean : dtype, broadcast(a.shape, b.shape));
-  if (function == BinaryFunction::multiply && a.elements.size() == 1 && b.elements.size() == 1) {
-    result.elements = {a.elements.front().times(b.elements.front())};
-  }
-  return result;
+  const Value right = cast(b, dtype);
+  const Lengths lengths = broadcast(lengths_of(a), lengths_of(b));
+  return follow_binary(emit(table, left, {right.id}, compares ? DType::boolean : dtype, lengths), function, left,
+                       right);
 }
 
 Value binary(BinaryFunction function, const Value& a, double b) {
@@ -109,8 +122,10 @@ Value binary(BinaryFunction function, const Value& a, double b) {
 Value select(const Value& condition, const Value& a, const Value& b) {
   const DType dtype = promoted(a.dtype, b.dtype);
   const Value truth = as_truth(condition);
-  return emit(schema::SelectT(), truth, {cast(a, dtype).id, cast(b, dtype).id}, dtype,
-              broadcast(condition.shape, broadcast(a.shape, b.shape)));
+  const Value first = cast(a, dtype);
+  const Value second = cast(b, dtype);
+  const Lengths lengths = broadcast(lengths_of(condition), broadcast(lengths_of(a), lengths_of(b)));
+  return follow_select(emit(schema::SelectT(), truth, {first.id, second.id}, dtype, lengths), truth, first, second);
 }
 
 Value logical_and(const Value& a, const Value& b) {
@@ -130,7 +145,7 @@ Value zero_unless(const Value& condition, const Value& x) { return select(condit
 Value reduce(ReduceFunction function, const Value& x, const Integers& axes, KeepDims keep) {
   if (axes.empty()) return x;
   const Integers sorted = x.axes(axes);
-  Shape shape = x.shape;
+  Lengths shape = lengths_of(x);
   for (auto axis = sorted.rbegin(); axis != sorted.rend(); ++axis) {
     shape[*axis] = 1;
     if (keep == KeepDims::no) shape.erase(shape.begin() + *axis);
@@ -145,7 +160,8 @@ Value reduce(ReduceFunction function, const Value& x, const Integers& axes, Keep
   table.function = function;
   table.axes = narrow(sorted);
   table.keep_axes = keep == KeepDims::yes;
-  return emit(table, operand, {}, function >= ReduceFunction::argmax ? DType::i32 : operand.dtype, shape);
+  const DType dtype = schema::gives_positions(function) ? DType::i32 : operand.dtype;
+  return follow_reduction(emit(table, operand, {}, dtype, shape), function, operand);
 }
 
 Value any_along(const Value& x, const Integers& axes, KeepDims keep) {

@@ -34,7 +34,7 @@ inline Value filled_like(const Value& x, double element) { return unary(x, {Unar
 
 /// The type that holds the values of both.
 DType promoted(DType a, DType b);
-Shape broadcast(const Shape& a, const Shape& b);
+Lengths broadcast(const Lengths& a, const Lengths& b);
 
 Value binary(BinaryFunction function, const Value& a, const Value& b);
 /// `b` takes the type of `a` if it can.

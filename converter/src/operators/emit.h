@@ -10,18 +10,15 @@ namespace weightmap::converter::lowering {
 
 inline std::int32_t id_of(const std::optional<Value>& value) { return value ? value->id : -1; }
 
-inline std::vector<std::int32_t> narrow(const Integers& numbers) {
-  std::vector<std::int32_t> narrowed;
-  for (const std::int64_t number : numbers) narrowed.push_back(narrow(number));
-  return narrowed;
-}
-
-/// An operation on `x` and the values with the ids `others`, with one result.
+/// An operation on `x` and the values with the ids `others`, with one result of the lengths `result`.
+/// `parameters` become `MutableGraph::Operation::lengths`.
 template <typename Table>
-Value emit(Table table, const Value& x, const std::vector<std::int32_t>& others, DType dtype, Shape shape) {
-  schema::KindUnion kind;
-  kind.Set(std::move(table));
-  return x.graph->operation(std::move(kind), joined({x.id}, others), dtype, {std::move(shape)}).front();
+Value emit(Table table, const Value& x, const std::vector<std::int32_t>& others, DType dtype, Lengths result,
+           Lengths parameters = {}) {
+  return x.graph
+      ->add({.kind = kind_of(std::move(table)), .inputs = joined({x.id}, others), .lengths = std::move(parameters)},
+            dtype, {std::move(result)})
+      .front();
 }
 
 }  // namespace weightmap::converter::lowering

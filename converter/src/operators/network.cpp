@@ -3,7 +3,6 @@
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/emit.h"
 #include "converter/src/operators/layout.h"
-#include "runtime/src/base/sizes.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -20,49 +19,47 @@ std::unique_ptr<schema::WindowT> table_of(const Window& window) {
   return table;
 }
 
-/// The shape of `x` with `channels`, and with `new_length(spatial axis, length)` for each known length.
+/// The lengths of `x` with `channels`, and with `new_length(spatial axis, length)` for each spatial one.
 template <typename NewLength>
-Shape spatial_shape(const Value& x, std::size_t spatial_rank, std::int64_t channels, const NewLength& new_length) {
+Lengths spatial_shape(const Value& x, std::size_t spatial_rank, const Length& channels, const NewLength& new_length) {
   x.expect_rank(static_cast<std::int64_t>(spatial_rank) + 2);
-  Shape shape = x.shape;
-  shape.back() = channels;
+  Lengths lengths = lengths_of(x);
+  lengths.back() = channels;
   for (std::size_t axis = 0; axis < spatial_rank; ++axis) {
-    std::int64_t& length = shape[axis + 1];
-    if (length == kUnknown) continue;
-    length = new_length(axis, length);
-    if (length < 1) refuse("its window does not fit in shape ", shape_text(x.shape));
+    lengths[axis + 1] = new_length(axis, lengths[axis + 1]);
+    if (lengths[axis + 1].known().value_or(1) < 1) refuse("its window does not fit in shape ", shape_text(x.shape));
   }
-  return shape;
+  return lengths;
 }
 
-Shape windowed_shape(const Value& x, const Window& window, std::int64_t channels) {
-  return spatial_shape(x, window.size.size(), channels, [&](std::size_t axis, std::int64_t length) {
-    if (!window.same) length += window.before[axis] + window.after[axis] - window.reach(axis) + 1;
-    return divide_up(length, window.strides[axis]);
+Lengths windowed_shape(const Value& x, const Window& window, const Length& channels) {
+  return spatial_shape(x, window.size.size(), channels, [&](std::size_t axis, const Length& length) {
+    const std::int64_t change = window.same ? 0 : window.before[axis] + window.after[axis] - window.reach(axis) + 1;
+    return floor_divide(length + change + (window.strides[axis] - 1), window.strides[axis]);
   });
 }
 
-Value emit_resize(schema::ResizeT table, const Value& x, Shape shape, schema::Interpolation interpolation,
-                  schema::Sampling sampling) {
+schema::ResizeT resize_table(schema::Interpolation interpolation, schema::Sampling sampling) {
+  schema::ResizeT table;
   table.interpolation = interpolation;
   table.sampling = sampling;
-  return emit(std::move(table), as_float(x), {}, DType::f32, std::move(shape));
+  return table;
 }
 
 }  // namespace
 
 Value dense(const Value& x, const Value& kernel, const std::optional<Value>& bias) {
   same_length(x.length(-1), kernel.length(0));
-  Shape shape = x.shape;
-  shape.back() = kernel.length(1);
+  Lengths shape = lengths_of(x);
+  shape.back() = Length(kernel, 1);
   return emit(schema::DenseT(), as_float(x), {kernel.id, id_of(bias)}, DType::f32, shape);
 }
 
 Value matmul(const Value& a, const Value& b, bool transpose_b) {
   if (a.dtype != DType::f32 && b.dtype != DType::f32) refuse("it multiplies matrices of ", a.dtype);
-  const Shape matrix{a.length(-2), b.length(transpose_b ? -2 : -1)};
+  const Lengths matrix{Length(a, -2), Length(b, transpose_b ? -2 : -1)};
   same_length(a.length(-1), b.length(transpose_b ? -1 : -2));
-  const Shape batch = broadcast({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
+  const Lengths batch = broadcast(lengths_of(a, 0, a.rank() - 2), lengths_of(b, 0, b.rank() - 2));
   schema::MatMulT table;
   table.transpose_b = transpose_b;
   const Value left = as_float(a);
@@ -76,13 +73,13 @@ Value conv(const Value& x, const Value& kernel, const std::optional<Value>& bias
   table.groups = narrow(groups);
   same_length(x.length(-1), kernel.length(-2) * groups);
   if (kernel.length(-1) % groups != 0) refuse(kernel.length(-1), " filters do not make ", groups, " groups");
-  return emit(std::move(table), x, {kernel.id, id_of(bias)}, DType::f32, windowed_shape(x, window, kernel.length(-1)));
+  return emit(std::move(table), x, {kernel.id, id_of(bias)}, DType::f32, windowed_shape(x, window, Length(kernel, -1)));
 }
 
 Value depthwise_conv(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window) {
   schema::DepthwiseConvT table;
   table.window = table_of(window);
-  const std::int64_t channels = same_length(x.length(-1), kernel.length(-2)) * kernel.length(-1);
+  const Length channels = shared_length(Length(x, -1), Length(kernel, -2)) * Length(kernel, -1);
   return emit(std::move(table), x, {kernel.id, id_of(bias)}, DType::f32, windowed_shape(x, window, channels));
 }
 
@@ -90,9 +87,10 @@ Value conv_transpose(const Value& x, const Value& kernel, const std::optional<Va
   schema::ConvTransposeT table;
   table.window = table_of(window);
   same_length(x.length(-1), kernel.length(-1));
-  const Shape shape =
-      spatial_shape(x, window.size.size(), kernel.length(-2), [&](std::size_t axis, std::int64_t length) {
-        return (length - 1) * window.strides[axis] + window.reach(axis) - window.before[axis] - window.after[axis];
+  const Lengths shape =
+      spatial_shape(x, window.size.size(), Length(kernel, -2), [&](std::size_t axis, const Length& length) {
+        return length * window.strides[axis] +
+               (window.reach(axis) - window.strides[axis] - window.before[axis] - window.after[axis]);
       });
   return emit(std::move(table), x, {kernel.id, id_of(bias)}, DType::f32, shape);
 }
@@ -102,28 +100,37 @@ Value pool(schema::PoolFunction function, const Value& x, const Window& window) 
   table.function = function;
   table.size = narrow(window.size);
   table.window = table_of(window);
-  return emit(std::move(table), x, {}, DType::f32, windowed_shape(x, window, x.length(-1)));
+  return emit(std::move(table), x, {}, DType::f32, windowed_shape(x, window, Length(x, -1)));
 }
 
-Value resize_to(const Value& x, const Integers& size, schema::Interpolation interpolation, schema::Sampling sampling) {
+Value resize_to(const Value& x, const Lengths& size, schema::Interpolation interpolation, schema::Sampling sampling) {
   x.expect_rank(std::ssize(size) + 2);
-  schema::ResizeT table;
-  table.size = narrow(size);
-  return emit_resize(table, x, joined(joined({x.length(0)}, size), {x.length(-1)}), interpolation, sampling);
+  Lengths pinned;
+  Integers factors;
+  for (const Length& length : size) {
+    if (narrow(length.known().value_or(1)) < 1) refuse("it resizes to a length of ", length.fixed());
+    const Length own(x, std::ssize(pinned) + 1);
+    const Length factor = floor_divide(length, own);
+    if (factor.number() > 0 && factor * own == length) factors.push_back(factor.fixed());
+    pinned.push_back(length.pinned());
+  }
+  if (!all_numbers(pinned) && factors.size() == size.size()) return resize_by(x, factors, interpolation, sampling);
+  const Lengths lengths = joined(joined({Length(x, 0)}, pinned), {Length(x, -1)});
+  return emit(resize_table(interpolation, sampling), as_float(x), {}, DType::f32, lengths, pinned);
 }
 
 Value resize_by(const Value& x, const Integers& factors, schema::Interpolation interpolation,
                 schema::Sampling sampling) {
-  schema::ResizeT table;
+  schema::ResizeT table = resize_table(interpolation, sampling);
   table.factors = narrow(factors);
-  const Shape shape = spatial_shape(x, factors.size(), x.length(-1),
-                                    [&](std::size_t axis, std::int64_t length) { return length * factors[axis]; });
-  return emit_resize(table, x, shape, interpolation, sampling);
+  const Lengths lengths = spatial_shape(x, factors.size(), Length(x, -1),
+                                        [&](std::size_t axis, const Length& length) { return length * factors[axis]; });
+  return emit(std::move(table), as_float(x), {}, DType::f32, lengths);
 }
 
 Value scale_shift(const Value& x, const Value& scale, const Value& shift) {
-  Shape shape = x.shape;
-  shape.back() = same_length(x.length(-1), scale.length(0));
+  Lengths shape = lengths_of(x);
+  shape.back() = shared_length(Length(x, -1), Length(scale, 0));
   return emit(schema::ScaleShiftT(), x, {scale.id, shift.id}, DType::f32, shape);
 }
 
@@ -132,14 +139,14 @@ Value layer_norm(const Value& x, const std::optional<Value>& scale, const std::o
   schema::LayerNormT table;
   table.epsilon = static_cast<float>(epsilon);
   table.center = center;
-  return emit(table, x, {id_of(scale), id_of(shift)}, DType::f32, x.shape);
+  return emit(table, x, {id_of(scale), id_of(shift)}, DType::f32, lengths_of(x));
 }
 
 Value softmax(const Value& x, const Integers& axes, bool logarithm) {
   return along_axes(as_float(x), axes, [&](const Value& rows) {
     schema::SoftmaxT table;
     table.logarithm = logarithm;
-    return emit(table, rows, {}, DType::f32, rows.shape);
+    return emit(table, rows, {}, DType::f32, lengths_of(rows));
   });
 }
 
@@ -159,8 +166,14 @@ std::vector<Value> recurrent(const Recurrence& recurrence, const Value& x, const
     same_length(each.length(1), units);
     inputs.push_back(as_float(each).id);
   }
-  std::vector<Shape> shapes(1 + recurrence.state_count(), {x.length(0), units});
-  if (recurrence.return_sequences) shapes.front() = {x.length(0), x.length(1), units};
+  constexpr std::size_t kInputsThroughState = 7;
+  inputs.resize(kInputsThroughState, -1);
+  inputs.insert(inputs.end(), {id_of(recurrence.candidate_kernel), id_of(recurrence.candidate_recurrent_kernel),
+                               id_of(recurrence.peepholes)});
+  const Lengths every_step{Length(x, 0), Length(x, 1), units};
+  std::vector<Lengths> shapes(1 + recurrence.state_count(), {Length(x, 0), units});
+  if (recurrence.return_sequences) shapes.front() = every_step;
+  if (recurrence.return_cell_states) shapes.push_back(every_step);
 
   schema::RecurrentT table;
   table.cell = recurrence.cell;
@@ -170,9 +183,10 @@ std::vector<Value> recurrent(const Recurrence& recurrence, const Value& x, const
   table.return_sequences = recurrence.return_sequences;
   table.zero_masked_output = recurrence.zero_masked_output;
   table.stateful = recurrence.stateful;
-  schema::KindUnion kind;
-  kind.Set(std::move(table));
-  return x.graph->operation(std::move(kind), std::move(inputs), DType::f32, std::move(shapes));
+  table.gate_order = recurrence.gate_order;
+  table.forget_bias = static_cast<float>(recurrence.forget_bias);
+  table.cell_clip = static_cast<float>(recurrence.cell_clip);
+  return x.graph->add({kind_of(std::move(table)), std::move(inputs)}, DType::f32, shapes);
 }
 
 }  // namespace weightmap::converter::lowering

@@ -27,7 +27,7 @@ Value conv(const Value& x, const Value& kernel, const std::optional<Value>& bias
 Value depthwise_conv(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window);
 Value conv_transpose(const Value& x, const Value& kernel, const std::optional<Value>& bias, const Window& window);
 Value pool(schema::PoolFunction function, const Value& x, const Window& window);
-Value resize_to(const Value& x, const Integers& size, schema::Interpolation interpolation, schema::Sampling sampling);
+Value resize_to(const Value& x, const Lengths& size, schema::Interpolation interpolation, schema::Sampling sampling);
 Value resize_by(const Value& x, const Integers& factors, schema::Interpolation interpolation,
                 schema::Sampling sampling);
 Value scale_shift(const Value& x, const Value& scale, const Value& shift);
@@ -46,11 +46,19 @@ struct Recurrence {
   Value kernel;
   Value recurrent_kernel;
   std::optional<Value> bias;
+  // The rest are for TensorFlow's own cells, and mean what schema/graph.fbs says.
+  schema::GateOrder gate_order = schema::GateOrder::keras;
+  double forget_bias = 0;
+  double cell_clip = 0;
+  std::optional<Value> candidate_kernel;
+  std::optional<Value> candidate_recurrent_kernel;
+  std::optional<Value> peepholes;
+  bool return_cell_states = false;
 
   [[nodiscard]] std::size_t state_count() const { return cell == schema::Cell::lstm ? 2 : 1; }
 };
 
-/// The output, then the final state. `state` is the initial one, or empty.
+/// The output, then the final state, then every step's c if that is asked for. `state` is the initial one, or empty.
 std::vector<Value> recurrent(const Recurrence& recurrence, const Value& x, const std::optional<Value>& mask,
                              const std::vector<Value>& state);
 

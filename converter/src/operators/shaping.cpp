@@ -8,22 +8,6 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-Value ones(GraphBuilder& graph, const Length& length, DType dtype) {
-  return cast(filled_like(positions(graph, length), 1), dtype);
-}
-
-/// As `repeat_along_new_axis`, for a count that may be known only at run time. `axis` counts from the front.
-Value copies_along_new_axis(const Value& x, std::int64_t axis, const Length& count) {
-  if (count.is_rest()) refuse("it takes a shape that is computed from the input's values");
-  if (count.known != kUnknown && (count.source < 0 || count.factor != 1)) {
-    return repeat_along_new_axis(x, axis, count.known);
-  }
-  Value everywhere = ones(*x.graph, count, DType::boolean);
-  while (everywhere.rank() <= x.rank() - axis) everywhere = expand(everywhere, -1);
-  const Value expanded = expand(x, axis);
-  return select(everywhere, expanded, expanded);
-}
-
 void expect_blocks(const Value& image, std::int64_t block) {
   image.expect_rank(4);
   if (narrow(block) < 1 || image.length(-1) == kUnknown) refuse("it needs a block size and a known number of channels");
@@ -31,45 +15,44 @@ void expect_blocks(const Value& image, std::int64_t block) {
 
 }  // namespace
 
-Value shape_of(const Value& x, DType dtype) {
-  const Lengths lengths = lengths_of(x);
-  std::vector<Value> counts;
-  for (const Length& length : lengths) {
-    counts.push_back(reduce(ReduceFunction::sum, ones(*x.graph, length, DType::i32), {0}, KeepDims::yes));
-  }
-  Value result = cast(concatenate(counts, 0), dtype);
-  if (is_integer(result.dtype)) result.elements = lengths;
-  return result;
-}
+Value shape_of(const Value& x, DType dtype) { return cast(x.graph->integers(lengths_of(x), {x.rank()}), dtype); }
 
-Value full(const Lengths& lengths, Value element) {
+Value full(const Lengths& lengths, const Value& element) {
   element.expect_rank(0);
-  for (const Length& length : lengths) element = copies_along_new_axis(element, element.rank(), length);
-  return element;
+  return tile(reshape(element, Lengths(lengths.size(), 1)), lengths);
 }
 
-Value broadcast_to(Value x, const Lengths& lengths) {
+Value range(GraphBuilder& graph, const Length& start, const Length& limit, std::int64_t step) {
+  if (narrow(step) == 0) refuse("it counts in steps of 0");
+  const Length distance = step > 0 ? limit - start : start - limit;
+  const Length count = floor_divide(distance + (std::abs(step) - 1), std::abs(step));
+  Value numbers = positions(graph, count.known().value_or(1) <= 0 ? 0 : count);
+  if (step != 1) numbers = numbers * static_cast<double>(step);
+  return start == 0 ? numbers : numbers + graph.integers({start}, {});
+}
+
+Value broadcast_to(Value x, Lengths lengths) {
   while (x.rank() < std::ssize(lengths)) x = expand(x, 0);
   x.expect_rank(std::ssize(lengths));
+  Lengths repeats(lengths.size(), 1);
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    const Length& length = lengths[axis];
-    if (x.shape[axis] == length.known && (length.known != kUnknown || length.is_rest())) continue;
-    if (x.shape[axis] != 1) refuse("shape ", shape_text(x.shape), " may not broadcast");
-    x = copies_along_new_axis(squeeze(x, {axis}), axis, length);
+    const Length own(x, axis);
+    Length& length = lengths[axis];
+    if (length.is_rest()) length = own;
+    if (own.known().value_or(1) != 1) {
+      length = shared_length(own, length);
+    } else {
+      // Where only the inputs tell its own length, this is 1 if it has the wanted one already.
+      repeats[axis] = floor_divide(length, own);
+    }
   }
-  return x;
+  return reshape(tile(x, repeats), lengths);
 }
 
 Value tile_aligned(Value x, Lengths repeats) {
   while (x.rank() < std::ssize(repeats)) x = expand(x, 0);
   repeats.insert(repeats.begin(), x.shape.size() - repeats.size(), 1);
-  Integers numbers;
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    const bool known = repeats[axis].known != kUnknown;
-    numbers.push_back(known ? repeats[axis].known : 1);
-    if (!known) x = merge_axes(copies_along_new_axis(x, axis, repeats[axis]), axis, 2);
-  }
-  return tile(x, numbers);
+  return tile(x, repeats);
 }
 
 Value repeat_each(const Value& x, std::int64_t axis, std::int64_t count) {
@@ -80,9 +63,6 @@ Value stack(const std::vector<Value>& parts, std::int64_t axis) {
   std::vector<Value> expanded;
   expanded.reserve(parts.size());
   for (const Value& part : parts) expanded.push_back(expand(part, axis));
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    expanded[i].elements =
-        parts[i].elements.empty() && parts[i].rank() == 0 ? Lengths{Length::rest()} : parts[i].elements;  // OLD
   return concatenate(expanded, axis);
 }
 
@@ -113,7 +93,7 @@ Value depth_to_space(const Value& image, std::int64_t block) {
   expect_blocks(image, block);
   const std::int64_t channels = image.length(-1) / block / block;
   const Value blocks = transpose(split_axis(image, 3, {block, block, channels}), {0, 1, 3, 2, 4, 5});
-  return reshape(blocks, {Length(blocks, 0), Length(blocks, 1).times(block), Length(blocks, 3).times(block), channels});
+  return reshape(blocks, {Length(blocks, 0), Length(blocks, 1) * block, Length(blocks, 3) * block, channels});
 }
 
 Value space_to_depth(const Value& image, std::int64_t block) {
@@ -124,7 +104,7 @@ Value space_to_depth(const Value& image, std::int64_t block) {
 
 Value one_hot(const Value& ids, std::int64_t depth) {
   if (!is_integer(ids.dtype) || depth < 1) refuse("it needs integers and at least one class");
-  const Value classes = positions(*ids.graph, Length(tile(ids.graph->literal(std::vector{0.0}, {1}), {depth}), 0));
+  const Value classes = positions(*ids.graph, depth);
   return binary(BinaryFunction::equal, expand(ids, -1), classes);
 }
 

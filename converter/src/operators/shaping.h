@@ -10,9 +10,11 @@ namespace weightmap::converter::lowering {
 /// The lengths of `x` as a vector.
 Value shape_of(const Value& x, DType dtype = DType::i32);
 /// The scalar `element`, repeated.
-Value full(const Lengths& lengths, Value element);
+Value full(const Lengths& lengths, const Value& element);
+/// As Python's.
+Value range(GraphBuilder& graph, const Length& start, const Length& limit, std::int64_t step);
 /// `Length::rest()` leaves its axis as it is.
-Value broadcast_to(Value x, const Lengths& lengths);
+Value broadcast_to(Value x, Lengths lengths);
 /// As NumPy's: the shorter of `repeats` and the shape is extended at the front.
 Value tile_aligned(Value x, Lengths repeats);
 /// Each cell `count` times in a row.

@@ -16,13 +16,12 @@ std::int64_t known_length(const Value& x, std::int64_t axis) {
 
 Subscript Subscript::between(const std::optional<Length>& start, const std::optional<Length>& stop, std::int64_t step) {
   return {Kind::interval,
-          {start.value_or(step > 0 ? 0 : Interval::kLast).fixed(),
-           stop.value_or(step > 0 ? Interval::kLast : Interval::kFirst).fixed(), step}};
+          {start.value_or(step > 0 ? 0 : Interval::kLast), stop.value_or(step > 0 ? Interval::kLast : Interval::kFirst),
+           step}};
 }
 
-Subscript Subscript::at(const Length& length) {
-  const std::int64_t index = length.fixed();
-  return {Kind::index, {narrow(index), index == -1 ? Interval::kLast : index + 1}};
+Subscript Subscript::at(const Length& index) {
+  return {Kind::index, {index, index.known() == -1 ? Interval::kLast : index + 1}};
 }
 
 Value subscript(const Value& x, std::vector<Subscript> subscripts) {
@@ -46,13 +45,7 @@ Value subscript(const Value& x, std::vector<Subscript> subscripts) {
     if (each.kind != Kind::index) lengths.push_back(each.kind == Kind::new_axis ? Length(1) : Length(sliced, axis));
     if (each.kind != Kind::new_axis) ++axis;
   }
-  Value result = reshape(sliced, lengths);
-  if (!x.elements.empty() && intervals.size() == 1 && result.rank() <= 1) {  // OLD
-    result.elements.clear();
-    const auto [first, taken] = intervals.front().within(std::ssize(x.elements));
-    for (std::int64_t i = 0; i < taken; ++i) result.elements.push_back(x.elements[first + i * intervals.front().step]);
-  }
-  return result;
+  return reshape(sliced, lengths);
 }
 
 Value strided_slice(const Value& x, const Lengths& starts, const Lengths& stops, const Integers& steps,
@@ -83,26 +76,34 @@ Value slice_by_sizes(const Value& x, const Lengths& starts, const Lengths& sizes
   if (starts.size() != sizes.size()) refuse("its bounds do not match");
   std::vector<Subscript> subscripts;
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    if (starts[i].fixed() < 0) refuse("it starts at ", starts[i].fixed());
-    subscripts.push_back(Subscript::between(
-        starts[i], sizes[i].fixed() < 0 ? Interval::kLast : starts[i].fixed() + sizes[i].fixed(), 1));
+    if (starts[i].known().value_or(0) < 0) refuse("it starts at ", starts[i].fixed());
+    subscripts.push_back(Subscript::between(starts[i], sizes[i].is_rest() ? Interval::kLast : starts[i] + sizes[i], 1));
   }
-  return subscript(x, subscripts);
+  const Value part = subscript(x, subscripts);
+  // A slice stops quietly at the end of an axis. The reshape fails instead, and it tells the lengths.
+  Lengths lengths = lengths_of(part);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (!sizes[i].is_rest()) lengths[i] = lengths[i].known() ? shared_length(lengths[i], sizes[i]) : sizes[i];
+  }
+  return reshape(part, lengths);
 }
 
 std::vector<Value> split_at(const Value& x, std::int64_t axis, const Lengths& cuts) {
   std::vector<Value> parts;
   for (std::size_t i = 0; i <= cuts.size(); ++i) {
-    parts.push_back(
-        slice_axis(x, axis, {i == 0 ? 0 : cuts[i - 1].fixed(), i == cuts.size() ? Interval::kLast : cuts[i].fixed()}));
+    parts.push_back(slice_axis(x, axis, {i == 0 ? 0 : cuts[i - 1], i == cuts.size() ? Interval::kLast : cuts[i]}));
   }
   return parts;
 }
 
 std::vector<Value> split_evenly(const Value& x, std::int64_t axis, std::int64_t count) {
-  const std::int64_t length = known_length(x, axis);
-  if (count < 1 || length % count != 0) refuse("a length of ", length, " does not make ", count, " equal parts");
+  const std::int64_t length = x.length(axis);
+  if (count < 1 || (length != kUnknown && length % count != 0)) {
+    refuse("a length of ", length, " does not make ", count, " equal parts");
+  }
   x.graph->count_work(count);
+  // The reshape checks that the length divides, once the inputs tell it.
+  if (length == kUnknown) return unstack(split_axis(x, axis, {count, Length::rest()}), x.axis(axis));
   Lengths cuts;
   for (std::int64_t i = 1; i < count; ++i) cuts.emplace_back(length / count * i);
   return split_at(x, axis, cuts);
@@ -112,15 +113,15 @@ std::vector<Value> split_by_sizes(const Value& x, std::int64_t axis, const Lengt
   if (sizes.empty()) refuse("it has no parts");
   const std::size_t open = std::ranges::find_if(sizes, &Length::is_rest) - sizes.begin();
   Lengths cuts(sizes.size() - 1, 0);
-  std::int64_t from_start = 0;
+  Length from_start = 0;
   for (std::size_t i = 0; i < std::min(open, cuts.size()); ++i) {
-    from_start = from_start + sizes[i].fixed();
+    from_start = from_start + sizes[i];
     cuts[i] = from_start;
   }
   // The cuts after the open part count from the end, so that the axis's length need not be known.
-  std::int64_t from_end = 0;
+  Length from_end = 0;
   for (std::size_t i = cuts.size(); i > open; --i) {
-    from_end = from_end - sizes[i].fixed();
+    from_end = from_end - sizes[i];
     cuts[i - 1] = from_end == 0 ? Interval::kLast : from_end;
   }
   return split_at(x, axis, cuts);
@@ -129,8 +130,6 @@ std::vector<Value> split_by_sizes(const Value& x, std::int64_t axis, const Lengt
 std::vector<Value> unstack(const Value& x, std::int64_t axis) {
   std::vector<Value> parts = split_evenly(x, axis, known_length(x, axis));
   for (Value& part : parts) part = squeeze(part, {axis});
-  for (std::size_t i = 0; x.elements.size() == parts.size() && i < parts.size(); ++i)
-    parts[i].elements = {x.elements[i]};  // OLD
   return parts;
 }
 

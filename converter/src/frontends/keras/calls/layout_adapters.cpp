@@ -31,13 +31,13 @@ Lengths image_size(OperatorCall& call, const Value& images) {
 
 Value padded(OperatorCall& call, const Operand& amounts, std::size_t position_of_element) {
   const Value x = call.x();
-  Integers before;
-  Integers after;
+  Lengths before;
+  Lengths after;
   for (const Operand& each : amounts.elements()) {
     const Lengths sides = call.lengths(each);
     if (sides.size() != 2) refuse("its padding is not a pair for each axis");
-    before.push_back(sides[0].fixed());
-    after.push_back(sides[1].fixed());
+    before.push_back(sides[0]);
+    after.push_back(sides[1]);
   }
   const double element = call.number(position_of_element, "constant_values", 0);
   const std::string_view mode = call.text(kKeyword, "mode", "constant");
@@ -55,10 +55,9 @@ Results range(OperatorCall& call) {
   const auto start = call.length(call.arguments.take(0, "start"));
   const auto limit = call.length(call.arguments.take(1, "limit"));
   if (!start) refuse("an argument is missing");
-  if ((limit && start->fixed() != 0) || call.integer(2, "delta", 1) != 1)
-    refuse("it does not count from 0 in steps of 1");
-  return {lowering::cast(positions(call.graph, limit.value_or(*start)),
-                         call.dtype(kKeyword, "dtype").value_or(DType::i32))};
+  const Value numbers =
+      lowering::range(call.graph, limit ? *start : 0, limit.value_or(*start), call.integer(2, "delta", 1));
+  return {lowering::cast(numbers, call.dtype(kKeyword, "dtype").value_or(DType::i32))};
 }
 
 Results fill(OperatorCall& call) {
@@ -136,7 +135,7 @@ Results resize(OperatorCall& call) {
   call.arguments.ignore("fill_mode fill_value");
   if (call.text(kKeyword, "data_format", "channels_last") != "channels_last") refuse("its channels come first");
   const auto interpolation = parse_interpolation(call.text(2, "method interpolation", "bilinear"));
-  return {resize_to(images, {size[0].fixed(), size[1].fixed()}, interpolation, schema::Sampling::half_pixel)};
+  return {resize_to(images, size, interpolation, schema::Sampling::half_pixel)};
 }
 
 Results get_item(OperatorCall& call) {

@@ -3,6 +3,7 @@
 #include "converter/src/frontends/keras/layers/options.h"
 #include "converter/src/graph/derived.h"
 #include "converter/src/graph/refusal.h"
+#include "converter/src/operators/shape_arithmetic.h"
 #include "converter/src/operators/shaping.h"
 
 namespace weightmap::converter::lowering {
@@ -26,10 +27,7 @@ Value OperatorCall::value(const Operand& operand, std::optional<DType> like) {
   const Numbers numbers(operand.json());
   DType dtype = operand.dtype.empty() ? numbers.dtype : value_type(operand.dtype);
   if (dtype != DType::f32 && like && like != DType::boolean) dtype = *like;
-  Value constant = graph.literal(numbers.elements, numbers.shape, dtype);
-  if (is_integer(dtype) && numbers.dtype == DType::i32 && numbers.shape.size() <= 1)
-    constant.elements = lengths(operand);  // OLD
-  return constant;
+  return graph.literal(numbers.elements, numbers.shape, dtype);
 }
 
 Value OperatorCall::x() { return value(0, "x input input_tensor tensor features logits"); }
@@ -55,12 +53,7 @@ std::vector<Value> OperatorCall::leading_values(std::size_t count) {
 }
 
 Lengths OperatorCall::lengths(const Operand& operand) {
-  if (operand.kind == Operand::Kind::tensor) {
-    const Value& x = operand.tensor->value;
-    if (!x.elements.empty()) return x.elements;
-    if (x.rank() != 0) refuse("it takes a shape that is computed from the input's values");
-    return {Length::rest()};
-  }
+  if (operand.kind == Operand::Kind::tensor) return lengths_in(operand.tensor->value);
   Lengths all;
   for (const Operand& item : operand.elements()) {
     const auto found = length(item);

@@ -37,7 +37,7 @@ Results resize_node(OperatorCall& call) {
   auto sampling = schema::Sampling::asymmetric;
   if (call.arguments.flag(kKeyword, "align_corners")) sampling = schema::Sampling::align_corners;
   if (call.arguments.flag(kKeyword, "half_pixel_centers")) sampling = schema::Sampling::half_pixel;
-  return {resize_to(images, {size[0].fixed(), size[1].fixed()}, interpolation, sampling)};
+  return {resize_to(images, size, interpolation, sampling)};
 }
 
 constexpr NamedAdapter kNodes[] = {

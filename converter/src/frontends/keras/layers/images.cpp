@@ -59,7 +59,7 @@ Value padded_to_proportions(const Value& image, const Integers& size, double fil
   for (std::size_t axis = 0; axis < 2; ++axis) {
     margins[axis + 1] = std::max<std::int64_t>(proportional_length(own, size, axis) - own[axis], 0) / 2;
   }
-  return pad(image, margins, margins, schema::PadMode::constant, fill);
+  return pad(image, as_lengths(margins), as_lengths(margins), schema::PadMode::constant, fill);
 }
 
 void ignore_default_training(LayerCall& call) {
@@ -85,18 +85,18 @@ Results resizing(LayerCall& call) {
   Value x = channels.to_last(call.finish_options().only_float());
   if (crops) x = cropped_to_proportions(x, size);
   if (pads) x = padded_to_proportions(x, size, fill);
-  return {channels.restore(resize_to(x, size, interpolation, Sampling::half_pixel))};
+  return {channels.restore(resize_to(x, as_lengths(size), interpolation, Sampling::half_pixel))};
 }
 
 Value cropped_and_resized(const Value& image, const Integers& size) {
-  return resize_to(cropped_to_proportions(image, size), size, Interpolation::linear, Sampling::half_pixel);
+  return resize_to(cropped_to_proportions(image, size), as_lengths(size), Interpolation::linear, Sampling::half_pixel);
 }
 
 Value resized_and_cropped(const Value& image, const Integers& size) {
   const Integers own = known_size(image);
   if (own[0] == 0 || own[1] == 0) refuse("its images are empty");
   const Integers covering{std::max(size[0], size[1] * own[0] / own[1]), std::max(size[1], size[0] * own[1] / own[0])};
-  return centre_of(resize_to(image, covering, Interpolation::linear, Sampling::half_pixel), size);
+  return centre_of(resize_to(image, as_lengths(covering), Interpolation::linear, Sampling::half_pixel), size);
 }
 
 Results center_crop(LayerCall& call) {

@@ -160,7 +160,8 @@ Value given_statistic(LayerCall& call, const Numbers& numbers, const Value& x, c
   if (element_count(shape) == std::ssize(numbers.elements)) {
     return spread_over(call.graph.literal(numbers.elements, shape), x, axes);
   }
-  if (broadcast(shape, numbers.shape) != shape) refuse("its statistics do not fit shape ", shape_text(x.shape));
+  if (broadcast(as_lengths(shape), as_lengths(numbers.shape)) != as_lengths(shape))
+    refuse("its statistics do not fit shape ", shape_text(x.shape));
   const Shape aligned = joined(Shape(shape.size() - numbers.shape.size(), 1), numbers.shape);
   return spread_over(call.graph.literal(numbers.elements, aligned), x, axes);
 }

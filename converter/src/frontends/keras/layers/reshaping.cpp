@@ -57,7 +57,8 @@ struct Margins {
 Results zero_padding(LayerCall& call) {
   const Margins margins(call, "padding");
   const Channels channels(call.options);
-  return {channels.restore(pad(channels.to_last(call.finish_options().only().value), margins.before, margins.after))};
+  return {channels.restore(pad(channels.to_last(call.finish_options().only().value), as_lengths(margins.before),
+                               as_lengths(margins.after)))};
 }
 
 Results cropping(LayerCall& call) {
