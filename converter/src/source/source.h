@@ -1,4 +1,4 @@
-// What every reader makes of its files: tensors that can be streamed, and whatever ties them to Keras layers.
+// What every reader makes of its files: tensors that can be streamed, and whatever ties them to a computation.
 #pragma once
 
 #include <weightmap/dtype.h>
@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,10 @@
 #include "converter/src/io/byte_stream.h"
 
 namespace weightmap::converter {
+
+namespace tensorflow {
+struct StoredGraph;
+}
 
 enum class Role {
   weight,
@@ -97,6 +102,7 @@ struct Source {
   std::string keras_version;  ///< Of the weights' writer, also where there is no config.
   std::string backend;
   std::variant<std::monostate, LayerGroups, VariableGroups, ObjectGraph> structure;
+  std::shared_ptr<const tensorflow::StoredGraph> graph;  ///< TensorFlow's own computation, where the files hold it.
   std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
   std::vector<std::string> notes;    ///< Anything else that the summary should say.
   /// For after the tensors were streamed: checks a checksum that covers several, and that no file has changed.

@@ -12,6 +12,7 @@
 #include "converter/src/readers/tensorflow/v1_checkpoint.h"
 #include "converter/src/readers/tensorflow/variables.h"
 #include "converter/src/source/folder.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -119,12 +120,11 @@ std::optional<Checkpoint> resolve_recorded(const fs::path& folder, std::string r
 }
 
 std::string recorded_path(const fs::path& state_file) {
-  enum { kModelCheckpointPath = 1 };
   const InputFile file(state_file);
   if (file.size() > 0) refuse_failed_download(file);
   return in_file(state_file, [&] {
-    const std::string state = binary_from_text(file.read_whole(kMaxStateFileSize), TextMessage::checkpoint_state);
-    return std::string(bytes_field(state, kModelCheckpointPath));
+    const std::string state = binary_from_text(file.read_whole(kMaxStateFileSize), Proto::checkpoint_state);
+    return std::string(bytes_field(state, number_of(Proto::checkpoint_state, "model_checkpoint_path")));
   });
 }
 
@@ -192,6 +192,29 @@ void add_v1_checkpoint(Source& source, const Checkpoint& checkpoint, const Probe
   note_likely_training_state(source);
 }
 
+// The weights are whole without the graph, so a `.meta` file that cannot be read costs only the graph.
+void add_meta_graph(Source& source, const fs::path& path, const Probe& probe) {
+  if (!is_present(path)) return;
+  source.files.push_back(path);
+  try {
+    const InputFile file(path);
+    refuse_failed_download(file);
+    in_file(path, [&] {
+      Blob blob(file);
+      const std::string_view first = first_field_name(blob.bytes().substr(0, kProbeSize));
+      if (first == "meta_info_def" || first == "graph_def") {
+        blob = Blob(binary_from_text(blob.bytes(), Proto::meta_graph, probe.keep_alive));
+      }
+      const std::string_view graph_def = bytes_field(blob.bytes(), number_of(Proto::meta_graph, "graph_def"));
+      source.graph =
+          std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph_def, .meta_graph = blob.bytes()});
+    });
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
+    source.notes.push_back(concat("the graph cannot be read: ", error.what()));
+  }
+}
+
 Source read_checkpoint_at(const Probe& probe) {
   Source source{.kind = "checkpoint"};
   const Checkpoint checkpoint = locate(probe, source);
@@ -200,6 +223,7 @@ Source read_checkpoint_at(const Probe& probe) {
   } else {
     add_variables(source, checkpoint.prefix, {}, probe);
   }
+  add_meta_graph(source, checkpoint.prefix.native() + ".meta", probe);
   return source;
 }
 

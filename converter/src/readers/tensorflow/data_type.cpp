@@ -54,19 +54,32 @@ std::optional<DType> container_dtype(std::uint64_t data_type) {
 }
 
 std::uint64_t data_type_named(std::string_view name) {
+  constexpr std::string_view kReference = "_REF";
+  const std::uint64_t offset = name.ends_with(kReference) ? kReferenceOffset : 0;
+  if (offset != 0) name.remove_suffix(kReference.size());
   for (std::size_t number = 0; number < std::size(kDataTypes); ++number) {
-    if (kDataTypes[number].name == name) return number;
+    if (kDataTypes[number].name == name) return number + offset;
   }
   return 0;
 }
 
-std::string skipped_tensor(std::string_view name, std::uint64_t data_type) {
-  if (data_type >= std::size(kDataTypes)) return concat(name, " (TensorFlow data type ", data_type, ")");
-  std::string type(kDataTypes[data_type].name.substr(3));
+std::string data_type_name(std::uint64_t data_type) {
+  if (data_type >= std::size(kDataTypes)) return concat("TensorFlow data type ", data_type);
+  const auto& [name, dtype] = kDataTypes[data_type];
+  if (dtype && !is_quantised(data_type)) return std::string(dtype_name(*dtype));
+  std::string type(name.substr(3));
   for (char& letter : type) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
-  return concat(name, " (", type, ")");
+  return type;
+}
+
+bool is_quantised(std::uint64_t data_type) {
+  return data_type < std::size(kDataTypes) && kDataTypes[data_type].name.starts_with("DT_Q");
+}
+
+std::string skipped_tensor(std::string_view name, std::uint64_t data_type) {
+  return concat(name, " (", data_type_name(data_type), ")");
 }
 
 }  // namespace weightmap::converter::tensorflow

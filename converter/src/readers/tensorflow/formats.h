@@ -14,6 +14,7 @@ namespace tensorflow {
 
 extern const Format kSavedModelFormat;
 extern const Format kCheckpointFormat;
+extern const Format kServingFolderFormat;
 extern const Format kMemmappedGraphFormat;
 extern const Format kFrozenGraphFormat;
 

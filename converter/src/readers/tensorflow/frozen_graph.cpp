@@ -6,10 +6,11 @@
 
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/formats.h"
-#include "converter/src/readers/tensorflow/graph_def.h"
+#include "converter/src/readers/tensorflow/graph_constants.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
 #include "converter/src/readers/tensorflow/text_proto.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -50,17 +51,16 @@ Regions parse_regions(std::string_view package) {
 }
 
 void add_mapped_constant(Source& source, const GraphNode& node, const Blob& package, Regions& unused) {
-  enum { kString = 2, kType = 6, kShape = 7 };
-  std::uint64_t data_type = 0;
-  for (Fields field(node.attribute("dtype")); field.next(kType);) data_type = field.varint();
+  const auto attribute = [&](std::string_view name) { return node.attribute(name).value_or(Attribute{name}); };
+  const std::uint64_t data_type = attribute("dtype").type();
   const auto dtype = container_dtype(data_type);
   if (!dtype) {
     source.skipped.push_back(skipped_tensor(node.key(), data_type));
     return;
   }
-  Shape shape = parse_shape(bytes_field(node.attribute("shape"), kShape));
+  Shape shape = parse_shape(bytes_field(attribute("shape").message, number_of(Proto::attribute, "shape")));
   const std::uint64_t size = size_of(shape, *dtype);
-  const std::string_view name = bytes_field(node.attribute("memory_region_name"), kString);
+  const std::string_view name = attribute("memory_region_name").text();
   const auto region = unused.extract(name);
   if (region.empty()) malformed("lies in the region ", quote(name), ", which this file does not have");
   if (region.mapped().size() < size) malformed("takes ", size, " bytes, but its region has ", region.mapped().size());
@@ -74,11 +74,12 @@ void add_mapped_constant(Source& source, const GraphNode& node, const Blob& pack
 
 Source list_constants(std::string kind, const Blob& blob, std::string_view graph, Regions regions) {
   Source source{.kind = std::move(kind)};
-  ConstantAdder constants(source, blob);
+  source.graph = std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph});
+  ConstantReader constants(blob);
   std::size_t variables = 0;
-  for (const GraphNode& node : parse_graph(graph)) {
+  for (const GraphNode& node : list_nodes(graph)) {
     if (node.is_constant()) {
-      constants.add(node, Role::weight);
+      constants.add_to(source, node, Role::weight);
     } else if (node.op == "ImmutableConst") {
       in_tensor(node.name, [&] { add_mapped_constant(source, node, blob, regions); });
     } else if (node.is_variable()) {
@@ -130,7 +131,7 @@ bool matches_memmapped(const Probe& probe) {
 Source read_graph(const Probe& probe, Source (*parse)(const Blob&), bool is_text) {
   Source source = in_file(probe.path, [&] {
     const Blob file{InputFile(probe.path)};
-    return parse(is_text ? Blob(binary_from_text(file.bytes(), TextMessage::graph_def, probe.keep_alive)) : file);
+    return parse(is_text ? Blob(binary_from_text(file.bytes(), Proto::graph, probe.keep_alive)) : file);
   });
   source.files = {probe.path};
   return source;

@@ -8,18 +8,17 @@
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
+#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
 
-enum { kMetaInfoField = 1, kGraphField = 2, kSignaturesField = 5, kAssetsField = 6, kObjectGraphField = 7 };
-
 std::string_view choose_meta_graph(std::string_view saved_model) {
-  enum { kMetaGraphs = 2, kTags = 4 };
   std::optional<std::string_view> first;
-  for (Fields graph(saved_model); graph.next(kMetaGraphs);) {
+  for (Fields graph(saved_model); graph.next(number_of(Proto::saved_model, "meta_graphs"));) {
     if (!first) first = graph.bytes();
-    for (Fields tag(bytes_field(graph.bytes(), kMetaInfoField)); tag.next(kTags);) {
+    const std::string_view info = bytes_field(graph.bytes(), number_of(Proto::meta_graph, "meta_info_def"));
+    for (Fields tag(info); tag.next(number_of(Proto::meta_info, "tags"));) {
       if (tag.bytes() == "serve") return graph.bytes();
     }
   }
@@ -28,9 +27,10 @@ std::string_view choose_meta_graph(std::string_view saved_model) {
 }
 
 void add_outputs(std::string_view signature_entry, std::vector<std::string_view>& outputs) {
-  enum { kValue = 2, kOutputs = 2, kName = 1 };
-  for (Fields output(bytes_field(signature_entry, kValue)); output.next(kOutputs);) {
-    outputs.push_back(node_of(bytes_field(bytes_field(output.bytes(), kValue), kName)));
+  const std::string_view signature = bytes_field(signature_entry, number_of(Proto::signature_entry, "value"));
+  for (Fields output(signature); output.next(number_of(Proto::signature, "outputs"));) {
+    const std::string_view info = bytes_field(output.bytes(), number_of(Proto::port_entry, "value"));
+    outputs.push_back(node_of(bytes_field(info, number_of(Proto::tensor_info, "name"))));
   }
 }
 
@@ -45,7 +45,9 @@ std::unordered_set<std::string_view> ancestors_of_outputs(const MetaGraph& graph
     const auto node = by_name.find(pending.back());
     pending.pop_back();
     if (node == by_name.end() || !reached.insert(node->first).second) continue;
-    for (const std::string_view input : node->second->inputs()) pending.push_back(input);
+    for (const std::string_view input : repeated_bytes(node->second->message, number_of(Proto::node, "input"))) {
+      pending.push_back(node_of(input));
+    }
   }
   return reached;
 }
@@ -61,20 +63,20 @@ bool holds_data(const TensorProto& tensor) {
 }  // namespace
 
 MetaGraph parse_saved_model(std::string_view message) {
-  enum { kFileName = 2 };
-  MetaGraph graph;
-  for (Fields field(choose_meta_graph(message)); field.next();) {
+  MetaGraph graph{.message = choose_meta_graph(message)};
+  for (Fields field(graph.message); field.next();) {
     switch (field.number()) {
-      case kGraphField:
-        graph.nodes = parse_graph(field.bytes());
+      case number_of(Proto::meta_graph, "graph_def"):
+        graph.graph_def = field.bytes();
+        graph.nodes = list_nodes(graph.graph_def);
         break;
-      case kSignaturesField:
+      case number_of(Proto::meta_graph, "signature_def"):
         add_outputs(field.bytes(), graph.outputs);
         break;
-      case kAssetsField:
-        graph.assets.push_back(bytes_field(field.bytes(), kFileName));
+      case number_of(Proto::meta_graph, "asset_file_def"):
+        graph.assets.push_back(bytes_field(field.bytes(), number_of(Proto::asset, "filename")));
         break;
-      case kObjectGraphField:
+      case number_of(Proto::meta_graph, "object_graph_def"):
         graph.objects = parse_saved_objects(field.bytes());
         break;
       default:

@@ -11,6 +11,8 @@ namespace weightmap::converter::tensorflow {
 
 /// Points into the bytes that it was parsed from.
 struct MetaGraph {
+  std::string_view message;
+  std::string_view graph_def;
   std::vector<GraphNode> nodes;
   std::vector<std::string_view> outputs;  ///< The nodes that its signatures yield.
   std::vector<std::string_view> assets;

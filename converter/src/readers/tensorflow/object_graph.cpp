@@ -6,6 +6,7 @@
 
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
+#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -13,7 +14,9 @@ namespace {
 // An empty object takes two bytes on disk and a few hundred here. A Keras layer is about ten objects.
 constexpr std::size_t kMaxObjects = 4'000'000;
 
-enum { kNodes = 1, kChildren = 1 };
+// A checkpoint's object graph numbers these as a SavedModel's does.
+constexpr std::uint32_t kNodes = number_of(Proto::object_graph, "nodes");
+constexpr std::uint32_t kChildren = number_of(Proto::object, "children");
 
 std::size_t count_nodes(std::string_view message) {
   std::size_t count = 0;
@@ -30,8 +33,7 @@ std::size_t node_id(std::string_view message, std::uint32_t number, std::size_t 
 }
 
 ObjectGraph::Child parse_child(std::string_view message, std::size_t count) {
-  enum { kNodeId = 1, kLocalName = 2 };
-  return {std::string(bytes_field(message, kLocalName)), node_id(message, kNodeId, count)};
+  return {std::string(bytes_field(message, number_of(Proto::child, "local_name"))), node_id(message, number_of(Proto::child, "node_id"), count)};
 }
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
@@ -157,35 +159,36 @@ TrackableGraph parse_trackable_graph(std::string_view message) {
 }
 
 std::vector<SavedObject> parse_saved_objects(std::string_view message) {
-  enum { kUserObject = 4, kVariable = 7, kConstant = 9 };
-  enum { kIdentifier = 1, kMetadata = 3, kVariableName = 6, kOperation = 1 };
   const std::size_t count = count_nodes(message);
   std::vector<SavedObject> objects;
   for (Fields node(message); node.next(kNodes);) {
     SavedObject& object = objects.emplace_back();
     for (Fields field(node.bytes()); field.next();) {
       if (field.number() == kChildren) object.children.push_back(parse_child(field.bytes(), count));
-      if (field.number() == kVariable) object.variable_name = bytes_field(field.bytes(), kVariableName);
-      if (field.number() == kConstant) object.constant = bytes_field(field.bytes(), kOperation);
-      if (field.number() == kUserObject) {
-        object.identifier = bytes_field(field.bytes(), kIdentifier);
-        object.metadata = bytes_field(field.bytes(), kMetadata);
+      if (field.number() == number_of(Proto::object, "variable")) object.variable_name = bytes_field(field.bytes(), number_of(Proto::variable, "name"));
+      if (field.number() == number_of(Proto::object, "constant")) object.constant = bytes_field(field.bytes(), number_of(Proto::constant, "operation"));
+      if (field.number() == number_of(Proto::object, "user_object")) {
+        object.identifier = bytes_field(field.bytes(), number_of(Proto::user_object, "identifier"));
+        object.metadata = bytes_field(field.bytes(), number_of(Proto::user_object, "metadata"));
       }
     }
   }
   return objects;
 }
 
-void annotate(TrackableGraph& trackable, const std::vector<SavedObject>& objects) {
-  if (objects.empty()) return;
+std::vector<std::optional<std::size_t>> annotate(TrackableGraph& trackable, const std::vector<SavedObject>& objects) {
+  if (objects.empty()) return {};
   std::vector<bool> node_done(trackable.graph.nodes.size());
-  std::vector<bool> object_done(objects.size());
+  std::vector<std::optional<std::size_t>> node_of_object(objects.size());
+  bool numbers_agree = objects.size() == node_done.size();
   std::vector<std::pair<std::size_t, std::size_t>> pairs{{0, 0}};
   while (!pairs.empty()) {
     const auto [id, saved_id] = pairs.back();
     pairs.pop_back();
-    if (node_done[id] || object_done[saved_id]) continue;
-    node_done[id] = object_done[saved_id] = true;
+    numbers_agree = numbers_agree && id == saved_id;
+    if (node_done[id] || node_of_object[saved_id]) continue;
+    node_done[id] = true;
+    node_of_object[saved_id] = id;
     auto& node = trackable.graph.nodes[id];
     const SavedObject& object = objects[saved_id];
     trackable.details[id].identifier = object.identifier;
@@ -199,6 +202,9 @@ void annotate(TrackableGraph& trackable, const std::vector<SavedObject>& objects
       if (saved != saved_children.end()) pairs.emplace_back(child.node, saved->second);
     }
   }
+  // No path leads to an optimizer's slots.
+  for (std::size_t id = 0; numbers_agree && id < objects.size(); ++id) node_of_object[id] = id;
+  return node_of_object;
 }
 
 std::vector<Role> roles_of(const TrackableGraph& trackable) { return RoleFinder(trackable).find(); }

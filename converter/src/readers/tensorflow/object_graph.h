@@ -36,7 +36,8 @@ std::vector<SavedObject> parse_saved_objects(std::string_view message);
 
 /// Copies what a SavedModel knows to the objects at the same paths. Paths, unlike numbers, still agree when a later
 /// checkpoint has been copied over a model's variables.
-void annotate(TrackableGraph& trackable, const std::vector<SavedObject>& objects);
+/// Returns the node of each object, where it has one.
+std::vector<std::optional<std::size_t>> annotate(TrackableGraph& trackable, const std::vector<SavedObject>& objects);
 
 /// By node. Something is training state, or other state, only if no path shows it to be a weight.
 std::vector<Role> roles_of(const TrackableGraph& trackable);

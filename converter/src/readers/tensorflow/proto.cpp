@@ -67,6 +67,30 @@ std::string_view bytes_field(std::string_view message, std::uint32_t number) {
   return last;
 }
 
+std::uint64_t varint_field(std::string_view message, std::uint32_t number) {
+  std::uint64_t last = 0;
+  for (Fields field(message); field.next(number);) last = field.varint();
+  return last;
+}
+
+std::vector<std::string_view> repeated_bytes(std::string_view message, std::uint32_t number) {
+  std::vector<std::string_view> items;
+  for (Fields field(message); field.next(number);) items.push_back(field.bytes());
+  return items;
+}
+
+std::vector<std::uint64_t> repeated_varints(std::string_view message, std::uint32_t number) {
+  std::vector<std::uint64_t> items;
+  for (Fields field(message); field.next(number);) {
+    if (field.wire() != Fields::Wire::bytes) {
+      items.push_back(field.varint());
+      continue;
+    }
+    for (std::string_view run = field.bytes(); !run.empty();) items.push_back(take_varint(run));
+  }
+  return items;
+}
+
 std::uint64_t take_varint(std::string_view& bytes) {
   const char* position = bytes.data();
   try {

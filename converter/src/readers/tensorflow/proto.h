@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace weightmap::converter::tensorflow {
 
@@ -37,6 +38,14 @@ class Fields {
 
 /// A singular string or message field; empty if absent.
 std::string_view bytes_field(std::string_view message, std::uint32_t number);
+
+/// A singular integer field; 0 if absent.
+std::uint64_t varint_field(std::string_view message, std::uint32_t number);
+
+std::vector<std::string_view> repeated_bytes(std::string_view message, std::uint32_t number);
+
+/// Packed or not.
+std::vector<std::uint64_t> repeated_varints(std::string_view message, std::uint32_t number);
 
 /// Removes a varint from the front of `bytes`.
 std::uint64_t take_varint(std::string_view& bytes);

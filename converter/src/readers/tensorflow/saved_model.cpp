@@ -1,5 +1,6 @@
 // A SavedModel's folder: the graph, the variables, the Keras config and the assets.
 #include <algorithm>
+#include <charconv>
 
 #include "converter/src/io/json/json.h"
 #include "converter/src/readers/tensorflow/formats.h"
@@ -8,6 +9,8 @@
 #include "converter/src/readers/tensorflow/text_proto.h"
 #include "converter/src/readers/tensorflow/variables.h"
 #include "converter/src/source/folder.h"
+#include "converter/src/readers/tensorflow/graph_constants.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -22,13 +25,35 @@ bool is_text(std::string_view head) {
   return field == "saved_model_schema_version" || field == "meta_graphs";
 }
 
+std::optional<fs::path> graph_file_in(const fs::path& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"}) {
+    if (is_present(folder / name)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+// TensorFlow Serving keeps each version of a model in a folder that is named by a number, and serves the highest.
+std::optional<fs::path> highest_version_in(const fs::path& folder) {
+  std::optional<fs::path> highest;
+  std::uint64_t highest_number = 0;
+  for (const fs::path& entry : entries_in(folder)) {
+    const std::string name = entry.filename();
+    std::uint64_t number = 0;
+    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+    if (error != std::errc() || end != name.data() + name.size() || is_file(entry)) continue;
+    if (number < highest_number) continue;
+    if (const auto graph = graph_file_in(entry)) {
+      highest = graph;
+      highest_number = number;
+    }
+  }
+  return highest;
+}
+
 std::optional<fs::path> graph_file(const Probe& probe) {
   if (probe.head.starts_with(kBinaryStart) || is_text(probe.head)) return probe.path;
   if (probe.file && probe.path.filename() == "saved_model.cpb") return probe.path;
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"}) {
-    if (probe.is_folder && is_present(probe.path / name)) return probe.path / name;
-  }
-  return std::nullopt;
+  return probe.is_folder ? graph_file_in(probe.path) : std::nullopt;
 }
 
 Blob open_graph(const fs::path& path, const Probe& probe) {
@@ -41,7 +66,7 @@ Blob open_graph(const fs::path& path, const Probe& probe) {
   Blob blob(file);
   if (!is_text(blob.bytes())) return blob;
   return in_file(path,
-                 [&] { return Blob(binary_from_text(blob.bytes(), TextMessage::saved_model, probe.keep_alive)); });
+                 [&] { return Blob(binary_from_text(blob.bytes(), Proto::saved_model, probe.keep_alive)); });
 }
 
 std::string read_if_present(Source& source, const fs::path& path) {
@@ -74,15 +99,15 @@ void set_config(Source& source, std::string_view metadata, const fs::path& origi
 
 void add_constants(Source& source, const Blob& blob, const MetaGraph& graph) {
   const bool frozen = source.tensors.empty();
-  ConstantAdder constants(source, blob);
+  ConstantReader constants(blob);
   if (frozen && graph.objects.empty()) {
     for (const GraphNode& node : graph.nodes) {
-      if (node.is_constant()) constants.add(node, Role::weight);
+      if (node.is_constant()) constants.add_to(source, node, Role::weight);
     }
     return;
   }
   for (const GraphNode* node : needed_constants(graph)) {
-    constants.add(*node, frozen && !source.config ? Role::weight : Role::constant);
+    constants.add_to(source, *node, frozen && !source.config ? Role::weight : Role::constant);
   }
 }
 
@@ -99,8 +124,7 @@ bool has_variables(const MetaGraph& graph) {
   return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const GraphNode& node) { return node.is_variable(); });
 }
 
-Source read_saved_model_at(const Probe& probe) {
-  const fs::path graph_path = graph_file(probe).value_or(probe.path);
+Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
   const fs::path folder = graph_path.has_parent_path() ? graph_path.parent_path() : ".";
   Source source{.kind = "saved-model", .files = {graph_path}};
   const Blob blob = open_graph(graph_path, probe);
@@ -110,9 +134,11 @@ Source read_saved_model_at(const Probe& probe) {
   const std::string metadata = read_if_present(source, metadata_path);
   in_file(metadata_path, [&] { add_keras_metadata(metadata, graph.objects); });
 
+  StoredGraph stored{.blob = blob, .graph_def = graph.graph_def, .meta_graph = graph.message};
   if (is_present(folder / "variables/variables.index") || has_variables(graph)) {
-    add_variables(source, folder / "variables/variables", graph.objects, probe);
+    stored.object_tensors = add_variables(source, folder / "variables/variables", graph.objects, probe);
   }
+  source.graph = std::make_shared<StoredGraph>(std::move(stored));
   if (!graph.objects.empty() && graph.objects.front().identifier.starts_with("_tf_keras_")) {
     set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path);
   }
@@ -125,7 +151,20 @@ Source read_saved_model_at(const Probe& probe) {
   return source;
 }
 
+Source read_saved_model_at(const Probe& probe) { return read_saved_model(graph_file(probe).value_or(probe.path), probe); }
+
+bool holds_versions(const Probe& probe) { return probe.is_folder && highest_version_in(probe.path); }
+
+Source read_highest_version(const Probe& probe) {
+  const fs::path graph_path = highest_version_in(probe.path).value_or(probe.path);
+  Source source = read_saved_model(graph_path, probe);
+  source.notes.push_back(concat("read version ", graph_path.parent_path().filename().native(), ", the highest here"));
+  return source;
+}
+
 }  // namespace
+
+constexpr Format kServingFolderFormat{holds_versions, read_highest_version};
 
 constexpr Format kSavedModelFormat{[](const Probe& probe) { return graph_file(probe).has_value(); },
                                    read_saved_model_at};

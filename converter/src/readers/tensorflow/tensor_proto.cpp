@@ -6,6 +6,7 @@
 
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
+#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -22,26 +23,26 @@ struct ValueField {
 ValueField value_field(DType dtype) {
   switch (dtype) {
     case DType::f32:
-      return {5, Wire::fixed32, 4};
+      return {number_of(Proto::tensor, "float_val"), Wire::fixed32, 4};
     case DType::f64:
-      return {6, Wire::fixed64, 8};
+      return {number_of(Proto::tensor, "double_val"), Wire::fixed64, 8};
     case DType::c64:
-      return {9, Wire::fixed32, 4};
+      return {number_of(Proto::tensor, "scomplex_val"), Wire::fixed32, 4};
     case DType::i64:
-      return {10, Wire::varint, 8};
+      return {number_of(Proto::tensor, "int64_val"), Wire::varint, 8};
     case DType::boolean:
-      return {11, Wire::varint, 1};
+      return {number_of(Proto::tensor, "bool_val"), Wire::varint, 1};
     case DType::c128:
-      return {12, Wire::fixed64, 8};
+      return {number_of(Proto::tensor, "dcomplex_val"), Wire::fixed64, 8};
     case DType::f16:
     case DType::bf16:
-      return {13, Wire::varint, 2};
+      return {number_of(Proto::tensor, "half_val"), Wire::varint, 2};
     case DType::u32:
-      return {16, Wire::varint, 4};
+      return {number_of(Proto::tensor, "uint32_val"), Wire::varint, 4};
     case DType::u64:
-      return {17, Wire::varint, 8};
+      return {number_of(Proto::tensor, "uint64_val"), Wire::varint, 8};
     default:
-      return {7, Wire::varint, dtype_size(dtype)};
+      return {number_of(Proto::tensor, "int_val"), Wire::varint, dtype_size(dtype)};
   }
 }
 
@@ -98,12 +99,11 @@ class ValueReader {
 }  // namespace
 
 TensorProto parse_tensor(std::string_view message) {
-  enum { kDtype = 1, kShape = 2, kContent = 4 };
   TensorProto tensor{.message = message};
   for (Fields field(message); field.next();) {
-    if (field.number() == kDtype) tensor.data_type = field.varint();
-    if (field.number() == kShape) tensor.shape = field.bytes();
-    if (field.number() == kContent) tensor.content = field.bytes();
+    if (field.number() == number_of(Proto::tensor, "dtype")) tensor.data_type = field.varint();
+    if (field.number() == number_of(Proto::tensor, "tensor_shape")) tensor.shape = field.bytes();
+    if (field.number() == number_of(Proto::tensor, "tensor_content")) tensor.content = field.bytes();
   }
   return tensor;
 }

@@ -1,6 +1,5 @@
 #include "converter/src/readers/tensorflow/text_proto.h"
 
-#include <algorithm>
 #include <charconv>
 #include <protozero/pbf_writer.hpp>
 
@@ -13,80 +12,6 @@ namespace {
 
 constexpr int kMaxDepth = 100;  // As in protobuf itself.
 
-// The scalar types, then the messages.
-enum Type {
-  kString,
-  kInteger,
-  kBool,
-  kDataType,
-  kFloat,
-  kDouble,
-  kIgnored,
-  kState,
-  kSavedModel,
-  kMetaGraph,
-  kMetaInfo,
-  kSignatureEntry,
-  kSignature,
-  kOutputEntry,
-  kTensorInfo,
-  kAsset,
-  kObjectGraph,
-  kObject,
-  kChild,
-  kUserObject,
-  kVariable,
-  kConstant,
-  kGraph,
-  kLibrary,
-  kFunction,
-  kOpDef,
-  kNode,
-  kAttrEntry,
-  kAttr,
-  kTensor,
-  kShape,
-  kDim,
-};
-
-struct Field {
-  Type message;
-  std::string_view name;
-  std::uint32_t number;
-  Type type;
-};
-
-// clang-format off
-constexpr Field kFields[] = {
-    {kState, "model_checkpoint_path", 1, kString},
-    {kSavedModel, "meta_graphs", 2, kMetaGraph},
-    {kMetaGraph, "meta_info_def", 1, kMetaInfo}, {kMetaGraph, "graph_def", 2, kGraph},
-    {kMetaGraph, "signature_def", 5, kSignatureEntry}, {kMetaGraph, "asset_file_def", 6, kAsset},
-    {kMetaGraph, "object_graph_def", 7, kObjectGraph},
-    {kMetaInfo, "tags", 4, kString},
-    {kSignatureEntry, "value", 2, kSignature}, {kSignature, "outputs", 2, kOutputEntry},
-    {kOutputEntry, "value", 2, kTensorInfo}, {kTensorInfo, "name", 1, kString},
-    {kAsset, "filename", 2, kString},
-    {kObjectGraph, "nodes", 1, kObject},
-    {kObject, "children", 1, kChild}, {kObject, "user_object", 4, kUserObject}, {kObject, "variable", 7, kVariable},
-    {kObject, "constant", 9, kConstant},
-    {kChild, "node_id", 1, kInteger}, {kChild, "local_name", 2, kString},
-    {kUserObject, "identifier", 1, kString}, {kUserObject, "metadata", 3, kString},
-    {kVariable, "name", 6, kString}, {kConstant, "operation", 1, kString},
-    {kGraph, "node", 1, kNode}, {kGraph, "library", 2, kLibrary}, {kLibrary, "function", 1, kFunction},
-    {kFunction, "signature", 1, kOpDef}, {kFunction, "node_def", 3, kNode}, {kOpDef, "name", 1, kString},
-    {kNode, "name", 1, kString}, {kNode, "op", 2, kString}, {kNode, "input", 3, kString},
-    {kNode, "attr", 5, kAttrEntry},
-    {kAttrEntry, "key", 1, kString}, {kAttrEntry, "value", 2, kAttr}, {kAttr, "tensor", 8, kTensor},
-    {kTensor, "dtype", 1, kDataType}, {kTensor, "tensor_shape", 2, kShape}, {kTensor, "tensor_content", 4, kString},
-    {kTensor, "float_val", 5, kFloat}, {kTensor, "double_val", 6, kDouble}, {kTensor, "int_val", 7, kInteger},
-    {kTensor, "scomplex_val", 9, kFloat}, {kTensor, "int64_val", 10, kInteger}, {kTensor, "bool_val", 11, kBool},
-    {kTensor, "dcomplex_val", 12, kDouble}, {kTensor, "half_val", 13, kInteger}, {kTensor, "uint32_val", 16, kInteger},
-    {kTensor, "uint64_val", 17, kInteger},
-    {kShape, "dim", 2, kDim}, {kShape, "unknown_rank", 3, kBool}, {kDim, "size", 1, kInteger},
-};
-// clang-format on
-
 template <typename Number, typename... Base>
 bool parse_number(std::string_view word, Number& number, Base... base) {
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, base...);
@@ -98,12 +23,12 @@ class Translator {
   Translator(std::string_view text, const std::function<void()>& keep_alive) : tokens_(text), keep_alive_(keep_alive) {}
 
   // Reads fields up to `closing`, or to the end of the text if that is NUL.
-  std::string message(Type type, char closing, int depth) {
+  std::string message(Proto type, char closing, int depth) {
     if (depth > kMaxDepth) refuse(ErrorCode::limit_exceeded, "messages are nested more than ", kMaxDepth, " deep");
     std::string binary;
     protozero::pbf_writer writer(binary);
     while (closing == '\0' ? !tokens_.at_end() : !tokens_.accept(closing)) {
-      const Field* field = find_field(type, field_name());
+      const ProtoField* field = find_field(type, field_name());
       tokens_.accept(':');
       if (!tokens_.accept('[')) {
         value(field, writer, depth);
@@ -119,13 +44,6 @@ class Translator {
   }
 
  private:
-  static const Field* find_field(Type message, std::string_view name) {
-    const Field* found = std::find_if(std::begin(kFields), std::end(kFields), [&](const Field& field) {
-      return field.message == message && field.name == name;
-    });
-    return found == std::end(kFields) ? nullptr : found;
-  }
-
   std::string_view field_name() {
     if (tokens_.accept('[')) {  // An extension, or the type of an Any.
       while (!tokens_.word().empty() || tokens_.accept('/')) {
@@ -138,17 +56,17 @@ class Translator {
     return name;
   }
 
-  void value(const Field* field, protozero::pbf_writer& writer, int depth) {
+  void value(const ProtoField* field, protozero::pbf_writer& writer, int depth) {
     constexpr std::size_t kValuesBetweenCalls = 256;
     if (++values_ % kValuesBetweenCalls == 0) keep_alive_();
     const char closing = tokens_.accept('{') ? '}' : tokens_.accept('<') ? '>' : '\0';
     if (field == nullptr) {
       skip_value(closing, depth);
-    } else if ((closing != '\0') != (field->type >= kIgnored)) {
+    } else if ((closing != '\0') != (field->type >= Proto::ignored)) {
       tokens_.unexpected(concat(closing == '\0' ? "a message" : "a plain value", " for ", field->name));
     } else if (closing != '\0') {
       writer.add_message(field->number, message(field->type, closing, depth + 1));
-    } else if (field->type == kString) {
+    } else if (field->type == Proto::string) {
       writer.add_string(field->number, tokens_.string());
     } else {
       number(*field, writer);
@@ -157,23 +75,23 @@ class Translator {
 
   void skip_value(char closing, int depth) {
     if (closing != '\0') {
-      message(kIgnored, closing, depth + 1);
+      message(Proto::ignored, closing, depth + 1);
     } else if (tokens_.word().empty()) {
       tokens_.string();
     }
   }
 
-  void number(const Field& field, protozero::pbf_writer& writer) {
+  void number(const ProtoField& field, protozero::pbf_writer& writer) {
     const std::string_view word = tokens_.word();
-    if (field.type == kFloat) {
+    if (field.type == Proto::float32) {
       writer.add_float(field.number, static_cast<float>(real(word)));
-    } else if (field.type == kDouble) {
+    } else if (field.type == Proto::float64) {
       writer.add_double(field.number, real(word));
-    } else if (field.type == kDataType && word.starts_with("DT_")) {
+    } else if (field.type == Proto::data_type && word.starts_with("DT_")) {
       writer.add_uint64(field.number, data_type_named(word));
-    } else if (field.type == kBool && (word == "true" || word == "True" || word == "t")) {
+    } else if (field.type == Proto::boolean && (word == "true" || word == "True" || word == "t")) {
       writer.add_bool(field.number, true);
-    } else if (field.type == kBool && (word == "false" || word == "False" || word == "f")) {
+    } else if (field.type == Proto::boolean && (word == "false" || word == "False" || word == "f")) {
       writer.add_bool(field.number, false);
     } else {
       writer.add_uint64(field.number, integer(word));
@@ -205,13 +123,10 @@ class Translator {
 
 }  // namespace
 
-std::string binary_from_text(std::string_view text, TextMessage message, const std::function<void()>& keep_alive) {
+std::string binary_from_text(std::string_view text, Proto message, const std::function<void()>& keep_alive) {
   constexpr std::size_t kMaxTextSize = std::size_t{1} << 31;  // A protobuf's lengths have 31 bits.
   if (text.size() >= kMaxTextSize) refuse(ErrorCode::limit_exceeded, "a text protobuf must be smaller than 2 GiB");
-  const Type type = message == TextMessage::saved_model ? kSavedModel
-                    : message == TextMessage::graph_def ? kGraph
-                                                        : kState;
-  return Translator(text, keep_alive).message(type, '\0', 0);
+  return Translator(text, keep_alive).message(message, '\0', 0);
 }
 
 std::string_view first_field_name(std::string_view text) { return TextTokens(text).word(); }

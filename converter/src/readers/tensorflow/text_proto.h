@@ -5,13 +5,13 @@
 #include <string>
 #include <string_view>
 
-namespace weightmap::converter::tensorflow {
+#include "converter/src/readers/tensorflow/fields.h"
 
-enum class TextMessage { saved_model, graph_def, checkpoint_state };
+namespace weightmap::converter::tensorflow {
 
 /// The message in binary form, with only the fields that the readers use. Throws `ParseError`.
 std::string binary_from_text(
-    std::string_view text, TextMessage message, const std::function<void()>& keep_alive = [] {});
+    std::string_view text, Proto message, const std::function<void()>& keep_alive = [] {});
 
 /// The first word of a text message, after any blank space and comments.
 std::string_view first_field_name(std::string_view text);

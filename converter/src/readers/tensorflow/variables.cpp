@@ -144,23 +144,29 @@ bool hints_at_training(std::string_view name) {
 
 }  // namespace
 
-void add_variables(Source& source, const std::filesystem::path& prefix, const std::vector<SavedObject>& objects,
+std::vector<std::string> add_variables(Source& source, const std::filesystem::path& prefix, const std::vector<SavedObject>& objects,
                    const Probe& probe) {
   const Bundle bundle(prefix);
   for (auto& file : bundle.files()) source.files.push_back(std::move(file));
   if (const BundleEntry* graph = bundle.find(kObjectGraphKey)) {
-    in_file(bundle.index_path(), [&] {
+    return in_file(bundle.index_path(), [&] {
       TrackableGraph trackable = parse_trackable_graph(bundle.text(*graph));
-      annotate(trackable, objects);
+      const auto node_of_object = annotate(trackable, objects);
       add_objects(source, bundle, std::move(trackable), probe);
+      std::vector<std::string> object_tensors;
+      for (const std::optional<std::size_t> node : node_of_object) {
+        const auto tensor = node ? std::get<ObjectGraph>(source.structure).nodes[*node].tensor : std::nullopt;
+        object_tensors.push_back(tensor ? source.tensors[*tensor].source_name : "");
+      }
+      return object_tensors;
     });
-    return;
   }
   for (const BundleEntry& entry : bundle.entries()) {
     probe.keep_alive();
     add_tensor(source, bundle, entry);
   }
   note_likely_training_state(source);
+  return {};
 }
 
 void note_likely_training_state(Source& source) {

@@ -79,7 +79,7 @@ std::string vector_entry(int data_type, std::int64_t length, std::string_view by
 
 Listing constant(const std::string& tensor) {
   const std::string text = "node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { " + tensor + " } } } }";
-  return listing_of(parse_frozen_graph(Blob(binary_from_text(text, TextMessage::graph_def))));
+  return listing_of(parse_frozen_graph(Blob(binary_from_text(text, Proto::graph))));
 }
 
 // The slice of a tensor whose every element is its own position.
@@ -241,7 +241,7 @@ TEST_CASE("a constant's values must fit its shape") {
 }
 
 TEST_CASE("broken text is refused with its line") {
-  const auto parse = [](const std::string& text) { return binary_from_text(text, TextMessage::graph_def); };
+  const auto parse = [](const std::string& text) { return binary_from_text(text, Proto::graph); };
   CHECK(parse("# comment\nnode < name: 'a' \"\\x62\\143\" [x.y/z] { any: 1 } >") ==
         "\x0A\x05\x0A\x03"
         "abc");
