@@ -74,12 +74,22 @@ void predict(const Model& model) {
   run_graph(model, graph.inputs, 2, {});
 }
 
-void convert_in_memory(const std::filesystem::path& source) {
-  const ConvertOptions options{.keep_training_state = true};
+void predict_with_lowered(const Model& model) {
+  try {
+    static_cast<void>(describe_graph(model));
+  } catch (const Error& error) {
+    report(concat("lowering made a graph that the runtime refuses: ", error.what()));
+  }
+  predict(model);
+}
+
+void convert_in_memory(const std::filesystem::path& source, ConvertOptions options) {
+  options.keep_training_state = true;
   converter::Progress progress(options.progress, source);
-  const converter::Plan plan = converter::plan_conversion(source, options, progress);
-  in_memory(plan.contents);
+  const converter::Plan plan = converter::plan_conversion(source, options, progress, converter::Outline::graph);
+  const test::ContainerBuilder container = in_memory(plan.contents);
   plan.check_source();
+  if (!container.graph.empty()) predict_with_lowered(container.model());
 }
 
 }  // namespace weightmap::fuzz

@@ -1,6 +1,7 @@
 // What the targets do with whatever gets past a parser.
 #pragma once
 
+#include <weightmap/convert.h>
 #include <weightmap/model.h>
 
 #include <filesystem>
@@ -16,7 +17,10 @@ test::ContainerBuilder in_memory(const converter::ContainerContents& contents);
 /// Runs the graph on made-up inputs: whole, in pieces and as a stream.
 void predict(const Model& model);
 
-/// Converts as `weightmap convert` does, but into memory.
-void convert_in_memory(const std::filesystem::path& source);
+/// The same for a graph that the converter made, which the runtime must accept.
+void predict_with_lowered(const Model& model);
+
+/// Converts as `weightmap convert` does, but into memory, and predicts if there is a graph.
+void convert_in_memory(const std::filesystem::path& source, ConvertOptions options = {});
 
 }  // namespace weightmap::fuzz

@@ -60,13 +60,7 @@ void run_config(std::string_view text) {
   ContainerContents contents{.graph = std::move(lowered.graph)};
   for (SourceTensor& tensor : source.tensors) contents.tensors.push_back({std::move(tensor)});
   for (SourceTensor& tensor : lowered.derived) contents.derived.push_back({std::move(tensor)});
-  const Model model = in_memory(contents).model();
-  try {
-    static_cast<void>(describe_graph(model));
-  } catch (const Error& error) {
-    report(concat("lowering made a graph that the runtime refuses: ", error.what()));
-  }
-  predict(model);
+  predict_with_lowered(in_memory(contents).model());
 }
 
 void collect_strings(const json::Value& value, std::set<std::string, std::less<>>& strings) {

@@ -29,6 +29,7 @@ extern const Target kContainer;
 extern const Target kBundle;
 extern const Target kObjectGraph;
 extern const Target kGraphDef;
+extern const Target kGraphNodes;
 extern const Target kKerasConfig;
 extern const Target kSafetensors;
 extern const Target kNpy;

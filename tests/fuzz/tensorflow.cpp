@@ -9,6 +9,7 @@
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
+#include "converter/src/io/json/json.h"
 #include "converter/src/readers/tensorflow/bundle.h"
 #include "converter/src/readers/tensorflow/crc32c.h"
 #include "converter/src/readers/tensorflow/data_type.h"
@@ -25,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace converter::tensorflow;
 
-enum { kFile = 1 };
+enum { kFile = 1, kSignature, kInputNode, kOutputNode, kFixedToZero, kFixedToOne };
 enum { kPosition = 1, kContent, kEntry, kEntryKey = 1, kEntryValue };
 constexpr std::array kFileNames = {"graph",
                                    "saved_model.pb",
@@ -38,7 +39,8 @@ constexpr std::array kFileNames = {"graph",
                                    "variables/variables.data-00001-of-00003",
                                    "variables/variables.data-00002-of-00003",
                                    "variables/variables.index",
-                                   "variables/checkpoint"};
+                                   "variables/checkpoint",
+                                   "variables/variables.meta"};
 constexpr std::string_view kObjectGraphKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
 using Entries = std::map<std::string, std::string>;
@@ -106,6 +108,18 @@ std::string store_object_graph(std::string_view graph, std::string& shard) {
   return entry;
 }
 
+ConvertOptions options_in(std::string_view input) {
+  ConvertOptions options;
+  for (Fields field(input); field.next();) {
+    if (field.number() == kSignature) options.signature = field.bytes();
+    if (field.number() == kInputNode) options.input_nodes.emplace_back(field.bytes());
+    if (field.number() == kOutputNode) options.output_nodes.emplace_back(field.bytes());
+    if (field.number() == kFixedToZero) options.fix.emplace(field.bytes(), 0);
+    if (field.number() == kFixedToOne) options.fix.emplace(field.bytes(), 1);
+  }
+  return options;
+}
+
 void run_files(std::string_view input) {
   fs::create_directories(scratch() / "variables");
   for (const char* name : kFileNames) fs::remove(scratch() / name);
@@ -136,7 +150,7 @@ void run_files(std::string_view input) {
     repair_table(content);
     test::write_file(scratch() / name, content);
   }
-  convert_in_memory(source);
+  convert_in_memory(source, options_in(input));
 }
 
 std::string listed(std::string_view name, std::string_view fields) {
@@ -200,10 +214,48 @@ Seeds graph_def_seeds() {
   return all;
 }
 
+std::string option_fields(const converter::json::Value& options) {
+  std::string fields = proto_field(kSignature, options["signature"].text());
+  for (const auto& [key, number] : {std::pair("input_nodes", kInputNode), std::pair("output_nodes", kOutputNode)}) {
+    if (!options.contains(key)) continue;
+    for (const auto& node : options[key].as_array()) fields += proto_field(number, node.text());
+  }
+  if (!options.contains("fix")) return fields;
+  for (const auto& [node, value] : options["fix"].as_object()) {
+    fields += proto_field(value.as_number() == 0 ? kFixedToZero : kFixedToOne, node);
+  }
+  return fields;
+}
+
+// Empty for a folder of versions.
+std::string files_of(const fs::path& source) {
+  if (fs::is_regular_file(source) && source.extension() != ".meta") return as_bytes("graph", source);
+  const fs::path index =
+      fs::is_directory(source) ? source / "variables/variables.index" : fs::path(source).replace_extension(".index");
+  return as_bytes("saved_model.pb", source / "saved_model.pb") +
+         as_bytes("keras_metadata.pb", source / "keras_metadata.pb") +
+         as_bytes("variables/variables.meta", fs::path(index).replace_extension(".meta")) + shards_of(index) +
+         as_bytes("variables/variables.index", index);
+}
+
+// Each fixture of the front end, with the options under which it predicts.
+Seeds graph_node_seeds() {
+  Seeds all;
+  for (const auto& listing : fixtures_in("graphs", {"expected.json"})) {
+    const converter::json::Value checks = converter::json::parse(test::read_file(listing), listing.native());
+    for (const auto& check : checks.as_array()) {
+      const std::string files = check.contains("runs") ? files_of(listing.parent_path() / check["source"].text()) : "";
+      if (!files.empty()) all.push_back(files + option_fields(check["options"]));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 constexpr Target kBundle{"bundle", run_files, bundle_seeds, mutate_proto};
 constexpr Target kObjectGraph{"object_graph", run_files, object_graph_seeds, mutate_proto};
 constexpr Target kGraphDef{"graph_def", run_files, graph_def_seeds, mutate_proto};
+constexpr Target kGraphNodes{"graph_nodes", run_files, graph_node_seeds, mutate_proto};
 
 }  // namespace weightmap::fuzz

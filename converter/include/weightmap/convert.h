@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,17 @@ struct ConvertOptions {
   /// f16 or bf16: round large float matrices to it.
   std::optional<DType> dtype;
   ConvertProgress progress;
+
+  // These four choose what to run of a TensorFlow graph. With any of them, a Keras config is not used.
+
+  /// A SavedModel's signature. Empty means the Keras config or else `serving_default`.
+  std::string signature{};
+  /// Nodes or a signature's keys to feed, in the order of the inputs. "x[?,28,28]" also gives a shape.
+  std::vector<std::string> input_nodes{};
+  /// Nodes or a signature's keys, in the order of the outputs. Inputs that none of them needs are left out.
+  std::vector<std::string> output_nodes{};
+  /// Values for scalars, such as a training flag (0 or 1) or a keep rate.
+  std::map<std::string, double> fix{};
 };
 
 struct TensorSummary {
@@ -38,6 +50,20 @@ struct TensorSummary {
   DType dtype = DType::f32;
   std::vector<std::int64_t> shape;
   std::uint64_t size = 0;
+};
+
+/// An input or output of a TensorFlow graph, as its file declares it.
+struct PortSummary {
+  std::string name;
+  std::string dtype;  ///< Such as "float32" or "string".
+  /// With -1 for an open length. Nothing if the rank is unknown.
+  std::optional<std::vector<std::int64_t>> shape;
+};
+
+struct SignatureSummary {
+  std::string name;
+  std::vector<PortSummary> inputs;
+  std::vector<PortSummary> outputs;
 };
 
 struct ConvertSummary {
@@ -55,6 +81,11 @@ struct ConvertSummary {
   std::uint64_t rounded_tensors = 0;  ///< How many `dtype` changed.
   double largest_error = 0;           ///< The largest absolute change that it made to a value.
   std::string largest_error_tensor;
+  std::string signature{};  ///< The one that the container runs, if any.
+  /// What a TensorFlow graph offers to run. Only `describe_source` fills in these three.
+  std::vector<SignatureSummary> signatures{};
+  std::vector<PortSummary> placeholders{};
+  std::vector<std::string> likely_outputs{};
 };
 
 /// Writes `output` whole or not at all. An older container there is replaced; any other file is an error.

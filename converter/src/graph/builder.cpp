@@ -239,6 +239,9 @@ const MutableGraph::Operation* GraphBuilder::producer(const Value& value) const 
 
 Lowered GraphBuilder::finish() {
   run_passes(graph_);
+  const std::vector<std::int32_t> readers = graph_.readers();
+  std::erase_if(graph_.inputs,
+                [&](const MutableGraph::Port& port) { return port.optional && readers[port.value] == 0; });
   return serialize(std::move(graph_));
 }
 

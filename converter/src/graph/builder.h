@@ -34,6 +34,8 @@ class GraphBuilder {
 
   /// `alias` is a second name, which may be empty.
   Value input(std::string name, DType dtype, const Shape& shape, std::string alias = {});
+  /// Leaves the input that was added last out of the graph, should no output need it.
+  void drop_last_input_if_unread() { graph_.inputs.back().optional = true; }
   void output(std::string name, const Value& value, std::string alias = {});
   /// Stands for any value of these lengths, so that a front end can study what a piece of a model does with it.
   /// No output may come to depend on it.

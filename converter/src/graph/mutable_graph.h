@@ -43,6 +43,7 @@ struct MutableGraph {
     DType dtype = DType::f32;
     Shape shape{};
     std::string alias{};
+    bool optional = false;  ///< An input that is left out if nothing reads it.
   };
 
   [[nodiscard]] const SourceTensor& tensor(std::size_t position) const {

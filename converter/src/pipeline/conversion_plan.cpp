@@ -6,8 +6,9 @@
 
 #include "converter/src/frontends/keras/bind.h"
 #include "converter/src/frontends/keras/config/config_file.h"
-#include "converter/src/frontends/keras/lower.h"
 #include "converter/src/io/json/json.h"
+#include "converter/src/pipeline/command_text.h"
+#include "converter/src/pipeline/front_end.h"
 #include "converter/src/pipeline/narrowing.h"
 #include "converter/src/readers/detect.h"
 #include "converter/src/source/arrangement.h"
@@ -51,13 +52,12 @@ std::vector<std::pair<std::string, std::string>> metadata_of(const Source& sourc
   return metadata;
 }
 
-ContainerContents contents_of(Source& source, const keras::Binding& binding, const ConvertOptions& options) {
-  lowering::Lowered lowered = binding.architecture ? lowering::lower(*binding.architecture, source.tensors)
-                                                   : lowering::Lowered{.reasons = {binding.reason}};
-  if (!lowered.misfit.empty() && !options.architecture.empty()) keras::fail_weights_do_not_fit(source, lowered.misfit);
+ContainerContents contents_of(Source& source, FrontEndResult& front_end, const ConvertOptions& options) {
+  lowering::Lowered& lowered = front_end.lowered;
   ContainerContents contents{.first_use = std::move(lowered.first_use),
                              .metadata = metadata_of(source, !options.architecture.empty()),
                              .graph = std::move(lowered.graph)};
+  contents.metadata.insert(contents.metadata.end(), front_end.metadata.begin(), front_end.metadata.end());
   for (const std::string& reason : lowered.reasons) {
     contents.no_graph_reason += concat(contents.no_graph_reason.empty() ? "" : "; ", reason);
   }
@@ -83,7 +83,8 @@ ContainerContents contents_of(Source& source, const keras::Binding& binding, con
 
 }  // namespace
 
-Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress) {
+Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress,
+                     Outline outline) {
   if (options.dtype && options.dtype != DType::f16 && options.dtype != DType::bf16) {
     fail(ErrorCode::invalid_argument, "expected float16 or bfloat16 as the dtype to round to, found ", *options.dtype);
   }
@@ -99,14 +100,23 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   Plan plan{.check_source = source.check_whole};
   ConvertSummary& summary = plan.summary;
   for (const SourceTensor& tensor : arrangement.dropped) summary.dropped.push_back(summarise(tensor, tensor.dtype));
-  plan.contents = contents_of(source, binding, options);
+  FrontEndResult front_end = lower_source(source, binding, arrangement.dropped, options, progress.keep_alive());
+  source.notes.insert(source.notes.end(), front_end.notes.begin(), front_end.notes.end());
+  plan.contents = contents_of(source, front_end, options);
+  summary.no_graph_reason = plan.contents.no_graph_reason;
+  if (!front_end.working_options.empty()) {
+    // The container travels, so it does not keep the source's path.
+    constexpr std::string_view kAdvice = "; if that is what you mean, this would work: ";
+    plan.contents.no_graph_reason += concat(kAdvice, convert_command_text("SOURCE", front_end.working_options));
+    summary.no_graph_reason += concat(kAdvice, convert_command_text(path, front_end.working_options));
+  }
   if (std::holds_alternative<VariableGroups>(source.structure) && !binding.architecture) {
     plan.contents.metadata.emplace_back("weight_order", "by_path");
     source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
   }
   if (options.require_graph && plan.contents.graph.empty()) {
     fail(ErrorCode::unsupported, printable(path.native()),
-         ": a graph is required, but there is none: ", printable(plan.contents.no_graph_reason));
+         ": a graph is required, but there is none: ", printable(summary.no_graph_reason));
   }
   summary.kind = source.kind;
   summary.keras_version = source.keras_version;
@@ -119,7 +129,8 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   for (const Attachment& attachment : plan.contents.attachments) summary.attachments.push_back(attachment.name);
   summary.skipped = std::move(source.skipped);
   summary.notes = std::move(source.notes);
-  summary.no_graph_reason = plan.contents.no_graph_reason;
+  summary.signature = front_end.signature;
+  if (outline == Outline::graph) outline_source(source, summary);
   return plan;
 }
 

@@ -20,7 +20,11 @@ struct Plan {
   std::function<void()> check_source;
 };
 
-/// Reads no weight.
-Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress);
+/// Whether the summary also says what a TensorFlow graph offers to run.
+enum class Outline { none, graph };
+
+/// Reads no weight, except for small constants that a graph computes its shapes from.
+Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress,
+                     Outline outline = Outline::none);
 
 }  // namespace weightmap::converter

@@ -60,7 +60,7 @@ ConvertSummary convert(const std::filesystem::path& source, const std::filesyste
 
 ConvertSummary describe_source(const std::filesystem::path& source, const ConvertOptions& options) {
   converter::Progress progress(options.progress, source);
-  return converter::plan_conversion(source, options, progress).summary;
+  return converter::plan_conversion(source, options, progress, converter::Outline::graph).summary;
 }
 
 }  // namespace weightmap

@@ -103,8 +103,8 @@ struct Source {
   std::string backend;
   std::variant<std::monostate, LayerGroups, VariableGroups, ObjectGraph> structure;
   std::shared_ptr<const tensorflow::StoredGraph> graph;  ///< TensorFlow's own computation, where the files hold it.
-  std::vector<std::string> skipped;  ///< What a container cannot hold, each as "name (why)".
-  std::vector<std::string> notes;    ///< Anything else that the summary should say.
+  std::vector<std::string> skipped;                      ///< What a container cannot hold, each as "name (why)".
+  std::vector<std::string> notes;                        ///< Anything else that the summary should say.
   /// For after the tensors were streamed: checks a checksum that covers several, and that no file has changed.
   std::function<void()> check_whole;
 };

@@ -1,6 +1,7 @@
 #include <map>
 #include <memory>
 
+#include "converter/src/io/decimal.h"
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/print.h"
 #include "tools/cli/common/text.h"
@@ -21,12 +22,39 @@ struct ConvertArguments {
   std::string dtype;
   bool keep_training_state = false;
   bool require_graph = false;
+  std::string signature;
+  std::vector<std::string> input_nodes;
+  std::vector<std::string> output_nodes;
+  std::vector<std::string> fix;
 };
+
+// A signature's key may hold "=", but a value does not.
+std::map<std::string, double> parse_fixed(const std::vector<std::string>& assignments) {
+  static const std::map<std::string, double> kTruthValues = {{"false", 0}, {"False", 0}, {"FALSE", 0},
+                                                             {"true", 1},  {"True", 1},  {"TRUE", 1}};
+  std::map<std::string, double> fixed;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.rfind('=');
+    const std::string word = equals == std::string::npos ? "" : assignment.substr(equals + 1);
+    const std::optional<double> value =
+        kTruthValues.contains(word) ? kTruthValues.at(word) : converter::parse_double(word);
+    if (!value)
+      throw UsageError(concat("--fix ", quote(assignment), ": expected NODE=NUMBER, NODE=true or NODE=false"));
+    if (!fixed.emplace(assignment.substr(0, equals), *value).second) {
+      throw UsageError(concat("--fix gives ", quote(assignment.substr(0, equals)), " twice"));
+    }
+  }
+  return fixed;
+}
 
 ConvertOptions options_of(const ConvertArguments& arguments) {
   ConvertOptions options{.architecture = arguments.architecture,
                          .keep_training_state = arguments.keep_training_state,
-                         .require_graph = arguments.require_graph};
+                         .require_graph = arguments.require_graph,
+                         .signature = arguments.signature,
+                         .input_nodes = arguments.input_nodes,
+                         .output_nodes = arguments.output_nodes,
+                         .fix = parse_fixed(arguments.fix)};
   if (!arguments.dtype.empty()) options.dtype = arguments.dtype == "f16" ? DType::f16 : DType::bf16;
   return options;
 }
@@ -88,6 +116,7 @@ std::string convert_one(const fs::path& source, const fs::path& output, ConvertO
 }
 
 int run(const ConvertArguments& arguments, bool as_json) {
+  const ConvertOptions options = options_of(arguments);
   const auto folder = output_folder(arguments);
   std::map<fs::path, fs::path> source_of;
   JsonWriter json;
@@ -100,7 +129,7 @@ int run(const ConvertArguments& arguments, bool as_json) {
         fail(ErrorCode::invalid_argument, printable(source.native()), ": would overwrite ", quote(output.native()),
              ", just made from ", quote(source_of[output].native()), "; convert it on its own, with -o");
       }
-      json.raw(run_isolated(source, [&] { return convert_one(source, output, options_of(arguments), as_json); }));
+      json.raw(run_isolated(source, [&] { return convert_one(source, output, options, as_json); }));
       source_of.emplace(output, source);
     } catch (...) {
       const Error error = current_error();
@@ -134,6 +163,22 @@ Command convert_command() {
           {"--keep-training-state", "Keep optimizer and metric state", &arguments->keep_training_state},
           {"--require-graph", "Fail rather than write a container that cannot predict", &arguments->require_graph},
           {"--dtype", "Store large float matrices in 16 bits", &arguments->dtype, "TYPE", {"f16", "bf16"}},
+          {"--signature", "The SavedModel signature to run", &arguments->signature, "NAME"},
+          {.names = "--input-node",
+           .help = "Feed this node instead of computing it; NODE[?,28,28] also gives its shape",
+           .target = &arguments->input_nodes,
+           .value_name = "NODE",
+           .one_value_each = true},
+          {.names = "--output-node",
+           .help = "An output: a node or a signature's key",
+           .target = &arguments->output_nodes,
+           .value_name = "NODE",
+           .one_value_each = true},
+          {.names = "--fix",
+           .help = "Give a scalar, such as a training flag or a keep rate, its value",
+           .target = &arguments->fix,
+           .value_name = "NODE=VALUE",
+           .one_value_each = true},
       },
       [arguments](bool as_json) { return run(*arguments, as_json); },
   };

@@ -10,6 +10,52 @@
 namespace weightmap::cli {
 namespace {
 
+void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
+  for (const PortSummary& port : ports) {
+    print_line(heading, printable(port.name), ", ", port.dtype, " ",
+               port.shape ? shape_text(*port.shape) : "of unknown rank");
+  }
+}
+
+void print_outline(const ConvertSummary& summary) {
+  for (const SignatureSummary& signature : summary.signatures) {
+    print_line("  signature: ", printable(signature.name));
+    print_ports("    input: ", signature.inputs);
+    print_ports("    output: ", signature.outputs);
+  }
+  print_ports("  placeholder: ", summary.placeholders);
+  for (const std::string& node : summary.likely_outputs) print_line("  likely output: ", printable(node));
+}
+
+void write_ports(JsonWriter& json, std::string_view key, const std::vector<PortSummary>& ports) {
+  json.key(key).begin_array();
+  for (const PortSummary& port : ports) {
+    json.begin_object().field("name", port.name).field("dtype", port.dtype).key("shape");
+    if (port.shape) {
+      json.begin_array();
+      for (const std::int64_t length : *port.shape) json.value(length < 0 ? std::nullopt : std::optional(length));
+      json.end_array();
+    } else {
+      json.value(nullptr);
+    }
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_outline(JsonWriter& json, const ConvertSummary& summary) {
+  json.key("signatures").begin_array();
+  for (const SignatureSummary& signature : summary.signatures) {
+    json.begin_object().field("name", signature.name);
+    write_ports(json, "inputs", signature.inputs);
+    write_ports(json, "outputs", signature.outputs);
+    json.end_object();
+  }
+  json.end_array();
+  write_ports(json, "placeholders", summary.placeholders);
+  json.field("likely_outputs", summary.likely_outputs);
+}
+
 void inspect(const std::string& source, bool as_json) {
   const ConvertSummary summary = with_progress(
       source, [&](const ConvertProgress& progress) { return describe_source(source, {.progress = progress}); });
@@ -22,11 +68,13 @@ void inspect(const std::string& source, bool as_json) {
     JsonWriter json;
     json.begin_object().field("file", source);
     write_remarks(json, summary);
+    write_outline(json, summary);
     write_tensors(json, tensors);
     json.end_object().print();
   } else {
     print_line(printable(source), " (", origin_text(summary), ")");
     print_remarks(summary);
+    print_outline(summary);
     print_line();
     print_tensors(tensors);
   }

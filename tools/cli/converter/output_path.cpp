@@ -36,6 +36,14 @@ std::string without_ending(std::string name) {
   return name;
 }
 
+// As TensorFlow Serving keeps a model: NAME/1.
+bool is_version_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  return path.has_filename() && path.filename().native().find_first_not_of("0123456789") == std::string::npos &&
+         (std::filesystem::exists(path / "saved_model.pb", error) ||
+          std::filesystem::exists(path / "saved_model.pbtxt", error));
+}
+
 }  // namespace
 
 std::string container_name(const std::filesystem::path& source) {
@@ -49,6 +57,7 @@ std::string container_name(const std::filesystem::path& source) {
                                    (path.extension().native().starts_with(".pb") || path.filename() == "checkpoint"));
   };
   while (is_part()) path = path.parent_path();
+  if (is_version_folder(path)) path = path.parent_path();
   const std::string name = without_ending(path.filename().native());
   return (name.empty() ? "model" : name) + ".wmap";
 }

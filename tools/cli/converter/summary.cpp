@@ -38,7 +38,8 @@ void print_remarks(const ConvertSummary& summary) {
   print_list("skipped", summary.skipped);
   print_list("note", summary.notes);
   if (summary.no_graph_reason.empty()) {
-    print_line("  graph: ready to predict");
+    print_line("  graph: ready to predict",
+               summary.signature.empty() ? "" : ", from the signature " + quote(summary.signature));
   } else {
     print_line("  weights only, no graph: ", printable(summary.no_graph_reason));
   }
@@ -51,6 +52,7 @@ void write_remarks(JsonWriter& json, const ConvertSummary& summary) {
   for (const TensorSummary& tensor : summary.dropped) json.value(tensor.source_name);
   json.end_array();
   json.field("attached", summary.attachments).field("skipped", summary.skipped).field("notes", summary.notes);
+  json.field("signature", unless_empty(summary.signature));
   json.field("graph", summary.no_graph_reason.empty()).field("no_graph_reason", unless_empty(summary.no_graph_reason));
 }
 

@@ -58,7 +58,7 @@ bool needs_declared_batch(const keras::Architecture& architecture) {
   });
 }
 
-Value declare_input(Context& context, const std::string& name, const keras::Layer& input, bool keep_batch) {
+Value declare_input(Context& context, const keras::Port& port, const keras::Layer& input, bool keep_batch) {
   refuse_foreign(input);
   Options options(input.options);
   const json::Value& saved = options.take("batch_shape");
@@ -69,7 +69,7 @@ Value declare_input(Context& context, const std::string& name, const keras::Laye
   for (const json::Value& length : saved.as_array()) shape.push_back(length.is_null() ? kUnknown : length.as_integer());
   context.fixed_batch = context.fixed_batch || shape.front() != kUnknown;
   if (!keep_batch) shape.front() = kUnknown;
-  return context.graph.input(name, input_dtype(input), shape);
+  return context.graph.input(port.name, input_dtype(input), shape, port.alias);
 }
 
 NestedInputs enter_nested_model(Context& context, const keras::Graph& model, Arguments& arguments) {

@@ -12,7 +12,7 @@ namespace weightmap::converter::lowering {
 bool needs_declared_batch(const keras::Architecture& architecture);
 
 /// Makes an InputLayer an input of the graph. Unless `keep_batch`, it takes any batch size.
-Value declare_input(Context& context, const std::string& name, const keras::Layer& input, bool keep_batch);
+Value declare_input(Context& context, const keras::Port& port, const keras::Layer& input, bool keep_batch);
 
 /// What a nested model's call passes in, with an entry for each of `keras::Graph::inputs`.
 struct NestedInputs {

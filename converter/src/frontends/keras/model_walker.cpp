@@ -51,12 +51,13 @@ class ModelWalker {
     for (const keras::Port& port : root.graph->inputs) {
       const LayerId id = root.graph->calls[port.tensor.call].layer;
       outcomes[port.tensor.call] =
-          refusals_.attempt(id, [&] { return Results{declare_input(context_, port.name, layers_[id], keep_batch)}; });
+          refusals_.attempt(id, [&] { return Results{declare_input(context_, port, layers_[id], keep_batch)}; });
     }
     const std::vector<Tensor*> results = lower_graph(*root.graph, outcomes);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto& ports = root.graph->outputs;
-      graph_.output(i < ports.size() ? ports[i].name : concat(ports.back().name, '_', i), results[i]->value);
+      graph_.output(i < ports.size() ? ports[i].name : concat(ports.back().name, '_', i), results[i]->value,
+                    results.size() == ports.size() ? ports[i].alias : "");
     }
     return {};
   }

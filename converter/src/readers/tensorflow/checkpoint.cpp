@@ -7,12 +7,12 @@
 #include "converter/src/readers/tensorflow/formats.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 #include "converter/src/readers/tensorflow/table.h"
 #include "converter/src/readers/tensorflow/text_proto.h"
 #include "converter/src/readers/tensorflow/v1_checkpoint.h"
 #include "converter/src/readers/tensorflow/variables.h"
 #include "converter/src/source/folder.h"
-#include "converter/src/readers/tensorflow/stored_graph.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/formats.h"
 #include "converter/src/readers/tensorflow/graph_constants.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
-#include "converter/src/readers/tensorflow/text_proto.h"
 #include "converter/src/readers/tensorflow/stored_graph.h"
+#include "converter/src/readers/tensorflow/text_proto.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -72,21 +73,44 @@ void add_mapped_constant(Source& source, const GraphNode& node, const Blob& pack
                             .stream = stream_whole(open_values(package, values, *dtype), size)});
 }
 
+// A string that nothing reads was put there for the model's client, as DeepSpeech's alphabet is.
+std::set<const GraphNode*> unread_strings(const std::vector<GraphNode>& nodes) {
+  std::map<std::string_view, const GraphNode*> candidates;
+  for (const GraphNode& node : nodes) {
+    if (!node.function.empty() || !node.is_constant() || node.value().data_type != kStringType) continue;
+    if (strings_of(node).size() == 1) candidates.emplace(node.name, &node);
+  }
+  for (auto node = nodes.begin(); node != nodes.end() && node->function.empty() && !candidates.empty(); ++node) {
+    for (const std::string_view input : repeated_bytes(node->message, number_of(Proto::node, "input"))) {
+      candidates.erase(node_of(input));
+    }
+  }
+  std::set<const GraphNode*> unread;
+  for (const auto& [name, node] : candidates) unread.insert(node);
+  return unread;
+}
+
 Source list_constants(std::string kind, const Blob& blob, std::string_view graph, Regions regions) {
   Source source{.kind = std::move(kind)};
-  source.graph = std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph});
+  StoredGraph stored{.blob = blob, .graph_def = graph};
   ConstantReader constants(blob);
   std::size_t variables = 0;
-  for (const GraphNode& node : list_nodes(graph)) {
-    if (node.is_constant()) {
-      constants.add_to(source, node, Role::weight);
+  const std::vector<GraphNode> nodes = list_nodes(graph);
+  const std::set<const GraphNode*> metadata = unread_strings(nodes);
+  for (const GraphNode& node : nodes) {
+    if (metadata.contains(&node)) {
+      source.attachments.push_back(text_attachment(std::string(node.name), strings_of(node).front()));
+    } else if (node.is_constant()) {
+      constants.add_to(source, stored, node, Role::weight);
     } else if (node.op == "ImmutableConst") {
       in_tensor(node.name, [&] { add_mapped_constant(source, node, blob, regions); });
+      stored.listed_constants.emplace(node.key(), node);
     } else if (node.is_variable()) {
       source.skipped.push_back(concat(node.key(), " (a variable, whose value is not in the graph)"));
       ++variables;
     }
   }
+  source.graph = std::make_shared<StoredGraph>(std::move(stored));
   if (variables > 0) {
     source.notes.push_back(concat("the graph is not wholly frozen: the values of its ", variables,
                                   " variables are in a checkpoint, and constants that initialise them are untrained"));

@@ -38,9 +38,10 @@ std::optional<SourceTensor> ConstantReader::read(const GraphNode& node) {
   });
 }
 
-void ConstantReader::add_to(Source& source, const GraphNode& node, Role role) {
+void ConstantReader::add_to(Source& source, StoredGraph& graph, const GraphNode& node, Role role) {
   if (std::optional<SourceTensor> tensor = read(node)) {
     tensor->role = role;
+    graph.listed_constants.emplace(tensor->source_name, node);
     source.tensors.push_back(std::move(*tensor));
   } else {
     source.skipped.push_back(skipped_tensor(node.key(), node.value().data_type));

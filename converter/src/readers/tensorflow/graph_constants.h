@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/src/readers/tensorflow/graph_def.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter::tensorflow {
@@ -20,7 +20,7 @@ class ConstantReader {
   /// Nothing for a dtype that no container holds.
   std::optional<SourceTensor> read(const GraphNode& node);
   /// Lists the node among the source's tensors, or else as skipped.
-  void add_to(Source& source, const GraphNode& node, Role role);
+  void add_to(Source& source, StoredGraph& graph, const GraphNode& node, Role role);
 
  private:
   Blob blob_;

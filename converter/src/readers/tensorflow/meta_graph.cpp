@@ -6,9 +6,9 @@
 #include <unordered_set>
 
 #include "converter/src/readers/tensorflow/data_type.h"
+#include "converter/src/readers/tensorflow/fields.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
-#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {

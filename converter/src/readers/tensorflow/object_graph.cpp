@@ -4,9 +4,9 @@
 #include <initializer_list>
 #include <unordered_map>
 
+#include "converter/src/readers/tensorflow/fields.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
-#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -33,7 +33,8 @@ std::size_t node_id(std::string_view message, std::uint32_t number, std::size_t 
 }
 
 ObjectGraph::Child parse_child(std::string_view message, std::size_t count) {
-  return {std::string(bytes_field(message, number_of(Proto::child, "local_name"))), node_id(message, number_of(Proto::child, "node_id"), count)};
+  return {std::string(bytes_field(message, number_of(Proto::child, "local_name"))),
+          node_id(message, number_of(Proto::child, "node_id"), count)};
 }
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
@@ -165,8 +166,10 @@ std::vector<SavedObject> parse_saved_objects(std::string_view message) {
     SavedObject& object = objects.emplace_back();
     for (Fields field(node.bytes()); field.next();) {
       if (field.number() == kChildren) object.children.push_back(parse_child(field.bytes(), count));
-      if (field.number() == number_of(Proto::object, "variable")) object.variable_name = bytes_field(field.bytes(), number_of(Proto::variable, "name"));
-      if (field.number() == number_of(Proto::object, "constant")) object.constant = bytes_field(field.bytes(), number_of(Proto::constant, "operation"));
+      if (field.number() == number_of(Proto::object, "variable"))
+        object.variable_name = bytes_field(field.bytes(), number_of(Proto::variable, "name"));
+      if (field.number() == number_of(Proto::object, "constant"))
+        object.constant = bytes_field(field.bytes(), number_of(Proto::constant, "operation"));
       if (field.number() == number_of(Proto::object, "user_object")) {
         object.identifier = bytes_field(field.bytes(), number_of(Proto::user_object, "identifier"));
         object.metadata = bytes_field(field.bytes(), number_of(Proto::user_object, "metadata"));

@@ -4,13 +4,13 @@
 
 #include "converter/src/io/json/json.h"
 #include "converter/src/readers/tensorflow/formats.h"
+#include "converter/src/readers/tensorflow/graph_constants.h"
 #include "converter/src/readers/tensorflow/meta_graph.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
+#include "converter/src/readers/tensorflow/stored_graph.h"
 #include "converter/src/readers/tensorflow/text_proto.h"
 #include "converter/src/readers/tensorflow/variables.h"
 #include "converter/src/source/folder.h"
-#include "converter/src/readers/tensorflow/graph_constants.h"
-#include "converter/src/readers/tensorflow/stored_graph.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -65,8 +65,7 @@ Blob open_graph(const fs::path& path, const Probe& probe) {
   refuse_failed_download(file);
   Blob blob(file);
   if (!is_text(blob.bytes())) return blob;
-  return in_file(path,
-                 [&] { return Blob(binary_from_text(blob.bytes(), Proto::saved_model, probe.keep_alive)); });
+  return in_file(path, [&] { return Blob(binary_from_text(blob.bytes(), Proto::saved_model, probe.keep_alive)); });
 }
 
 std::string read_if_present(Source& source, const fs::path& path) {
@@ -97,17 +96,17 @@ void set_config(Source& source, std::string_view metadata, const fs::path& origi
   source.config = KerasConfig{json::write(model), source.keras_version, source.backend};
 }
 
-void add_constants(Source& source, const Blob& blob, const MetaGraph& graph) {
+void add_constants(Source& source, StoredGraph& stored, const MetaGraph& graph) {
   const bool frozen = source.tensors.empty();
-  ConstantReader constants(blob);
+  ConstantReader constants(stored.blob);
   if (frozen && graph.objects.empty()) {
     for (const GraphNode& node : graph.nodes) {
-      if (node.is_constant()) constants.add_to(source, node, Role::weight);
+      if (node.is_constant()) constants.add_to(source, stored, node, Role::weight);
     }
     return;
   }
   for (const GraphNode* node : needed_constants(graph)) {
-    constants.add_to(source, *node, frozen && !source.config ? Role::weight : Role::constant);
+    constants.add_to(source, stored, *node, frozen && !source.config ? Role::weight : Role::constant);
   }
 }
 
@@ -138,7 +137,6 @@ Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
   if (is_present(folder / "variables/variables.index") || has_variables(graph)) {
     stored.object_tensors = add_variables(source, folder / "variables/variables", graph.objects, probe);
   }
-  source.graph = std::make_shared<StoredGraph>(std::move(stored));
   if (!graph.objects.empty() && graph.objects.front().identifier.starts_with("_tf_keras_")) {
     set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path);
   }
@@ -146,12 +144,15 @@ Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
     const fs::path config_path = folder / "assets/saved_model.json";  // Where TF 1.x's Keras export puts it.
     set_config(source, read_if_present(source, config_path), config_path);
   }
-  in_file(graph_path, [&] { add_constants(source, blob, graph); });
+  in_file(graph_path, [&] { add_constants(source, stored, graph); });
+  source.graph = std::make_shared<StoredGraph>(std::move(stored));
   add_assets(source, folder, graph_path, graph);
   return source;
 }
 
-Source read_saved_model_at(const Probe& probe) { return read_saved_model(graph_file(probe).value_or(probe.path), probe); }
+Source read_saved_model_at(const Probe& probe) {
+  return read_saved_model(graph_file(probe).value_or(probe.path), probe);
+}
 
 bool holds_versions(const Probe& probe) { return probe.is_folder && highest_version_in(probe.path); }
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/src/readers/tensorflow/attribute.h"
 #include "converter/src/readers/tensorflow/blob.h"
+#include "converter/src/readers/tensorflow/graph_def.h"
 
 namespace weightmap::converter::tensorflow {
 
@@ -32,6 +32,8 @@ struct StoredGraph {
   std::string_view meta_graph;  ///< Empty for a frozen graph.
   /// For each object of a TF2 SavedModel, the `source_name` of the tensor that holds its value, or "".
   std::vector<std::string> object_tensors;
+  /// The constants that are among the source's tensors, by `source_name`.
+  std::map<std::string, GraphNode> listed_constants;
 
   /// Sorted by name.
   [[nodiscard]] std::vector<Signature> signatures() const;

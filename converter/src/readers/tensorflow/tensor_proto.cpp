@@ -4,9 +4,9 @@
 #include <array>
 #include <cstring>
 
+#include "converter/src/readers/tensorflow/fields.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
-#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {

@@ -144,8 +144,8 @@ bool hints_at_training(std::string_view name) {
 
 }  // namespace
 
-std::vector<std::string> add_variables(Source& source, const std::filesystem::path& prefix, const std::vector<SavedObject>& objects,
-                   const Probe& probe) {
+std::vector<std::string> add_variables(Source& source, const std::filesystem::path& prefix,
+                                       const std::vector<SavedObject>& objects, const Probe& probe) {
   const Bundle bundle(prefix);
   for (auto& file : bundle.files()) source.files.push_back(std::move(file));
   if (const BundleEntry* graph = bundle.find(kObjectGraphKey)) {

@@ -38,6 +38,9 @@ TEST_CASE("a container is named after its source") {
       {"tensorflow/tf2_19/keras/best.ckpt.data-00000-of-00001", "best.wmap"},
       {"tensorflow/tf2_19/module/saved_model.pb", "module.wmap"},
       {"tensorflow/tf2_19/module/variables/variables.index", "module.wmap"},
+      {"graphs/calls/versions_as_text/served/", "served.wmap"},
+      {"graphs/calls/versions_as_text/served/9", "served.wmap"},
+      {"graphs/calls/versions_as_text/served/10/saved_model.pbtxt", "served.wmap"},
   }));
   INFO(name);
   const ScratchFolder folder;

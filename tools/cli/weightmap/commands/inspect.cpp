@@ -51,9 +51,12 @@ void print_graph(const GraphInfo& graph) {
   operations.print();
   print_line(count_text(graph.operations.size(), "operation"), graph.stateful ? ", stateful\n" : "\n");
   Table ports({{""}, {"name"}, {"dtype"}, {"shape"}});
-  for (const Port& port : graph.inputs) ports.add_row({"input", port.name, concat(port.dtype), shape_text(port.shape)});
-  for (const Port& port : graph.outputs)
-    ports.add_row({"output", port.name, concat(port.dtype), shape_text(port.shape)});
+  const auto add_row = [&](const char* side, const Port& port) {
+    const std::string name = port.alias.empty() ? port.name : concat(port.name, " or ", port.alias);
+    ports.add_row({side, name, concat(port.dtype), shape_text(port.shape)});
+  };
+  for (const Port& port : graph.inputs) add_row("input", port);
+  for (const Port& port : graph.outputs) add_row("output", port);
   ports.print();
 }
 
@@ -79,7 +82,7 @@ void write_ports(JsonWriter& json, std::string_view key, const std::vector<Port>
   for (const Port& port : ports) {
     json.begin_object().field("name", port.name).field("dtype", dtype_name(port.dtype)).key("shape").begin_array();
     for (const std::int64_t length : port.shape) json.value(length < 0 ? std::nullopt : std::optional(length));
-    json.end_array().end_object();
+    json.end_array().field("alias", port.alias.empty() ? std::nullopt : std::optional(port.alias)).end_object();
   }
   json.end_array();
 }

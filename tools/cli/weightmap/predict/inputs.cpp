@@ -86,7 +86,8 @@ std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::ve
       unnamed.push_back(&array.view);
       continue;
     }
-    const auto port = std::find_if(ports.begin(), ports.end(), [&](auto& entry) { return entry.name == array.name; });
+    auto port = std::ranges::find(ports, array.name, &Port::name);
+    if (port == ports.end()) port = std::ranges::find(ports, array.name, &Port::alias);
     if (port == ports.end()) refuse(concat("has no input named ", quote(array.name)));
     const ArrayView*& slot = chosen[port - ports.begin()];
     if (slot != nullptr) refuse(concat("the input ", quote(array.name), " is given twice"));

@@ -63,6 +63,7 @@ struct Call {
 struct Port {
   std::string name;  ///< The key in a dict of inputs or outputs, else the layer's name. Unique among its kind.
   TensorRef tensor;
+  std::string alias{};  ///< Its key in a SavedModel's signature, where that differs.
 };
 
 /// The inside of a Sequential or Functional model.

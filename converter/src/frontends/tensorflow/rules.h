@@ -1,0 +1,48 @@
+// The table of TensorFlow's operations: for each, the rule that lowers a node.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "converter/src/frontends/tensorflow/evaluation/node_call.h"
+
+namespace weightmap::converter::lowering::tf {
+
+struct Rule {
+  /// The inputs for which the rule is called. Otherwise the node is dead, or refused for its input's reason.
+  enum class Takes {
+    values,
+    refusals,  ///< Also refused ones, which it may not need or may only pass on.
+    anything,  ///< Dead ones too.
+    nothing,   ///< None is evaluated: the rule does that itself, through `NodeCall::scope`.
+  };
+
+  std::string_view operation;
+  /// Gives up with `refuse`. Results that nothing is likely to read may be left out at the end.
+  Results (*lower)(NodeCall&);
+  Takes takes = Takes::values;
+};
+
+using Rules = std::span<const Rule>;
+
+/// Null if there is none.
+const Rule* find_rule(std::string_view operation);
+
+/// Why an operation has no rule, as a phrase that follows its node's name.
+std::string why_unsupported(std::string_view operation);
+
+/// For a node whose operation is the name of one of the graph's functions.
+extern const Rule kCallByName;
+
+// evaluation/
+Rules control_rules();
+Rules random_rules();
+Rules variable_rules();
+
+// nodes/
+Rules basic_rules();
+
+// loops/
+
+}  // namespace weightmap::converter::lowering::tf

@@ -1,0 +1,103 @@
+#include "converter/src/frontends/tensorflow/variable_keys.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "converter/src/frontends/tensorflow/walks.h"
+#include "converter/src/readers/tensorflow/graph_constants.h"
+
+namespace weightmap::converter::lowering::tf {
+namespace {
+
+VariableKeys keys_of_captures(const tensorflow::StoredGraph& stored, const Function& main) {
+  VariableKeys keys;
+  const auto bound_inputs = stored.bound_inputs();
+  for (const GraphNode& node : main.nodes) {
+    const std::optional<Attribute> called = node.op.ends_with("PartitionedCall") ? node.attribute("f") : std::nullopt;
+    const auto bound = called ? bound_inputs.find(called->function()) : bound_inputs.end();
+    if (bound == bound_inputs.end()) continue;
+    const std::vector<Edge> inputs = node.inputs();
+    const std::vector<std::uint64_t>& objects = bound->second;
+    if (objects.size() > inputs.size()) continue;
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      const GraphNode* captured = main.find(inputs[inputs.size() - objects.size() + i].node);
+      if (captured != nullptr && captured->is_variable() && objects[i] < stored.object_tensors.size()) {
+        keys[captured] = {stored.object_tensors[objects[i]]};
+      }
+    }
+  }
+  return keys;
+}
+
+// Such as "10 4 5,5:-": the whole's shape, then for each axis "start,length", or "-" for all of it.
+void apply_slice(VariableKey& key, std::string_view slice) {
+  if (slice.empty()) return;
+  std::vector<std::int64_t> whole;
+  for (std::size_t space = slice.find(' '); space != slice.npos; space = slice.find(' ')) {
+    std::from_chars(slice.data(), slice.data() + space, whole.emplace_back());
+    slice.remove_prefix(space + 1);
+  }
+  for (std::size_t axis = 0; axis < whole.size(); ++axis) {
+    const std::string_view extent = slice.substr(0, slice.find(':'));
+    slice.remove_prefix(std::min(extent.size() + 1, slice.size()));
+    if (extent == "-") continue;
+    VariableKey::Rows range{-1, -1};
+    const std::size_t comma = std::min(extent.find(','), extent.size());
+    std::from_chars(extent.data(), extent.data() + comma, range.first);
+    if (comma < extent.size()) std::from_chars(extent.data() + comma + 1, extent.data() + extent.size(), range.count);
+    if (axis == 0 && range.first >= 0 && range.count >= 0) {
+      key.rows = range;
+    } else if (range.first != 0 || range.count != whole[axis]) {
+      key.cut_otherwise = true;
+    }
+  }
+}
+
+class RestoredKeys {
+ public:
+  explicit RestoredKeys(const Function& main) : main_(main) {}
+
+  // Of the value that an edge carries, if that comes straight from the checkpoint.
+  std::optional<VariableKey> key_along(const Edge& value) {
+    const Edge edge = skip_identities(main_, value);
+    const GraphNode* restore = main_.find(edge.node);
+    if (restore == nullptr || !restore->op.starts_with("Restore")) return std::nullopt;
+    const std::vector<Edge> inputs = restore->inputs();
+    if (inputs.size() < 2 || edge.index >= strings_at(inputs[1]).size()) return std::nullopt;
+    VariableKey key{std::string(strings_at(inputs[1])[edge.index])};
+    if (inputs.size() > 2 && edge.index < strings_at(inputs[2]).size())
+      apply_slice(key, strings_at(inputs[2])[edge.index]);
+    return key;
+  }
+
+ private:
+  const std::vector<std::string_view>& strings_at(const Edge& edge) {
+    const GraphNode* node = main_.find(edge.node);
+    const auto [entry, is_new] = strings_.try_emplace(node);
+    if (is_new && node != nullptr && node->is_constant()) entry->second = tensorflow::strings_of(*node);
+    return entry->second;
+  }
+
+  const Function& main_;
+  std::map<const GraphNode*, std::vector<std::string_view>> strings_;
+};
+
+VariableKeys keys_of_saver(const tensorflow::StoredGraph& stored, const Function& main) {
+  VariableKeys keys;
+  RestoredKeys restored(main);
+  for (const GraphNode* node : ancestors(main, {{.node = stored.restore_node(), .control = true}})) {
+    if (node->op != "Assign" && node->op != "AssignVariableOp") continue;
+    const std::vector<Edge> inputs = node->inputs();
+    if (inputs.size() != 2) continue;
+    if (auto key = restored.key_along(inputs[1])) keys[main.find(inputs[0].node)] = std::move(*key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+VariableKeys find_variable_keys(const tensorflow::StoredGraph& stored, const tensorflow::GraphDef& graph) {
+  return stored.has_objects() ? keys_of_captures(stored, graph.main()) : keys_of_saver(stored, graph.main());
+}
+
+}  // namespace weightmap::converter::lowering::tf

@@ -1,0 +1,163 @@
+// Each folder graphs/MODULE/CASE of tests/fixtures is a test of that name. See graphs/fixture.py.
+#include <weightmap/convert.h>
+#include <weightmap/weightmap.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "converter/src/io/json/json.h"
+#include "runtime/src/base/message.h"
+#include "tests/support/catch.h"
+#include "tests/support/files.h"
+
+namespace weightmap {
+namespace {
+
+namespace fs = std::filesystem;
+namespace json = converter::json;
+
+template <typename First, typename... Others>
+std::vector<double> elements_as(const ArrayView& array) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (array.dtype() != dtype_of<First>()) return elements_as<Others...>(array);
+  }
+  const auto values = array.values<First>();
+  return {values.begin(), values.end()};
+}
+
+std::vector<double> elements_of(const ArrayView& array) {
+  return elements_as<bool, std::int8_t, std::uint8_t, std::int16_t, std::int32_t, std::int64_t, double, float>(array);
+}
+
+// Floats may differ by 1e-4 of the largest finite one. Anything else must be equal.
+void check_output(const ArrayView& found, const ArrayView& expected, const Port& port) {
+  const bool is_float = expected.dtype() == DType::f32 || expected.dtype() == DType::f64;
+  CHECK(dtype_name(found.dtype()) == dtype_name(is_float ? DType::f32 : expected.dtype()));
+  CHECK(shape_text(found.shape()) == shape_text(expected.shape()));
+  CHECK(std::ranges::equal(port.shape, expected.shape(),
+                           [](auto declared, auto length) { return declared < 0 || declared == length; }));
+  if (!std::ranges::equal(found.shape(), expected.shape())) return;
+  const std::vector<double> ours = elements_of(found);
+  const std::vector<double> theirs = elements_of(expected);
+  double largest = 0;
+  for (const double element : theirs) largest = std::isfinite(element) ? std::max(largest, std::abs(element)) : largest;
+  const double tolerance = is_float ? 1e-4 * largest : 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const bool both_nan = std::isnan(ours[i]) && std::isnan(theirs[i]);
+    if (ours[i] == theirs[i] || both_nan || std::abs(ours[i] - theirs[i]) <= tolerance) continue;
+    FAIL_CHECK("element " << i << " is " << ours[i] << ", but " << theirs[i] << " in TensorFlow");
+    break;
+  }
+}
+
+std::vector<std::string> texts_in(const json::Value& list) {
+  std::vector<std::string> texts;
+  if (!list.is_array()) return texts;
+  for (const json::Value& item : list.as_array()) texts.emplace_back(item.text());
+  return texts;
+}
+
+ConvertOptions options_from(const json::Value& given) {
+  ConvertOptions options{.signature = std::string(given["signature"].text()),
+                         .input_nodes = texts_in(given["input_nodes"]),
+                         .output_nodes = texts_in(given["output_nodes"])};
+  if (given["fix"].is_object()) {
+    for (const auto& [name, value] : given["fix"].as_object()) options.fix[name] = value.as_number();
+  }
+  return options;
+}
+
+// The arrays whose names start with `prefix`, by the rest of their names.
+std::map<std::string, ArrayView> arrays_under(const Model& recorded, const std::string& prefix) {
+  std::map<std::string, ArrayView> arrays;
+  for (const Tensor tensor : recorded.tensors()) {
+    if (!tensor.name().starts_with(prefix)) continue;
+    arrays.emplace(tensor.name().substr(prefix.size()), ArrayView(tensor.dtype(), tensor.shape(), tensor.bytes()));
+  }
+  return arrays;
+}
+
+void require_names(const std::vector<Port>& ports, const std::map<std::string, ArrayView>& arrays) {
+  std::set<std::string> found;
+  std::set<std::string> expected;
+  for (const Port& port : ports) found.emplace(port.name);
+  for (const auto& [name, array] : arrays) expected.insert(name);
+  REQUIRE(found == expected);
+}
+
+void check_runs(const Model& model, const Model& recorded, std::size_t check, std::int64_t run_count) {
+  const GraphInfo graph = describe_graph(model);
+  Predictor predictor(model);
+  REQUIRE(run_count > 0);
+  for (std::int64_t run = 0; run < run_count; ++run) {
+    INFO("run " << run);
+    const auto given = arrays_under(recorded, concat(check, '.', run, ".input."));
+    const auto expected = arrays_under(recorded, concat(check, '.', run, ".output."));
+    require_names(graph.inputs, given);
+    require_names(graph.outputs, expected);
+    std::vector<ArrayView> inputs;
+    for (const Port& port : graph.inputs) inputs.push_back(given.at(std::string(port.name)));
+    const Outputs outputs = predictor.run(inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      INFO("output " << graph.outputs[i].name);
+      check_output(outputs[i], expected.at(std::string(graph.outputs[i].name)), graph.outputs[i]);
+    }
+  }
+}
+
+void check_folder(const fs::path& folder) {
+  const test::ScratchFolder scratch;
+  const json::Value checks = json::parse(test::read_file(folder / "expected.json"), "expected.json");
+  if (fs::exists(folder / "runs.npz")) convert(folder / "runs.npz", scratch / "runs.wmap");
+  REQUIRE_FALSE(checks.as_array().empty());
+  for (std::size_t number = 0; number < checks.as_array().size(); ++number) {
+    const json::Value& check = checks.as_array()[number];
+    const fs::path source = folder / check["source"].text();
+    INFO("line " << number + 2 << " of expected.json: " << json::write(check).substr(0, 200));
+    const ConvertSummary summary = convert(source, scratch / "model.wmap", options_from(check["options"]));
+    CHECK(compare_with_source(scratch / "model.wmap", source).empty());
+    if (check["refusal"].is_array()) {
+      CHECK_FALSE(summary.no_graph_reason.empty());
+      for (const std::string& phrase : texts_in(check["refusal"])) {
+        CHECK_THAT(summary.no_graph_reason, test::mentions(phrase));
+      }
+      continue;
+    }
+    CHECK(summary.no_graph_reason == "");
+    if (!summary.no_graph_reason.empty()) continue;
+    std::string notes;
+    for (const std::string& note : summary.notes) notes += note + "\n";
+    if (check["note"].is_string()) CHECK_THAT(notes, test::mentions(std::string(check["note"].text())));
+    check_runs(Model::open(scratch / "model.wmap"), Model::open(scratch / "runs.wmap"), number,
+               check["runs"].as_integer());
+  }
+}
+
+void check_folder_named_as_this_test() { check_folder(test::fixture(Catch::getResultCapture().getCurrentTestName())); }
+
+const std::set<std::string>& fixture_names() {
+  static const std::set<std::string> names = [] {
+    std::set<std::string> found;
+    for (const auto& entry : fs::recursive_directory_iterator(test::fixture("graphs"))) {
+      if (entry.path().filename() != "expected.json") continue;
+      const fs::path folder = entry.path().parent_path();
+      found.insert("graphs" / folder.parent_path().filename() / folder.filename());
+    }
+    return found;
+  }();
+  return names;
+}
+
+[[maybe_unused]] const bool kGraphFixturesAreRegistered = [] {
+  for (const std::string& name : fixture_names()) {
+    REGISTER_TEST_CASE(check_folder_named_as_this_test, name, "[fixture]");
+  }
+  return true;
+}();
+
+TEST_CASE("the fixtures of graphs are found") { CHECK(fixture_names().contains("graphs/basic/saved_dense")); }
+
+}  // namespace
+}  // namespace weightmap
