@@ -44,6 +44,7 @@ struct Unpacked {
 
   explicit Unpacked(const Model& model) {
     graph::checked_graph(model).UnPackTo(&graph);
+    graph.version = schema::kNewestGraphVersion;  // A mutation may add anything.
     for (std::size_t position = 0; position < container_of(model).entry_count(); ++position) {
       const Tensor tensor = container_of(model).entry(position);
       const std::string bytes(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
@@ -69,7 +70,8 @@ struct Unpacked {
     const auto renumber = [&](int& value) { value = numbers.emplace(value, std::ssize(numbers) - 1).first->second; };
     renumber(graph.outputs[0]->value);
     for (auto operation = graph.operations.rbegin(); operation != graph.operations.rend(); ++operation) {
-      if (std::ranges::none_of((*operation)->outputs, [&](int value) { return numbers.contains(value); })) {
+      if (schema::class_of((*operation)->kind.type) != schema::OperationClass::state &&
+          std::ranges::none_of((*operation)->outputs, [&](int value) { return numbers.contains(value); })) {
         operation->reset();
         continue;
       }
@@ -91,19 +93,24 @@ struct Unpacked {
   }
 };
 
+void add_seeds(const Model& model, Seeds& all) {
+  const std::size_t count = model.has_graph() ? describe_graph(model).outputs.size() : 0;
+  for (std::size_t output = 0; output < count; ++output) {
+    Unpacked part(model);
+    part.keep_output(output);
+    all.push_back(part.pack());
+  }
+}
+
 Seeds container_seeds() {
   Seeds all;
   for (const auto& path : fixtures_in("layers", {".h5", ".keras"})) {
     const ConvertOptions options;
     converter::Progress progress(options.progress, path);
-    const Model model = in_memory(converter::plan_conversion(path, options, progress).contents).model();
-    for (std::size_t output = 0, count = model.has_graph() ? describe_graph(model).outputs.size() : 0; output < count;
-         ++output) {
-      Unpacked part(model);
-      part.keep_output(output);
-      all.push_back(part.pack());
-    }
+    add_seeds(in_memory(converter::plan_conversion(path, options, progress).contents).model(), all);
   }
+  // These have every operation, also those that no Keras layer gives.
+  for (const auto& path : fixtures_in("format1/models", {".wmap"})) add_seeds(Model::open(path), all);
   return all;
 }
 
@@ -139,6 +146,13 @@ void mutate_lists(schema::KindUnion& kind, Random& random) {
     if (reshape->shape.empty() || first) reshape->shape.emplace_back(1, -1, 0);
     schema::Extent& old = pick(reshape->shape, random);
     old = {number(old.size()), static_cast<int>(number(old.input())), static_cast<int>(number(old.axis()))};
+  }
+  if (auto* lengths = kind.AsLengths()) {
+    if (first) return mutate_list(lengths->elements, random);
+    if (random() % 4 == 0) lengths->terms.emplace_back();
+    schema::Term& old = pick(lengths->terms, random);
+    const auto other_kind = static_cast<schema::TermKind>(random() % std::size(schema::EnumValuesTermKind()));
+    old = {number(old.first()), static_cast<int>(number(old.second())), random() % 2 == 0 ? old.kind() : other_kind};
   }
   if (auto* slice = kind.AsSlice(); slice != nullptr && !slice->intervals.empty()) {
     schema::Interval& old = pick(slice->intervals, random);
@@ -181,8 +195,8 @@ void append_operation(Unpacked& model, const Unpacked& donor, Random& random) {
     model.tensors.push_back(donor.tensors[constant->tensor()]);
     model.tensors.back().name = concat("added", model.tensors.size());
   }
-  added->outputs = {static_cast<int>(graph.value_count++)};
-  graph.outputs[0]->value = added->outputs[0];
+  for (std::size_t i = 0; i < given.outputs.size(); ++i) added->outputs.push_back(static_cast<int>(graph.value_count++));
+  graph.outputs[0]->value = pick(added->outputs, random);
   graph.operations.push_back(std::move(added));
 }
 

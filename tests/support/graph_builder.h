@@ -114,10 +114,15 @@ struct GraphBuilder {
                {x, weights({from, 4 * units}), weights({units, 4 * units}), weights({4 * units}), mask});
   }
 
-  Model model() {
+  [[nodiscard]] std::vector<std::uint8_t> serialised() const {
     flatbuffers::FlatBufferBuilder builder;
     schema::FinishGraphBuffer(builder, schema::Graph::Pack(builder, &graph));
-    container.set_graph(builder);
+    return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
+  }
+
+  Model model() {
+    const std::vector<std::uint8_t> bytes = serialised();
+    container.graph.assign(bytes.begin(), bytes.end());
     return container.model();
   }
 

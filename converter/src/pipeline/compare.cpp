@@ -12,8 +12,7 @@
 #include "converter/src/pipeline/tensor_pairing.h"
 #include "converter/src/readers/detect.h"
 #include "converter/src/source/arrangement.h"
-#include "converter/src/source/element_streams.h"
-#include "converter/src/writer/rounding.h"
+#include "converter/src/writer/encoder.h"
 #include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 
@@ -53,29 +52,30 @@ std::size_t weight_count(const Model& model) {
   return count;
 }
 
-bool can_be_rounding(DType from, DType to) {
-  return (from == DType::f32 || from == DType::f64) && (to == DType::f16 || to == DType::bf16);
-}
-
 // How `stored` differs from `original`, or "" if it does not.
 std::string difference(const Tensor& stored, const SourceTensor& original, const std::string& label,
                        const std::function<void(std::uint64_t)>& advance) {
   // An export of a rounded container has the stored dtype, and is compared as it is.
-  const bool rounded = stored.dtype() != original.dtype;
-  if (rounded && (stored.source_dtype() != original.dtype || !can_be_rounding(original.dtype, stored.dtype()))) {
+  const bool encoded = stored.dtype() != original.dtype;
+  const std::unique_ptr<Encoder> encoder = encoded ? make_encoder(original, stored.dtype(), label) : nullptr;
+  if (encoded && (stored.source_dtype() != original.dtype || !encoder)) {
     return concat("was ", stored.source_dtype(), ", but is ", original.dtype, " in the source");
   }
   if (!std::ranges::equal(stored.shape(), original.shape)) {
     return concat("has the shape ", shape_text(stored.shape()), ", but ", shape_text(original.shape), " in the source");
   }
-  Rounder rounder(original, stored.dtype(), label);
-  Hasher hasher;
+  std::optional<Hasher> hasher;
   const std::span<const std::byte> bytes = stored.bytes();
   std::uint64_t position = 0;
   std::optional<std::uint64_t> first_unequal;
-  in_whole_elements(original.stream, dtype_size(original.dtype))([&](std::span<const std::byte> piece) {
-    hasher.update(piece);
-    if (rounded) piece = rounder.round(piece);
+  const ByteStream hashed = [&](const ByteSink& sink) {
+    hasher.emplace();
+    original.stream([&](std::span<const std::byte> piece) {
+      hasher->update(piece);
+      sink(piece);
+    });
+  };
+  const ByteSink compare_piece = [&](std::span<const std::byte> piece) {
     const auto rest = bytes.subspan(std::min<std::uint64_t>(position, bytes.size()));
     if (!first_unequal && (piece.size() > rest.size() || std::memcmp(piece.data(), rest.data(), piece.size()) != 0)) {
       const auto unequal = std::mismatch(piece.begin(), piece.end(), rest.begin(), rest.end()).first;
@@ -83,11 +83,12 @@ std::string difference(const Tensor& stored, const SourceTensor& original, const
     }
     position += piece.size();
     advance(piece.size());
-  });
+  };
+  encoded ? encoder->encode(hashed, compare_piece) : hashed(compare_piece);
   if (first_unequal)
     return concat("differs from the source, first at element ", *first_unequal / dtype_size(stored.dtype()));
   if (position != bytes.size() ||
-      (stored.source_dtype() == original.dtype && hasher.digest() != stored.source_hash())) {
+      (stored.source_dtype() == original.dtype && hasher->digest() != stored.source_hash())) {
     return "was made from other values than the source has";
   }
   return "";

@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <cstring>
 
+#include "runtime/src/kernels/encodings.h"
+
 namespace weightmap::converter {
 namespace {
 
-// Adding 1 to an exponent that is all ones carries into the sign's place. No branch, so that it vectorises.
+// An infinity or a NaN has an exponent of all ones, so adding 1 to it carries into the sign's place. That takes no
+// branch, so the loop vectorises.
 template <typename Bits>
-bool exponents_have_room(std::span<const std::byte> elements, Bits exponent) {
+bool none_is_special(std::span<const std::byte> elements, Bits exponent) {
   const auto one = static_cast<Bits>(exponent & -exponent);
   Bits carries = 0;
   for (std::size_t at = 0; at + sizeof(Bits) <= elements.size(); at += sizeof(Bits)) {
@@ -22,9 +25,17 @@ bool exponents_have_room(std::span<const std::byte> elements, Bits exponent) {
 }  // namespace
 
 bool all_finite(std::span<const std::byte> elements, DType dtype) {
-  if (dtype == DType::f32) return exponents_have_room<std::uint32_t>(elements, 0x7F800000);
-  if (dtype == DType::f16) return exponents_have_room<std::uint16_t>(elements, 0x7C00);
-  return dtype == DType::bf16 && exponents_have_room<std::uint16_t>(elements, 0x7F80);
+  const std::optional<kernels::Encoding> encoding = kernels::find_encoding(dtype);
+  if (!encoding) return false;
+  switch (*encoding) {
+    case kernels::Encoding::f32:
+      return none_is_special<std::uint32_t>(elements, 0x7F800000);
+    case kernels::Encoding::f16:
+      return none_is_special<std::uint16_t>(elements, 0x7C00);
+    case kernels::Encoding::bf16:
+      return none_is_special<std::uint16_t>(elements, 0x7F80);
+  }
+  return false;
 }
 
 }  // namespace weightmap::converter

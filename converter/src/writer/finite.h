@@ -7,7 +7,7 @@
 
 namespace weightmap::converter {
 
-/// Whether whole elements of f32, f16 or bf16 hold no infinity and no NaN. False for any other dtype.
+/// Whether whole elements in one of the kernels' encodings hold no infinity and no NaN. False for any other dtype.
 bool all_finite(std::span<const std::byte> elements, DType dtype);
 
 }  // namespace weightmap::converter

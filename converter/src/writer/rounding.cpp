@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include "converter/src/source/element_streams.h"
 #include "runtime/src/base/half.h"
 #include "runtime/src/base/message.h"
 
@@ -51,11 +52,9 @@ BFloat16 to_bfloat16(float value) {
   return static_cast<BFloat16>(is_nan ? bits >> 16 | 0x40 : shift_to_nearest_even(bits, 16));
 }
 
-Rounder::Rounder(const SourceTensor& tensor, DType target, std::string_view label)
-    : tensor_(tensor), target_(target), label_(label) {}
-
-template <typename Wide, typename Narrow>
-void Rounder::round_as(std::span<const std::byte> elements) {
+template <typename Narrow>
+template <typename Wide>
+void Rounder<Narrow>::round(std::span<const std::byte> elements) {
   using Bits = std::conditional_t<sizeof(Wide) == 4, std::int32_t, std::int64_t>;
   const auto element = [data = elements.data()](std::size_t i) {
     Wide value{};
@@ -84,20 +83,22 @@ void Rounder::round_as(std::span<const std::byte> elements) {
   for (std::size_t i = 0; largest == kInfiniteError && i < count; ++i) {
     if (std::isfinite(element(i)) && std::isinf(to_float(narrow(element(i))))) {
       fail(ErrorCode::invalid_argument, label_, ": tensor ", quote(tensor_.name), " holds ",
-           static_cast<double>(element(i)), ", which overflows ", target_,
-           target_ == DType::f16 ? " (at most 65504); bf16 has a wider range" : "");
+           static_cast<double>(element(i)), ", which overflows ", dtype_of<Narrow>(),
+           dtype_of<Narrow>() == DType::f16 ? " (at most 65504); bf16 has a wider range" : "");
     }
   }
   largest_error_ = std::max<double>(largest_error_, std::bit_cast<Wide>(largest));
 }
 
-std::span<const std::byte> Rounder::round(std::span<const std::byte> elements) {
-  if (tensor_.dtype == DType::f32) {
-    target_ == DType::f16 ? round_as<float, Float16>(elements) : round_as<float, BFloat16>(elements);
-  } else {
-    target_ == DType::f16 ? round_as<double, Float16>(elements) : round_as<double, BFloat16>(elements);
-  }
-  return std::as_bytes(std::span(rounded_));
+template <typename Narrow>
+void Rounder<Narrow>::encode(const ByteStream& source, const ByteSink& sink) {
+  in_whole_elements(source, dtype_size(tensor_.dtype))([&](std::span<const std::byte> elements) {
+    tensor_.dtype == DType::f32 ? round<float>(elements) : round<double>(elements);
+    sink(std::as_bytes(std::span(rounded_)));
+  });
 }
+
+template class Rounder<Float16>;
+template class Rounder<BFloat16>;
 
 }  // namespace weightmap::converter

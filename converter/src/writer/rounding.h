@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "converter/src/source/source.h"
+#include "converter/src/writer/encoder.h"
 
 namespace weightmap::converter {
 
@@ -11,23 +11,21 @@ namespace weightmap::converter {
 Float16 to_float16(float value);
 BFloat16 to_bfloat16(float value);
 
-/// Rounds an f32 or f64 tensor piece by piece.
-class Rounder {
+/// Encodes an f32 or f64 tensor as `Float16` or `BFloat16`.
+template <typename Narrow>
+class Rounder final : public Encoder {
  public:
-  /// `label` names the source in errors. The tensor must outlive the rounder.
-  Rounder(const SourceTensor& tensor, DType target, std::string_view label);
+  Rounder(const SourceTensor& tensor, std::string_view label) : tensor_(tensor), label_(label) {}
 
-  /// Takes whole elements. The result is valid until the next call. Throws if a finite value overflows.
-  std::span<const std::byte> round(std::span<const std::byte> elements);
-
-  [[nodiscard]] double largest_error() const { return largest_error_; }
+  [[nodiscard]] std::uint64_t encoded_size(std::uint64_t elements) const override { return elements * sizeof(Narrow); }
+  void encode(const ByteStream& source, const ByteSink& sink) override;
+  [[nodiscard]] double largest_error() const override { return largest_error_; }
 
  private:
-  template <typename Wide, typename Narrow>
-  void round_as(std::span<const std::byte> elements);
+  template <typename Wide>
+  void round(std::span<const std::byte> elements);
 
   const SourceTensor& tensor_;
-  DType target_;
   std::string label_;
   std::vector<std::uint16_t> rounded_;
   double largest_error_ = 0;

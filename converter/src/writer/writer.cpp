@@ -8,7 +8,7 @@
 #include "converter/src/source/source_limits.h"
 #include "converter/src/writer/finite.h"
 #include "converter/src/writer/index.h"
-#include "converter/src/writer/rounding.h"
+#include "converter/src/writer/encoder.h"
 #include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
@@ -48,7 +48,7 @@ class Writer {
 
  private:
   // The source's checksum, its size and dtype, and the stored dtype.
-  using Likeness = std::tuple<std::uint32_t, std::uint64_t, DType, std::optional<DType>>;
+  using DuplicateKey = std::tuple<std::uint32_t, std::uint64_t, DType, std::optional<DType>>;
 
   [[nodiscard]] std::vector<std::size_t> data_order() const {
     std::vector<std::size_t> order;
@@ -65,21 +65,21 @@ class Writer {
   Placement place(const StoredTensor& tensor) {
     const SourceTensor& source = tensor.source;
     const std::uint64_t size = checked_size(source, label_);
-    const Likeness likeness{source.checksum.value_or(0), size, source.dtype, tensor.narrow_to};
-    if (const auto twin = written_.find(likeness); source.checksum && twin != written_.end()) {
-      if (read(source.stream, size, source.source_name, [](auto) {}) == twin->second.source_hash) {
-        result_.shared_bytes += twin->second.size;
-        return twin->second;
+    const DuplicateKey key{source.checksum.value_or(0), size, source.dtype, tensor.narrow_to};
+    if (const auto earlier = written_.find(key); source.checksum && earlier != written_.end()) {
+      if (read(source.stream, size, source.source_name, [](auto) {}) == earlier->second.source_hash) {
+        result_.shared_bytes += earlier->second.size;
+        return earlier->second;
       }
       total_ += size;
     }
-    const Placement placement = tensor.narrow_to ? round(source, size, *tensor.narrow_to) : copy_tensor(source, size);
-    if (source.checksum) written_.emplace(likeness, placement);
+    const Placement placement = tensor.narrow_to ? encode(source, size, *tensor.narrow_to) : copy_tensor(source, size);
+    if (source.checksum) written_.emplace(key, placement);
     return placement;
   }
 
   Placement copy_tensor(const SourceTensor& source, std::uint64_t size) {
-    // Only the matrix of a Dense gains from being known as finite.
+    // Only the kernel of a Dense or an RNN gains from being known as finite.
     if (source.shape.size() != 2 || contents_.graph.empty()) return copy(source.stream, size, source.source_name);
     bool finite = true;
     const ByteStream checked = [&](const ByteSink& sink) {
@@ -99,24 +99,27 @@ class Writer {
     return {offset, size, hash, hash};
   }
 
-  Placement round(const SourceTensor& source, std::uint64_t source_size, DType target) {
-    const std::uint64_t size = source_size / dtype_size(source.dtype) * dtype_size(target);
-    const std::uint64_t offset = align_for(size);
-    Rounder rounder(source, target, label_);
+  Placement encode(const SourceTensor& source, std::uint64_t source_size, DType target) {
+    const std::unique_ptr<Encoder> encoder = make_encoder(source, target, label_);
+    if (!encoder) {
+      fail(ErrorCode::invalid_argument, label_, ": cannot store ", quote(source.name), " of ", source.dtype, " as ", target);
+    }
+    const std::uint64_t size = encoder->encoded_size(source_size / dtype_size(source.dtype));
+    Placement placement{.offset = align_for(size), .size = size, .finite = true};
     Hasher hasher;
-    bool finite = true;
-    const ByteStream elements = in_whole_elements(source.stream, dtype_size(source.dtype));
-    const std::uint64_t source_hash = read(elements, source_size, source.source_name, [&](auto piece) {
-      const auto rounded = rounder.round(piece);
-      hasher.update(rounded);
-      finite = finite && all_finite(rounded, target);
-      file_.write(rounded);
-    });
-    if (rounder.largest_error() > result_.largest_error) {
-      result_.largest_error = rounder.largest_error();
+    encoder->encode(
+        [&](const ByteSink& sink) { placement.source_hash = read(source.stream, source_size, source.source_name, sink); },
+        [&](std::span<const std::byte> piece) {
+          hasher.update(piece);
+          placement.finite = placement.finite && all_finite(piece, target);
+          file_.write(piece);
+        });
+    placement.hash = hasher.digest();
+    if (encoder->largest_error() > result_.largest_error) {
+      result_.largest_error = encoder->largest_error();
       result_.largest_error_tensor = source.name;
     }
-    return {offset, size, hasher.digest(), source_hash, finite};
+    return placement;
   }
 
   std::uint64_t align_for(std::uint64_t size) {
@@ -149,7 +152,7 @@ class Writer {
   const WriteHooks& hooks_;
   OutputFile file_;
   std::vector<const StoredTensor*> tensors_;
-  std::map<Likeness, Placement> written_;
+  std::map<DuplicateKey, Placement> written_;
   std::uint64_t done_ = 0;
   std::uint64_t total_ = 0;
   WriteResult result_;

@@ -19,7 +19,7 @@ namespace weightmap::converter {
 struct StoredTensor {
   SourceTensor source;
   TensorAccess access = TensorAccess::whole;
-  /// f16 or bf16, to round a float tensor to.
+  /// The dtype to encode a float tensor as: see `make_encoder`.
   std::optional<DType> narrow_to;
 };
 

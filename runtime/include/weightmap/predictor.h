@@ -56,7 +56,7 @@ struct OperationTime {
   double multiply_adds = 0;  ///< 0 for operations that are not matrix products or convolutions.
 };
 
-/// Runs a model's graph on the mapped weights. It holds scratch memory and RNN state, so use one per
+/// Runs a model's graph on the mapped weights. It holds scratch memory and state, so use one per
 /// thread; any number may share a model, which each keeps alive.
 class Predictor {
  public:
@@ -66,14 +66,14 @@ class Predictor {
   Predictor& operator=(Predictor&& other) noexcept;
   ~Predictor();
 
-  /// Takes one array per input, in the model's order, each with its batch axis. Any real
+  /// Takes one array per input, in the model's order, each with all the axes of its `Port`. Any real
   /// dtype is converted; an integer input refuses values that it cannot hold exactly. The inputs are
   /// read only during the call. From the third run with the same shapes on, a run allocates nothing, unless the
-  /// results of more than one earlier run are still held. A failed run leaves the RNN state as it was.
+  /// results of more than one earlier run are still held. A failed run leaves the state as it was.
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
 
-  /// Forgets the RNN state.
+  /// Forgets the state of RNNs, and gives variables that the graph assigns to their initial values again.
   void reset() noexcept;
 
   /// The operations of the last run, if `PredictOptions::profile` is set.

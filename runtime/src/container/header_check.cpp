@@ -13,7 +13,7 @@
 namespace weightmap {
 namespace {
 
-[[noreturn]] void refuse_foreign_file(std::span<const std::byte> start, std::string_view path) {
+[[noreturn]] void fail_on_foreign_file(std::span<const std::byte> start, std::string_view path) {
   const std::string name = printable(path);
   if (const auto diagnosis = diagnose_failed_download(start)) fail(ErrorCode::damaged, name, ": ", *diagnosis);
 
@@ -70,7 +70,7 @@ void check_sizes(const schema::Header& header, std::uint64_t file_size, std::str
 schema::Header check_header(std::span<const std::byte> start, std::uint64_t file_size, std::string_view path) {
   const std::size_t compared = std::min(start.size(), schema::kMagic.size());
   if (start.empty() || std::memcmp(start.data(), schema::kMagic.data(), compared) != 0) {
-    refuse_foreign_file(start, path);
+    fail_on_foreign_file(start, path);
   }
   schema::Header header{};
   if (start.size() < sizeof header) {

@@ -50,10 +50,8 @@ void check_range(std::string_view kind, std::string_view name, std::uint64_t off
 }
 
 // If many entries shared one long text, a small file would list as terabytes.
-void check_text_sizes(const schema::Index& index, std::span<const schema::TensorEntry> tensors,
-                      std::uint64_t index_size, std::string_view path) {
-  std::uint64_t total = 0;
-  for (const schema::TensorEntry& tensor : tensors) total += tensor.source_name().size();
+void check_text_sizes(const schema::Index& index, std::uint64_t source_name_bytes, std::uint64_t index_size, std::string_view path) {
+  std::uint64_t total = source_name_bytes;
   if (const auto* metadata = index.metadata()) {
     for (const schema::Metadata* entry : *metadata)
       total += std::uint64_t{entry->key()->size()} + entry->value()->size();
@@ -78,9 +76,13 @@ Index::Index(std::span<const std::byte> file, const schema::Header& header, std:
     fail(ErrorCode::limit_exceeded, printable(path), ": the index lists ", entry_count(), " tensors; the limit is ",
          schema::kMaxTensors);
   }
-  for (std::size_t position = 0; position < entry_count(); ++position) check_entry(position, file.size(), path);
+  std::uint64_t source_name_bytes = 0;
+  for (std::size_t position = 0; position < entry_count(); ++position) {
+    check_entry(position, file.size(), path);
+    if (position < tensors_.size()) source_name_bytes += tensors_[position].source_name().size();
+  }
   check_name_order(path);
-  check_text_sizes(*root_, tensors_, header.index_size, path);
+  check_text_sizes(*root_, source_name_bytes, header.index_size, path);
   if (const auto* attachments = root_->attachments()) {
     for (const schema::Attachment* attachment : *attachments) {
       check_range("attachment ", view_of(*attachment->name()), attachment->offset(), attachment->size(), file.size(),

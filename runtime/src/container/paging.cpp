@@ -4,7 +4,7 @@
 
 #include "runtime/src/base/message.h"
 #include "runtime/src/container/container.h"
-#include "runtime/src/container/fetch_plan.h"
+#include "runtime/src/container/plan_fetch.h"
 #include "runtime/src/system/file.h"
 
 namespace weightmap {

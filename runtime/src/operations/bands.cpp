@@ -47,14 +47,14 @@ Producer banded_depthwise(Producer source, const WindowGeometry& geometry, Buffe
     context.run(threads, threads, [&](Index part) {
       const Range lines = StepContext::part_of(geometry.output_lines(), threads, part);
       float* const band = thread_workspace() + kernels::kProductWorkspaceSize;
-      Range held;
+      Range in_band;
       for (Range outputs{lines.begin, lines.begin}; outputs.end < lines.end;) {
         const Index example_end = (outputs.end / height.output + 1) * height.output;
         outputs = {outputs.end, std::min({outputs.end + output_lines_per_band(geometry), example_end, lines.end})};
         const Range needed = lines_under(height, outputs);
-        const Index kept = std::max<Index>(held.end - needed.begin, 0);
-        if (kept > 0) std::memmove(band, band + (held.size() - kept) * line_size, kept * line_size * sizeof(float));
-        held = needed;
+        const Index kept = std::max<Index>(in_band.end - needed.begin, 0);
+        if (kept > 0) std::memmove(band, band + (in_band.size() - kept) * line_size, kept * line_size * sizeof(float));
+        in_band = needed;
         float* const origin = band - needed.begin * line_size;  // Where line 0 would be.
         if (kept < needed.size()) {
           run_rows(context, source_epilogue, origin, {(needed.begin + kept) * width, needed.end * width});

@@ -62,7 +62,7 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
   return product;
 }
 
-// With few channels the transforms cost more than they save, and with few cells memory sets the pace anyway.
+// With few channels the transforms cost more than they save, and with few cells memory bandwidth is the limit anyway.
 // Rounding errors reach neighbouring outputs, so a sequence, whose later steps may be filler, is left out.
 bool suits_winograd(const WindowGeometry& geometry, Index filters) {
   const kernels::WindowAxis& width = geometry.axes[2];
@@ -113,7 +113,7 @@ Producer winograd_producer(Planner& planner, const PlannedValue& x, const Planne
       context.kernels.winograd_product(bound, rows, columns, thread_workspace());
     });
   };
-  // A profile shows the multiplications of the plain method, so that layers can be compared.
+  // A profile shows the multiplications of direct convolution, so that layers can be compared.
   const double plain =
       static_cast<double>(geometry.output_lines() * output_width) * static_cast<double>(kernel.shape.count());
   return {.reads = {points.buffer, kernel.buffer}, .work = {cost, plain}, .run = run};

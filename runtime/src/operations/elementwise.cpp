@@ -49,7 +49,6 @@ bool fuse_residual(Planner& planner) {
 
 void combine_floats(const StepContext& context, BinaryFunction function, StridedLoop<3> loop, const float* a,
                     const float* b, float* output) {
-  const Cost cost = elementwise_cost(loop.count());
   const StridedLoop<3>::Axis columns = loop.take_inner();
   const StridedLoop<3>::Axis rows = loop.take_inner();
   const auto combine = [&](const std::array<Index, 3>& offsets, Range row_range, Range column_range) {
@@ -60,15 +59,7 @@ void combine_floats(const StepContext& context, BinaryFunction function, Strided
                            {b + start(1), rows.strides[1], columns.strides[1]}, output + start(2), row_range.size(),
                            column_range.size());
   };
-  if (loop.count() > 1) {
-    context.split(loop.count(), cost, [&](Range planes) {
-      loop.for_each(planes, [&](const auto& offsets) { combine(offsets, {0, rows.length}, {0, columns.length}); });
-    });
-  } else if (rows.length > 1) {
-    context.split(rows.length, cost, [&](Range range) { combine({}, range, {0, columns.length}); });
-  } else {
-    context.split(columns.length, cost, [&](Range range) { combine({}, {0, 1}, range); });
-  }
+  split_planes(context, loop, rows.length, columns.length, combine);
 }
 
 template <typename Result>

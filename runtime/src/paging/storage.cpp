@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "runtime/src/base/message.h"
-#include "runtime/src/container/fetch_plan.h"
+#include "runtime/src/paging/fetch_plan.h"
 #include "runtime/src/paging/fetchers.h"
 #include "runtime/src/system/page_cache.h"
 
@@ -140,8 +140,9 @@ std::optional<std::uint64_t> Storage::resident_bytes(ByteRange range) const {
       if ((flags[i] & 1) != 0) resident += std::min(start + page, batch.end()) - std::max<std::uint64_t>(start, lead);
     }
   }
-  const bool may_be_a_pretence = kind_ == Kind::mapped && resident == range.size;
-  if (may_be_a_pretence && !sys::residency_is_visible(bytes_, absolute_path_)) return std::nullopt;
+  // To a user who may not know, the kernel reports every page as resident.
+  const bool may_be_hidden = kind_ == Kind::mapped && resident == range.size;
+  if (may_be_hidden && !sys::residency_is_visible(bytes_, absolute_path_)) return std::nullopt;
   return resident;
 }
 

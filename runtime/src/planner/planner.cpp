@@ -122,7 +122,7 @@ void Planner::check_size(const Shape& shape) const {
   }
 }
 
-void Planner::run_producer(Slot& deferred) {
+void Planner::add_producer_step(Slot& deferred) {
   const std::unique_ptr<Producer> producer = std::move(deferred.producer);
   if (!producer) return;
   PlannedValue& value = deferred.padding ? deferred.padding->source : deferred.value;
@@ -143,7 +143,7 @@ const PlannedValue& Planner::materialize(Slot& deferred) {
   if (!needs_data()) return deferred.value;
   if (!deferred.planned.empty() && deferred.value.buffer == Buffer{})
     deferred.value = lengths_as_data(deferred.planned);
-  run_producer(deferred);
+  add_producer_step(deferred);
   if (const std::unique_ptr<DeferredPad> padding = std::move(deferred.padding))
     deferred.value = padding->apply(*this, *padding);
   return deferred.value;
@@ -217,7 +217,7 @@ Producer* Planner::producer(std::size_t position) {
 }
 
 PlannedValue Planner::padded_value(std::size_t position) {
-  run_producer(slot(position));
+  add_producer_step(slot(position));
   return slot(position).padding->source;
 }
 

@@ -31,7 +31,7 @@ struct Work {
   double multiply_adds = 0;
 };
 
-/// An operation that is deferred until its result is needed, so that those after it can join its epilogue.
+/// A step that is added only once its result is needed, so that the operations after it can fuse into its epilogue.
 struct Producer {
   std::vector<Buffer> reads;
   Work work;
@@ -160,7 +160,7 @@ class Planner {
   void count_readers();
   Buffer add_buffer(const void* address, std::size_t scratch_bytes);
   void bind_constants();
-  void run_producer(Slot& slot);
+  void add_producer_step(Slot& slot);
   const PlannedValue& materialize(Slot& slot);
   PlannedValue lengths_as_data(const std::vector<Index>& elements);
   void touch(Buffer buffer);

@@ -66,7 +66,7 @@ struct StepContext {
     run(thread_count, parts, [&](Index part) { body(part_of(count, parts, part)); });
   }
 
-  /// Long shares are cut up, so that a thread that was held up can be helped.
+  /// Long shares are cut up, so that a thread that is delayed can be helped.
   static Index parts_per_thread(Cost share) { return static_cast<Index>(std::clamp<Cost>(share / 20'000, 1, 4)); }
 
   static Range part_of(Index count, Index parts, Index part) {

@@ -42,15 +42,10 @@ void StridedCopy::run(const StepContext& context, const void* source, void* targ
   StridedLoop<2> outer = loop;
   const CopyAxis run = outer.take_inner();
   const CopyAxis runs = outer.take_inner();
-  const auto copy = [&](const auto& offsets, Range part) {
-    copy_runs(from + (offsets[0] + part.begin * runs.strides[0]) * kElement,
-              to + (offsets[1] + part.begin * runs.strides[1]) * kElement, {part.size(), runs.strides}, run);
-  };
-  const Cost cost = elementwise_cost(loop.count());
-  if (outer.count() == 1)
-    return context.split(runs.length, cost, [&](Range part) { copy(std::array<Index, 2>{}, part); });
-  context.split(outer.count(), cost, [&](Range planes) {
-    outer.for_each(planes, [&](const auto& offsets) { copy(offsets, {0, runs.length}); });
+  split_planes(context, outer, runs.length, run.length, [&](const auto& offsets, Range rows, Range columns) {
+    const auto start = [&](int i) { return offsets[i] + rows.begin * runs.strides[i] + columns.begin * run.strides[i]; };
+    copy_runs(from + start(0) * kElement, to + start(1) * kElement, {rows.size(), runs.strides},
+              {columns.size(), run.strides});
   });
 }
 

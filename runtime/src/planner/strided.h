@@ -73,6 +73,24 @@ inline Index broadcast_stride(const Shape& shape, int axis, int rank) {
   return own_axis < 0 || shape[own_axis] == 1 ? 0 : shape.stride(own_axis);
 }
 
+/// Spreads a loop over threads. It calls `body(offsets, rows, columns)` for parts of the planes that `outer` lists,
+/// and cuts a plane only if it is the only one.
+template <std::size_t kArrays, typename Body>
+void split_planes(const StepContext& context, const StridedLoop<kArrays>& outer, Index rows, Index columns,
+                  const Body& body) {
+  const Cost cost = elementwise_cost(outer.count() * rows * columns);
+  const typename StridedLoop<kArrays>::Offsets origin{};
+  if (outer.count() > 1) {
+    context.split(outer.count(), cost, [&](Range planes) {
+      outer.for_each(planes, [&](const auto& offsets) { body(offsets, Range{0, rows}, Range{0, columns}); });
+    });
+  } else if (rows > 1) {
+    context.split(rows, cost, [&](Range part) { body(origin, part, Range{0, columns}); });
+  } else {
+    context.split(columns, cost, [&](Range part) { body(origin, Range{0, 1}, part); });
+  }
+}
+
 /// Copies four-byte elements. Each axis has the source's stride, then the target's.
 struct StridedCopy {
   StridedLoop<2> loop;

@@ -20,9 +20,9 @@ namespace {
 
 using kernels::Index;
 
-// Waking a thread takes tens of microseconds, as long as many whole operations. So a worker stays awake across
+// Waking a thread takes tens of microseconds, as long as many whole operations. So a worker spins through
 // the gaps within a run and between back-to-back runs, and no longer.
-constexpr std::chrono::microseconds kStayAwake{200};
+constexpr std::chrono::microseconds kSpinTime{200};
 
 struct alignas(64) Workspace {
   float values[kernels::kWorkspaceSize];
@@ -33,10 +33,10 @@ thread_local std::unique_ptr<Workspace> workspace;
 // Not make_unique: zeroing would fault in pages that a small model never uses.
 std::unique_ptr<Workspace> new_workspace() { return std::unique_ptr<Workspace>(new Workspace); }
 
-// Spins politely, giving the CPU away now and then in case the awaited thread needs it.
+// Spins, yielding the CPU now and then in case the awaited thread needs it.
 class Spinner {
  public:
-  /// Returns whether this turn was a slow one.
+  /// Returns whether it yielded.
   bool wait() {
     if (++turns_ % 64 == 0) {
       std::this_thread::yield();
@@ -61,29 +61,30 @@ class ThreadPool {
     threads = static_cast<unsigned>(std::min<Index>(threads, count));
     threads = std::min(threads, start_workers(threads - 1) + 1);
     job_ = {task, closure, threads};
-    for (unsigned seat = 0; seat < threads; ++seat) {
-      seats_[seat].next.store(count * seat / threads, std::memory_order_relaxed);
-      seats_[seat].end = count * (seat + 1) / threads;
+    for (unsigned position = 0; position < threads; ++position) {
+      workers_[position].next.store(count * position / threads, std::memory_order_relaxed);
+      workers_[position].end = count * (position + 1) / threads;
     }
     const std::uint64_t number = ++jobs_;
     open_job_.store(number);
-    for (unsigned seat = 1; seat < threads; ++seat) wake(seats_[seat], number);
+    for (unsigned position = 1; position < threads; ++position) wake(workers_[position], number);
     work(0);
-    // Every task is taken. A worker that is late stays out, so we never wait for one to wake up.
+    // Every task is taken. Closing the job keeps out a worker that is late, so we never wait for one to wake up.
     open_job_.store(0);
-    for (Spinner spinner; inside_.load() != 0;) spinner.wait();
+    for (Spinner spinner; active_.load() != 0;) spinner.wait();
     busy_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
-  struct alignas(128) Seat {
+  // One thread's share of the tasks, and how to wake it. The caller of `try_run` is worker 0.
+  struct alignas(128) Worker {
     std::atomic<Index> next = 0;
     Index end = 0;
-    std::atomic<std::uint64_t> invited = 0;
+    std::atomic<std::uint64_t> assigned_job = 0;
     std::atomic<bool> asleep = false;
     std::mutex mutex;
-    std::condition_variable bell;
+    std::condition_variable wakeup;
   };
 
   struct Job {
@@ -95,68 +96,68 @@ class ThreadPool {
   // Returns how many there are, which is fewer than wanted if the system refuses more.
   unsigned start_workers(unsigned wanted) {
     try {
-      for (; workers_ < std::min<std::size_t>(wanted, seats_.size() - 1); ++workers_) {
-        std::thread([this, seat = workers_ + 1, space = new_workspace()]() mutable {
+      for (; started_ < std::min<std::size_t>(wanted, workers_.size() - 1); ++started_) {
+        std::thread([this, position = started_ + 1, space = new_workspace()]() mutable {
           workspace = std::move(space);
-          serve(seat);
+          serve(position);
         }).detach();
       }
     } catch (const std::system_error&) {
-      return workers_;
+      return started_;
     } catch (const std::bad_alloc&) {
-      return workers_;
+      return started_;
     }
-    return workers_;
+    return started_;
   }
 
-  static void wake(Seat& seat, std::uint64_t number) {
-    seat.invited.store(number);
-    if (!seat.asleep.exchange(false)) return;
-    { const std::lock_guard lock(seat.mutex); }
-    seat.bell.notify_one();
+  static void wake(Worker& worker, std::uint64_t number) {
+    worker.assigned_job.store(number);
+    if (!worker.asleep.exchange(false)) return;
+    { const std::lock_guard lock(worker.mutex); }
+    worker.wakeup.notify_one();
   }
 
-  static std::uint64_t await_invitation(Seat& seat, std::uint64_t last) {
-    const auto bedtime = std::chrono::steady_clock::now() + kStayAwake;
-    for (Spinner spinner; seat.invited.load() == last;) {
-      if (!spinner.wait() || std::chrono::steady_clock::now() < bedtime) continue;
-      std::unique_lock lock(seat.mutex);
-      seat.asleep.store(true);
-      if (seat.invited.load() == last) seat.bell.wait(lock);
-      seat.asleep.store(false);
+  static std::uint64_t await_job(Worker& worker, std::uint64_t last) {
+    const auto spin_deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (Spinner spinner; worker.assigned_job.load() == last;) {
+      if (!spinner.wait() || std::chrono::steady_clock::now() < spin_deadline) continue;
+      std::unique_lock lock(worker.mutex);
+      worker.asleep.store(true);
+      if (worker.assigned_job.load() == last) worker.wakeup.wait(lock);
+      worker.asleep.store(false);
     }
-    return seat.invited.load();
+    return worker.assigned_job.load();
   }
 
-  [[noreturn]] void serve(unsigned seat) {
+  [[noreturn]] void serve(unsigned position) {
     for (std::uint64_t number = 0;;) {
-      number = await_invitation(seats_[seat], number);
-      inside_.fetch_add(1);
-      if (open_job_.load() == number) work(seat);
-      inside_.fetch_sub(1);
+      number = await_job(workers_[position], number);
+      active_.fetch_add(1);
+      if (open_job_.load() == number) work(position);
+      active_.fetch_sub(1);
     }
   }
 
-  // A thread starts on its own share, whose data it probably wrote in the operation before, and then helps out.
-  void work(unsigned own_seat) {
+  // A thread starts on its own share, whose data it probably wrote in the operation before, and then steals tasks.
+  void work(unsigned own) {
     const Job job = job_;
     const sys::FlushSubnormals flush;
     for (unsigned turn = 0; turn < job.threads; ++turn) {
-      Seat& seat = seats_[(own_seat + turn) % job.threads];
-      while (seat.next.load(std::memory_order_relaxed) < seat.end) {
-        const Index task = seat.next.fetch_add(1, std::memory_order_relaxed);
-        if (task < seat.end) job.task(job.closure, task);
+      Worker& worker = workers_[(own + turn) % job.threads];
+      while (worker.next.load(std::memory_order_relaxed) < worker.end) {
+        const Index task = worker.next.fetch_add(1, std::memory_order_relaxed);
+        if (task < worker.end) job.task(job.closure, task);
       }
     }
   }
 
-  std::vector<Seat> seats_ = std::vector<Seat>(sys::usable_cpus());
+  std::vector<Worker> workers_ = std::vector<Worker>(sys::usable_cpus());
   std::atomic<bool> busy_ = false;
-  unsigned workers_ = 0;
+  unsigned started_ = 0;
   std::uint64_t jobs_ = 0;
   alignas(128) Job job_;
   std::atomic<std::uint64_t> open_job_ = 0;
-  std::atomic<unsigned> inside_ = 0;
+  std::atomic<unsigned> active_ = 0;
 };
 
 // Never destroyed: workers sleep until the process ends.

@@ -4,49 +4,27 @@
 #include <condition_variable>
 #include <list>
 #include <map>
-#include <mutex>
 
 #include "runtime/src/container/container.h"
+#include "runtime/src/pool/locking.h"
 #include "runtime/src/pool/model_folder.h"
 #include "runtime/src/pool/served_file.h"
 
 namespace weightmap {
 namespace {
 
-using Lock = std::unique_lock<std::mutex>;
-
-// Runs `work` with the lock released; all that may wait for the disk goes through here.
-template <typename Work>
-auto unlocked(Lock& lock, const Work& work) {
-  struct Relock {
-    Lock& released;
-    ~Relock() { released.lock(); }
-  };
-  lock.unlock();
-  const Relock relock{lock};
-  return work();
-}
-
-template <typename Work>
-struct OnExit {
-  Work work;
-  ~OnExit() { work(); }
-};
-template <typename Work>
-OnExit(Work) -> OnExit<Work>;
-
 // What the pool knows of one name.
-struct Slot {
+struct PoolEntry {
   std::string name;
-  std::shared_ptr<Version> current;
+  std::shared_ptr<ServedFile> current;
   std::optional<sys::FileStatus> rejected;  // Not to be tried again.
-  std::size_t visitors = 0;                 // Calls that refer to the slot, which must not be erased under them.
+  std::size_t callers = 0;                 // Calls that refer to the entry, which must not be erased under them.
   bool pinned = false;
   bool busy = false;       // Being paged in or evicted: requests wait.
   bool replacing = false;  // A new file is being checked: requests take `current`.
   bool warm = false;       // Which list it is in.
 };
-using Slots = std::list<Slot>;
+using PoolEntries = std::list<PoolEntry>;
 
 }  // namespace
 
@@ -55,7 +33,7 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
   Impl(const std::filesystem::path& folder, const PoolOptions& options) : folder_(folder), options_(options) {}
 
   Model acquire(std::string_view name, bool pin) {
-    const std::shared_ptr<Version> version = take(name, pin);
+    const std::shared_ptr<ServedFile> version = take(name, pin);
     // `serving` is safe to read, and stays, while the version has a user.
     const auto release = [pool = shared_from_this(), version](const Container*) { pool->give_back(*version); };
     return Container::model_of({&container_of(*version->serving), release});
@@ -78,51 +56,58 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
 
  private:
   // The version that serves `name`, paged in and with one more user.
-  std::shared_ptr<Version> take(std::string_view name, bool pin) {
+  std::shared_ptr<ServedFile> take(std::string_view name, bool pin) {
     const std::string path = folder_.path_of(name);
-    const auto status = sys::file_status(path);
+    auto status = sys::file_status(path);
     Lock lock(mutex_);
-    const auto slot = slot_for(name);
-    ++slot->visitors;
+    const auto entry = entry_for(name);
+    ++entry->callers;
     const OnExit leave{[&] {
-      if (--slot->visitors == 0 && !slot->current && !slot->pinned) erase(slot);
+      if (--entry->callers == 0 && !entry->current && !entry->pinned) erase(entry);
     }};
 
-    wait_until_idle(*slot, lock);
-    std::shared_ptr<Version> version;
-    if (slot->current && status != slot->current->status) version = follow_change(slot, path, lock);
+    wait_until_idle(*entry, lock);
+    const auto differs = [&] { return entry->current && status != entry->current->status; };
+    // A difference counts only if the path was asked about after the current version was opened.
+    for (std::optional<sys::FileStatus> asked_after; differs() && asked_after != entry->current->status;) {
+      asked_after = entry->current->status;
+      status = unlocked(lock, [&] { return sys::file_status(path); });
+      wait_until_idle(*entry, lock);
+    }
+    std::shared_ptr<ServedFile> version;
+    if (differs()) version = follow_change(entry, path, status, lock);
     if (version) {
       ++stats_.misses;
-    } else if (slot->current && slot->current->serving) {
-      version = slot->current;
+    } else if (entry->current && entry->current->serving) {
+      version = entry->current;
       ++version->users;
       ++stats_.hits;
     } else {
-      version = bring_in(*slot, path, lock);
+      version = bring_in(*entry, path, lock);
       ++stats_.misses;
     }
-    slot->pinned = slot->pinned || pin;
-    move_to_end(slot, true);
+    entry->pinned = entry->pinned || pin;
+    move_to_end(entry, true);
     return version;
   }
 
-  void give_back(Version& version) noexcept {
+  void give_back(ServedFile& version) noexcept {
     Lock lock(mutex_);
     if (--version.users == 0 && version.retired) set_charged(version, false);
     if (!trimming_) trim(lock);
   }
 
-  std::shared_ptr<Version> bring_in(Slot& slot, const std::string& path, Lock& lock) {
-    slot.busy = true;
-    const OnExit done{[&] { clear(slot.busy); }};
-    if (!slot.current) slot.current = unlocked(lock, [&] { return std::make_shared<Version>(path); });
-    page_in(*slot.current, lock, [] {});
-    return slot.current;
+  std::shared_ptr<ServedFile> bring_in(PoolEntry& entry, const std::string& path, Lock& lock) {
+    entry.busy = true;
+    const OnExit done{[&] { clear(entry.busy); }};
+    if (!entry.current) entry.current = unlocked(lock, [&] { return std::make_shared<ServedFile>(path); });
+    page_in(*entry.current, lock, [] {});
+    return entry.current;
   }
 
   // Makes room, runs `check`, and brings the version in for its first user.
   template <typename Check>
-  void page_in(Version& version, Lock& lock, const Check& check) {
+  void page_in(ServedFile& version, Lock& lock, const Check& check) {
     set_charged(version, true);
     changed_.wait(lock, [this] { return !trimming_; });
     trim(lock);
@@ -139,64 +124,68 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     ++version.users;
   }
 
-  // The path seems to name something other than the slot's version. Returns its replacement, taken, if that is sound.
-  // Either way the slot is idle afterwards.
-  std::shared_ptr<Version> follow_change(Slots::iterator slot, const std::string& path, Lock& lock) {
-    // Asked again, as the first answer may be older than the version.
-    const auto status = sys::file_status(path);
-    if (status == slot->current->status) return nullptr;
-    const bool overwritten = status && status->same_file(slot->current->status);
-    if (overwritten && !(options_.paging == Paging::read && slot->current->serving)) {
-      retire(slot, nullptr, lock);  // The mapping shows the new bytes, so there is no old model left to serve.
+  // The path has a `status` other than the entry's version. Returns its replacement, taken, if that is sound.
+  // Either way the entry is idle afterwards.
+  std::shared_ptr<ServedFile> follow_change(PoolEntries::iterator entry, const std::string& path,
+ const std::optional<sys::FileStatus>& status, Lock& lock) {
+    const bool overwritten = status && status->same_file(entry->current->status);
+    if (overwritten && !(options_.paging == Paging::read && entry->current->serving)) {
+      retire(entry, nullptr, lock);  // The mapping shows the new bytes, so there is no old model left to serve.
       return nullptr;
     }
-    if (slot->replacing || (status && status == slot->rejected)) return nullptr;
+    if (entry->replacing || (status && status == entry->rejected)) return nullptr;
 
-    slot->replacing = true;
-    const OnExit done{[&] { clear(slot->replacing); }};
-    std::shared_ptr<Version> fresh;
+    entry->replacing = true;
+    const OnExit done{[&] { clear(entry->replacing); }};
+    std::shared_ptr<ServedFile> fresh;
     try {
-      const bool needs_graph = slot->current->has_graph;
-      fresh = unlocked(lock, [&] { return std::make_shared<Version>(path); });
+      const bool needs_graph = entry->current->has_graph;
+      fresh = unlocked(lock, [&] { return std::make_shared<ServedFile>(path); });
       page_in(*fresh, lock, [&] { fresh->check_as_replacement(needs_graph, options_.verify_replacements); });
     } catch (const Error& error) {
-      wait_until_idle(*slot, lock);
+      wait_until_idle(*entry, lock);
       if (error.code() == ErrorCode::not_found) {
-        retire(slot, nullptr, lock);
+        retire(entry, nullptr, lock);
         throw;
       }
-      // The limit on locked memory may have room for one version only. If the old one fits, so does this one.
-      const bool past_limit = error.code() == ErrorCode::limit_exceeded && options_.paging == Paging::lock && fresh;
-      const bool fits_alone = past_limit && fresh->status.size <= slot->current->status.size;
-      if (fits_alone && slot->current->serving && slot->current->users == 0) {
-        retire(slot, nullptr, lock);
-        ++stats_.replacements;
-        return nullptr;
-      }
-      // Other failures, such as a lack of descriptors, may pass.
-      if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported || (past_limit && !fits_alone)) {
-        slot->rejected = fresh ? fresh->status : status;
-      }
-      ++stats_.rejected_replacements;
-      stats_.last_rejection = error.what();
+      handle_failed_replacement(entry, error, fresh.get(), status, lock);
       return nullptr;
     }
-    wait_until_idle(*slot, lock);
+    wait_until_idle(*entry, lock);
     ++stats_.replacements;
-    retire(slot, fresh, lock);
+    retire(entry, fresh, lock);
     return fresh;
   }
 
-  void retire(Slots::iterator slot, std::shared_ptr<Version> successor, Lock& lock) {
-    move_to_end(slot, successor != nullptr);
-    slot->rejected.reset();
-    std::shared_ptr<Version> old = std::exchange(slot->current, std::move(successor));
+  // `fresh` is null if the new file could not be opened.
+  void handle_failed_replacement(PoolEntries::iterator entry, const Error& error, const ServedFile* fresh,
+                                 const std::optional<sys::FileStatus>& status, Lock& lock) {
+      // The limit on locked memory may have room for one version only. If the old one fits, so does this one.
+      const bool past_limit = error.code() == ErrorCode::limit_exceeded && options_.paging == Paging::lock && fresh != nullptr;
+      const bool fits_alone = past_limit && fresh->status.size <= entry->current->status.size;
+      if (fits_alone && entry->current->serving && entry->current->users == 0) {
+        retire(entry, nullptr, lock);
+        ++stats_.replacements;
+        return;
+      }
+      // Other failures, such as a lack of descriptors, may pass.
+      if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported || (past_limit && !fits_alone)) {
+        entry->rejected = fresh != nullptr ? fresh->status : status;
+      }
+      ++stats_.rejected_replacements;
+      stats_.last_rejection = error.what();
+  }
+
+  void retire(PoolEntries::iterator entry, std::shared_ptr<ServedFile> successor, Lock& lock) {
+    move_to_end(entry, successor != nullptr);
+    entry->rejected.reset();
+    std::shared_ptr<ServedFile> old = std::exchange(entry->current, std::move(successor));
     if (!old) return;
     old->retired = true;
     if (old->users == 0) set_charged(*old, false);
-    slot->busy = true;
+    entry->busy = true;
     unlocked(lock, [&] { old.reset(); });
-    clear(slot->busy);
+    clear(entry->busy);
   }
 
   // One thread trims at a time, and a victim stays charged until its pages are gone, so that no miss starts to read
@@ -207,8 +196,8 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     if (!too_many() && !too_large()) return;
     trimming_ = true;
     while (true) {
-      if (const auto slot = too_many() ? least_recent_idle(cold_) : cold_.end(); slot != cold_.end()) {
-        erase(slot);
+      if (const auto entry = too_many() ? least_recent_idle(cold_) : cold_.end(); entry != cold_.end()) {
+        erase(entry);
         continue;
       }
       const auto victim = too_many() || too_large() ? least_recent_idle(warm_) : warm_.end();
@@ -218,15 +207,15 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     clear(trimming_);
   }
 
-  static Slots::iterator least_recent_idle(Slots& slots) {
-    return std::find_if(slots.begin(), slots.end(), [](const Slot& slot) {
-      return slot.visitors == 0 && !slot.pinned && (!slot.current || slot.current->users == 0);
+  static PoolEntries::iterator least_recent_idle(PoolEntries& entries) {
+    return std::find_if(entries.begin(), entries.end(), [](const PoolEntry& entry) {
+      return entry.callers == 0 && !entry.pinned && (!entry.current || entry.current->users == 0);
     });
   }
 
-  void evict(Slots::iterator slot, Lock& lock) noexcept {
-    Version& version = *slot->current;
-    slot->busy = true;
+  void evict(PoolEntries::iterator entry, Lock& lock) noexcept {
+    ServedFile& version = *entry->current;
+    entry->busy = true;
     std::optional<Model> serving = std::exchange(version.serving, std::nullopt);
     unlocked(lock, [&] {
       serving.reset();
@@ -234,39 +223,39 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     });
     set_charged(version, false);
     ++stats_.evictions;
-    move_to_end(slot, false);
-    clear(slot->busy);
+    move_to_end(entry, false);
+    clear(entry->busy);
   }
 
-  void set_charged(Version& version, bool charged) noexcept {
+  void set_charged(ServedFile& version, bool charged) noexcept {
     if (std::exchange(version.charged, charged)) stats_.charged_bytes -= version.status.size;
     if (charged) stats_.charged_bytes += version.status.size;
   }
 
-  Slots::iterator slot_for(std::string_view name) {
+  PoolEntries::iterator entry_for(std::string_view name) {
     if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-    Slots added(1, Slot{std::string(name)});
-    const auto slot = added.begin();
-    by_name_.emplace(slot->name, slot);
+    PoolEntries added(1, PoolEntry{std::string(name)});
+    const auto entry = added.begin();
+    by_name_.emplace(entry->name, entry);
     cold_.splice(cold_.end(), added);
-    return slot;
+    return entry;
   }
 
-  void erase(Slots::iterator slot) noexcept {
-    by_name_.erase(slot->name);
-    list_of(*slot).erase(slot);
+  void erase(PoolEntries::iterator entry) noexcept {
+    by_name_.erase(entry->name);
+    list_of(*entry).erase(entry);
   }
 
-  void move_to_end(Slots::iterator slot, bool warm) noexcept {
-    Slots& from = list_of(*slot);
-    slot->warm = warm;
-    list_of(*slot).splice(list_of(*slot).end(), from, slot);
+  void move_to_end(PoolEntries::iterator entry, bool warm) noexcept {
+    PoolEntries& from = list_of(*entry);
+    entry->warm = warm;
+    list_of(*entry).splice(list_of(*entry).end(), from, entry);
   }
 
-  Slots& list_of(const Slot& slot) noexcept { return slot.warm ? warm_ : cold_; }
+  PoolEntries& list_of(const PoolEntry& entry) noexcept { return entry.warm ? warm_ : cold_; }
 
-  void wait_until_idle(const Slot& slot, Lock& lock) {
-    changed_.wait(lock, [&] { return !slot.busy; });
+  void wait_until_idle(const PoolEntry& entry, Lock& lock) {
+    changed_.wait(lock, [&] { return !entry.busy; });
   }
 
   void clear(bool& flag) noexcept {
@@ -279,9 +268,9 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
 
   mutable std::mutex mutex_;  // Guards all below, and the changing part of every version.
   std::condition_variable changed_;
-  Slots warm_;  // Paged in; least recently used first.
-  Slots cold_;  // The rest, likewise.
-  std::map<std::string_view, Slots::iterator> by_name_;
+  PoolEntries warm_;  // Paged in; least recently used first.
+  PoolEntries cold_;  // The rest, likewise.
+  std::map<std::string_view, PoolEntries::iterator> by_name_;
   PoolStats stats_;
   bool trimming_ = false;
 };

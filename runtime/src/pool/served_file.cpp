@@ -12,10 +12,10 @@ const sys::FileStatus& status_of(const Model& model) { return container_of(model
 
 }  // namespace
 
-Version::Version(const std::string& path)
+ServedFile::ServedFile(const std::string& path)
     : mapped(Model::open(path)), status(status_of(mapped)), has_graph(mapped.has_graph()) {}
 
-Model Version::page_in(Paging paging) const {
+Model ServedFile::page_in(Paging paging) const {
   if (paging == Paging::lazy) return mapped;
   const auto still_named = [this] { return sys::file_status(mapped.path()) == status; };
   try {
@@ -30,7 +30,7 @@ Model Version::page_in(Paging paging) const {
   return mapped;
 }
 
-void Version::check_as_replacement(bool needs_graph, bool verify) const {
+void ServedFile::check_as_replacement(bool needs_graph, bool verify) const {
   if (needs_graph && !has_graph) {
     fail(ErrorCode::unsupported, printable(mapped.path()),
          ": cannot predict, as the model that it replaces can: ", printable(mapped.no_graph_reason()));

@@ -10,8 +10,8 @@
 
 namespace weightmap {
 
-struct Version {
-  explicit Version(const std::string& path);
+struct ServedFile {
+  explicit ServedFile(const std::string& path);
 
   /// The file in the mode `paging`, or `mapped` if its path names another by now.
   [[nodiscard]] Model page_in(Paging paging) const;

@@ -1,41 +1,25 @@
 #include <weightmap/predictor.h>
 
 #include <chrono>
-#include <list>
 
 #include "runtime/src/base/message.h"
-#include "runtime/src/base/sizes.h"
-#include "runtime/src/operations/independence.h"
-#include "runtime/src/planner/scratch_layout.h"
+#include "runtime/src/predictor/output_memory.h"
 #include "runtime/src/predictor/ports.h"
-#include "runtime/src/predictor/schedule.h"
+#include "runtime/src/predictor/profiler.h"
+#include "runtime/src/predictor/schedule_cache.h"
 #include "runtime/src/system/cpus.h"
-#include "runtime/src/system/scratch_memory.h"
 
 namespace weightmap {
 namespace {
 
 using executor::Cost;
+using executor::OutputMemory;
 using executor::Plan;
 using executor::PlannedValue;
 using executor::Schedule;
-using executor::Shape;
 
 // Below this, a run is over before a sleeping worker would be awake.
 constexpr Cost kWorthThreads = 60'000;
-
-// Enough for a stream's usual chunk and its shorter last one, or for a few batch sizes.
-constexpr std::size_t kKeptSchedules = 8;
-
-std::size_t bytes_for(const Shape& shape, DType dtype) {
-  return round_up(shape.count() * dtype_size(dtype), executor::kScratchAlignment);
-}
-
-// The memory behind one `Outputs`.
-struct OutputMemory {
-  sys::ScratchMemory memory;
-  std::vector<ArrayView> arrays;
-};
 
 }  // namespace
 
@@ -46,22 +30,11 @@ class Predictor::Impl {
     if (kernels::supported_kernels().empty()) {
       fail(ErrorCode::unsupported, printable(model_.path()), ": predicting needs a CPU with SSE4.2");
     }
-    if (!options_.streaming) return;
-    sequences_ = executor::sequence_inputs(graph_);
-    // Where the shapes are known but for batch and length, refuse now rather than at the first run.
-    std::vector<Shape> shapes;
-    for (const schema::Port* port : *graph_.inputs()) {
-      Shape& shape = shapes.emplace_back(graph::span_of(port->shape()));
-      if (shape.rank() > 0 && shape[0] < 0) shape[0] = 1;
-      if (sequences_[shapes.size() - 1]) shape[1] = 1;
-      if (std::find(shape.begin(), shape.end(), -1) != shape.end()) return;
-    }
-    executor::check_streaming(model_, graph_, shapes);
-    streaming_checked_ = true;
   }
 
   std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs) {
-    Schedule& schedule = schedule_for(inputs);
+    check_inputs(inputs);
+    Schedule& schedule = schedules_.schedule_for(inputs);
     const std::size_t converted = converted_bytes(schedule.piece, inputs);
     const std::size_t scratch =
         std::max(schedule.piece.scratch_bytes, schedule.rest ? schedule.rest->scratch_bytes : 0);
@@ -71,9 +44,10 @@ class Predictor::Impl {
     }
     scratch_.reserve(converted + scratch);
     executor::thread_workspace();
-    std::shared_ptr<OutputMemory> results = results_for(schedule);
+    std::shared_ptr<OutputMemory> results =
+ naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
     states_.resize(schedule.piece.state_count);
-    if (options_.profile) start_profile(schedule.piece);
+    if (options_.profile) profiler_.start(schedule.piece);
 
     const bool spread =
         options_.threads != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= kWorthThreads;
@@ -97,14 +71,14 @@ class Predictor::Impl {
     for (executor::CarriedState& state : states_) state.current.clear();
   }
 
-  [[nodiscard]] const std::vector<OperationTime>& profile() const { return profile_; }
+  [[nodiscard]] const std::vector<OperationTime>& profile() const { return profiler_.rows(); }
   [[nodiscard]] const Model& model() const { return model_; }
 
  private:
   template <typename Action>
-  void naming_the_file(const Action& action) const {
+  std::invoke_result_t<Action> naming_the_file(const Action& action) const {
     try {
-      action();
+      return action();
     } catch (const Error& error) {
       fail(error.code(), printable(model_.path()), ": ", error.what());
     }
@@ -113,89 +87,41 @@ class Predictor::Impl {
   [[nodiscard]] const schema::Port& input_port(std::size_t position) const { return *graph_.inputs()->Get(position); }
   [[nodiscard]] const schema::Port& output_port(std::size_t position) const { return *graph_.outputs()->Get(position); }
 
-  Schedule& schedule_for(std::span<const ArrayView> inputs) {
+  void check_inputs(std::span<const ArrayView> inputs) const {
     if (inputs.size() != graph_.inputs()->size()) {
       fail(ErrorCode::invalid_argument, printable(model_.path()), ": expected ", graph_.inputs()->size(), " input",
            graph_.inputs()->size() == 1 ? "" : "s", ", found ", inputs.size());
     }
     naming_the_file([&] {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
-        executor::check_input(input_port(i), inputs[i], options_.streaming && sequences_[i]);
+        executor::check_input(input_port(i), inputs[i], schedules_.is_streamed(i));
       }
     });
-    const auto known = std::find_if(schedules_.begin(), schedules_.end(), [&](const Schedule& schedule) {
-      return std::equal(inputs.begin(), inputs.end(), schedule.input_shapes.begin(),
-                        [](const ArrayView& input, const Shape& shape) { return Shape(input.shape()) == shape; });
-    });
-    if (known != schedules_.end()) {
-      schedules_.splice(schedules_.begin(), schedules_, known);
-      return schedules_.front();
-    }
-    std::vector<Shape> shapes;
-    for (const ArrayView& input : inputs) shapes.emplace_back(input.shape());
-    if (options_.streaming && !streaming_checked_) {
-      executor::check_streaming(model_, graph_, shapes);
-      streaming_checked_ = true;
-    }
-    schedules_.push_front(executor::make_schedule(model_, graph_, std::move(shapes), options_));
-    if (schedules_.size() > kKeptSchedules) schedules_.pop_back();
-    return schedules_.front();
   }
 
   [[nodiscard]] std::size_t converted_bytes(const Plan& plan, std::span<const ArrayView> inputs) const {
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!executor::usable_in_place(input_port(i), inputs[i])) bytes += bytes_for(plan.inputs[i].shape, DType::f32);
+      if (!executor::usable_in_place(input_port(i), inputs[i])) bytes += executor::padded_bytes(plan.inputs[i].shape, DType::f32);
     }
     return bytes;
   }
 
-  // Two sets take turns, since `outputs = predictor.run(...)` still holds the last one during the run.
-  std::shared_ptr<OutputMemory> results_for(const Schedule& schedule) {
-    std::swap(results_[0], results_[1]);
-    if (results_[1].use_count() == 1) std::swap(results_[0], results_[1]);
-    if (results_[0].use_count() != 1) results_[0] = std::make_shared<OutputMemory>();
-    // Dropping a copy synchronises with the thread that dropped the last one; reading the count does not.
-    std::shared_ptr<OutputMemory>(results_[0]).reset();
-    OutputMemory& results = *results_[0];
-
-    std::size_t total = 0;
-    for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
-      total += bytes_for(schedule.output_shapes[i], graph::dtype_of(output_port(i)));
-      if (total / static_cast<std::size_t>(schedule.pieces + 1) > options_.max_scratch_bytes) {
-        fail(ErrorCode::limit_exceeded, printable(model_.path()), ": the outputs need more than the limit of ",
-             options_.max_scratch_bytes, " bytes of scratch memory");
-      }
-    }
-    results.memory.reserve(total);
-    results.arrays.clear();
-    const std::byte* next = results.memory.data();
-    for (const Shape& shape : schedule.output_shapes) {
-      const DType dtype = graph::dtype_of(output_port(results.arrays.size()));
-      results.arrays.emplace_back(dtype, shape, std::span(next, shape.count() * dtype_size(dtype)));
-      next += bytes_for(shape, dtype);
-    }
-    return results_[0];
-  }
-
   // `full` is the plan of the pieces before this one.
   void bind(Plan& plan, std::span<const ArrayView> inputs, const Plan& full, executor::Index piece) {
-    const auto address = [&](executor::Buffer buffer) -> void*& {
-      return plan.buffers[static_cast<std::size_t>(buffer)];
-    };
     std::byte* next = scratch_.data();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const PlannedValue& input = plan.inputs[i];
       const executor::Index first = piece * full.inputs[i].shape.count();
       if (executor::usable_in_place(input_port(i), inputs[i])) {
-        address(input.buffer) = const_cast<std::byte*>(inputs[i].bytes().data()) + first * sizeof(float);
+        plan.address(input.buffer) = const_cast<std::byte*>(inputs[i].bytes().data()) + first * sizeof(float);
         continue;
       }
       executor::convert_input(input_port(i), inputs[i], {first, first + input.shape.count()}, next);
-      address(input.buffer) = next;
-      next += bytes_for(input.shape, DType::f32);
+      plan.address(input.buffer) = next;
+      next += executor::padded_bytes(input.shape, DType::f32);
     }
-    for (const Plan::Placement& placement : plan.placements) address(placement.buffer) = next + placement.offset;
+    plan.place_scratch(next);
   }
 
   void execute(const Plan& plan, unsigned threads) {
@@ -210,54 +136,28 @@ class Predictor::Impl {
       } catch (const Error& error) {
         fail(error.code(), graph::describe_failing(graph_, step.operation), ": ", error.what());
       }
-      if (options_.profile) record(step, i, std::chrono::duration<double>(Clock::now() - start).count());
+      if (options_.profile) profiler_.record(step, i, std::chrono::duration<double>(Clock::now() - start).count());
     }
   }
 
-  void collect(const Plan& plan, const OutputMemory& results, const Plan& full, executor::Index piece) const {
+  void collect(Plan& plan, const OutputMemory& results, const Plan& full, executor::Index piece) const {
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const ArrayView& array = results.arrays[i];
       const std::size_t offset = piece * full.outputs[i].shape.count() * dtype_size(array.dtype());
       executor::convert_output(output_port(i), plan.outputs[i],
-                               plan.buffers[static_cast<std::size_t>(plan.outputs[i].buffer)],
+                               plan.address(plan.outputs[i].buffer),
                                const_cast<std::byte*>(array.bytes().data()) + offset);
     }
-  }
-
-  void start_profile(const Plan& plan) {
-    profile_.clear();
-    for (const executor::Step& step : plan.steps) {
-      profile_.push_back({graph_.operations()->Get(step.operation)->name()->str(),
-                          step.label,
-                          {step.output_shape.begin(), step.output_shape.end()}});
-    }
-  }
-
-  // A smaller last piece may have other steps, so a step that is not in its usual place is looked up by its layer.
-  void record(const executor::Step& step, std::size_t position, double seconds) {
-    const std::string_view layer = graph::text_of(graph_.operations()->Get(step.operation)->name());
-    const auto matches = [&](const OperationTime& time) { return time.layer == layer && time.kind == step.label; };
-    auto row = position < profile_.size() && matches(profile_[position])
-                   ? profile_.begin() + static_cast<std::ptrdiff_t>(position)
-                   : std::find_if(profile_.begin(), profile_.end(), matches);
-    if (row == profile_.end()) {
-      row =
-          profile_.insert(row, {std::string(layer), step.label, {step.output_shape.begin(), step.output_shape.end()}});
-    }
-    row->seconds += seconds;
-    row->multiply_adds += step.multiply_adds;
   }
 
   Model model_;
   PredictOptions options_;
   const schema::Graph& graph_;
-  std::vector<bool> sequences_;
-  bool streaming_checked_ = false;
-  std::list<Schedule> schedules_;  // Most recently used first.
+  executor::ScheduleCache schedules_{model_, graph_, options_};
+  executor::Profiler profiler_{graph_};
+  executor::OutputRecycler outputs_;
   sys::ScratchMemory scratch_;
-  std::array<std::shared_ptr<OutputMemory>, 2> results_;
   std::vector<executor::CarriedState> states_;
-  std::vector<OperationTime> profile_;
 };
 
 Predictor::Predictor(Model model, PredictOptions options)

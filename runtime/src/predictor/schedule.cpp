@@ -81,24 +81,4 @@ Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vect
   return schedule;
 }
 
-void check_streaming(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes) {
-  const auto refuse = [&](const auto&... parts) {
-    fail(ErrorCode::unsupported, printable(model.path()), ": cannot stream: ", parts...);
-  };
-  const std::vector<bool> sequences = sequence_inputs(graph);
-  if (std::find(sequences.begin(), sequences.end(), true) == sequences.end()) refuse("no input feeds an RNN");
-  // A large prime, so that windows fit into it and no other length is mistaken for it.
-  constexpr Index kTrialLength = 1009;
-  for (std::size_t i = 0; i < sequences.size(); ++i) {
-    if (sequences[i]) input_shapes[i][1] = kTrialLength;
-  }
-  std::optional<std::string> obstacle;
-  try {
-    obstacle = obstacle_to_streaming(graph, make_plan(&model, graph, input_shapes, true));
-  } catch (const Error& error) {
-    refuse("the graph takes sequences of one length only (", error.what(), ")");
-  }
-  if (obstacle) refuse(*obstacle, ", so chunks would not give what the whole gives");
-}
-
 }  // namespace weightmap::executor

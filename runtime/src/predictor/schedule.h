@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/src/planner/plan.h"
+#include "schema/graph_generated.h"
 
 namespace weightmap::executor {
 
@@ -19,8 +20,5 @@ struct Schedule {
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
                        const PredictOptions& options);
-
-/// Throws unless sequences may be fed in chunks. The lengths of the sequences in `input_shapes` do not matter.
-void check_streaming(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes);
 
 }  // namespace weightmap::executor

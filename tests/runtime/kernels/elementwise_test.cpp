@@ -52,6 +52,16 @@ double reference(const kernels::Activation& f, double x) {
     case UnaryFunction::square: return x * x;
     case UnaryFunction::sign: return x > 0 ? 1 : x < 0 ? -1 : x;
     case UnaryFunction::fill: return f.alpha;
+    case UnaryFunction::erfc: return std::erfc(x);
+    case UnaryFunction::tan: return std::tan(x);
+    case UnaryFunction::atan: return std::atan(x);
+    case UnaryFunction::asin: return std::asin(x);
+    case UnaryFunction::acos: return std::acos(x);
+    case UnaryFunction::sinh: return std::sinh(x);
+    case UnaryFunction::cosh: return std::cosh(x);
+    case UnaryFunction::asinh: return std::asinh(x);
+    case UnaryFunction::acosh: return std::acosh(x);
+    case UnaryFunction::atanh: return std::atanh(x);
       // clang-format on
   }
   return 0;
@@ -77,6 +87,10 @@ double reference(BinaryFunction function, double x, double y) {
     case BinaryFunction::less_equal: return x <= y;
     case BinaryFunction::greater: return x > y;
     case BinaryFunction::greater_equal: return x >= y;
+    case BinaryFunction::atan2: return std::atan2(x, y);
+    case BinaryFunction::truncate_divide: return std::trunc(x / y);
+    case BinaryFunction::truncate_modulo: return x - y * std::trunc(x / y);
+    case BinaryFunction::integer_power: return std::pow(x, y);
       // clang-format on
   }
   return 0;
@@ -154,12 +168,12 @@ TEST_CASE("widening is exact for every 16-bit pattern") {
     return pattern >> 15 == 1 ? -magnitude : magnitude;
   };
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
-    for (const Encoding encoding : {Encoding::f16, Encoding::bf16}) {
+    for (const auto encoding : {kernels::Encoding::f16, kernels::Encoding::bf16}) {
       const Guarded<> output(kCount);
       target->widen({bits.data(), encoding}, output.data(), kCount);
       Mismatches mismatches;
       for (Index i = 0; i < kCount; ++i)
-        mismatches.compare(output[i], decode(i, encoding == Encoding::f16 ? 10 : 7), 0);
+        mismatches.compare(output[i], decode(i, encoding == kernels::Encoding::f16 ? 10 : 7), 0);
       CAPTURE(target->name, dtype_name(traits_of(encoding).dtype));
       CHECK(mismatches.first() == kNoMismatch);
     }

@@ -59,7 +59,7 @@ void check_product(kernels::Product product, bool in_parts = false, double share
   const Guarded<> output(outputs);
   product.input = input.data();
   product.weights.data = weights.data();
-  product.weights.encoding = *find_encoding(dtype_of<Element>());
+  product.weights.encoding = *kernels::find_encoding(dtype_of<Element>());
   product.output = output.data();
   product.epilogue = epilogue.get();
   product.epilogue.activation = {schema::UnaryFunction::negate};
@@ -127,6 +127,19 @@ TEST_CASE("a product of few columns is right for every way to share its lanes") 
     kernels::Product transposed = matrices(40, 12, columns);
     transposed.weights = {.row_stride = 1, .column_stride = 12};
     check_product(transposed);
+  }
+}
+
+TEST_CASE("a product of few rows reads transposed weights where they lie") {
+  for (const Index rows : {1, 2, 5, 32}) {
+    for (const Index columns : {1, 4, 23}) {
+      kernels::Product product = matrices(rows, 8 * rows + 37, columns);
+      product.weights = {.row_stride = 1, .column_stride = product.run_length};
+      check_product(product, true);
+      check_product<Float16>(product);
+      product.accumulate = true;
+      check_product<BFloat16>(product);
+    }
   }
 }
 
@@ -206,7 +219,7 @@ void check_winograd(Index height, Index width, Index channels, Index filters) {
                                    .input_rows = Grid::line(height * groups, channels),
                                    .runs = Grid::line(3, line),
                                    .run_length = channels,
-                                   .weights = {weights.data(), *find_encoding(dtype_of<Element>()), filters},
+                                   .weights = {weights.data(), *kernels::find_encoding(dtype_of<Element>()), filters},
                                    .columns = filters,
                                    .output = output.data(),
                                    .epilogue = epilogue.get()};

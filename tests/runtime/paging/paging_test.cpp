@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "runtime/src/container/container.h"
-#include "runtime/src/container/fetch_plan.h"
+#include "runtime/src/container/plan_fetch.h"
 #include "runtime/src/paging/fetchers.h"
 #include "runtime/src/system/page_cache.h"
 #include "tests/support/container_builder.h"

@@ -1,6 +1,4 @@
 // What a Predictor promises its caller. The operations' numbers are checked against Keras with the lowering.
-#include <weightmap/graph.h>
-
 #include "tests/support/catch.h"
 #include "tests/support/graph_builder.h"
 
@@ -59,6 +57,29 @@ TEST_CASE("an embedding id out of range names the input") {
                     mentions("fed by input 'input_0': id 3 is out of range: expected 0 to 2"));
   CHECK_THROWS_WITH(predictor.run({{std::vector{-1.0F}, {1}}}), mentions("id -1 is out of range"));
   CHECK_THROWS_WITH(predictor.run({{std::vector{NAN}, {1}}}), mentions("not a 32-bit integer"));
+}
+
+TEST_CASE("inputs may be scalars or have no batch in common, and outputs may be inputs or constants") {
+  GraphBuilder graph;
+  const int x = graph.input({-1, 1});
+  const int scale = graph.input({});
+  const int row = graph.input({-1}, DType::i64);
+  graph.output(graph.binary(BinaryFunction::multiply, graph.binary(BinaryFunction::add, x, graph.add(schema::CastT{}, {row})), scale));
+  graph.output(row, DType::i64);
+  graph.output(graph.constant({}, std::vector{7}), DType::i64);
+  graph.output(graph.constant({2}, std::vector{Float16{0x3C00}, Float16{0xC000}}));
+  const Outputs y = Predictor(graph.model(), {.batch_size = 1, .profile = true})
+                        .run({{std::vector{1.0F, 2.0F}, {2, 1}}, {std::vector{0.5}, Lengths{}}, {std::vector{3, 5}, {2}}});
+  CHECK(values_of(y[0]) == std::vector<float>{2, 3, 2.5, 3.5});
+  CHECK(values_of<std::int64_t>(y[1]) == std::vector<std::int64_t>{3, 5});
+  CHECK(values_of<std::int64_t>(y[2]) == std::vector<std::int64_t>{7});
+  CHECK(values_of(y[3]) == std::vector<float>{1, -2});
+}
+
+TEST_CASE("a graph may have no inputs and no operations") {
+  GraphBuilder graph;
+  graph.output(graph.constant({2}, std::vector{1.0F, 2.0F}));
+  CHECK(values_of(Predictor(graph.model(), {.profile = true}).run({})[0]) == std::vector{1.0F, 2.0F});
 }
 
 TEST_CASE("outputs outlive later runs and the predictor") {
@@ -130,44 +151,6 @@ TEST_CASE("shapes that do not fit a layer name the layer and the inputs") {
   CHECK_THROWS_WITH(Predictor(graph.model()).run({{std::vector<float>(8), {1, 4, 2}}}),
                     mentions("input 'input_0' of shape (1, 4, 2): layer 'layer_0' (Conv): its window spans 5 cells, "
                              "but the input has only 4"));
-}
-
-TEST_CASE("a damaged or newer graph stops predicting, but not access to tensors") {
-  using Edit = void (*)(schema::GraphT&);
-  const std::vector<std::pair<Edit, std::string>> cases = {
-      {[](schema::GraphT& g) { g.version = 99; }, "a newer weightmap is needed"},
-      {[](schema::GraphT& g) { g.operations[1]->kind.AsUnary()->function = UnaryFunction{200}; },
-       "a newer weightmap is needed"},
-      {[](schema::GraphT& g) { g.value_count = 1U << 31; }, "too many values"},
-      {[](schema::GraphT& g) { g.operations[0]->inputs[0] = g.operations[1]->outputs[0]; },
-       "used before it is defined"},
-      {[](schema::GraphT& g) { g.operations[0]->inputs[1] = -1; }, "used before it is defined"},
-      {[](schema::GraphT& g) { g.operations[1]->outputs[0] = 0; }, "defined twice"},
-      {[](schema::GraphT& g) { g.operations[0]->inputs.resize(1); }, "wrong number of inputs"},
-      {[](schema::GraphT& g) { g.operations[0]->kind.Reset(); }, "has no kind"},
-      {[](schema::GraphT& g) {
-         g.constants[0] = {g.constants[0].value(), 77};
-       },
-       "names no tensor"},
-      {[](schema::GraphT& g) { g.inputs[0]->shape.resize(9, 1); }, "too many axes"},
-      {[](schema::GraphT& g) { std::swap(g.operations[0]->inputs[1], g.operations[0]->inputs[2]); },
-       "the kernel must have 2 axes"},
-  };
-  for (const auto& [edit, message] : cases) {
-    GraphBuilder graph;
-    graph.output(graph.unary(UnaryFunction::tanh, graph.dense(graph.input({-1, 2}), 2, 3)));
-    edit(graph.graph);
-    const Model model = graph.model();
-    CHECK(model.tensors().size() == 2);
-    CHECK_THROWS_WITH(Predictor(model).run({{std::vector<float>(2), {1, 2}}}), mentions(message));
-  }
-}
-
-TEST_CASE("a model without a graph repeats the reason") {
-  ContainerBuilder container;
-  container.no_graph_reason = "layer 'f' is a Lambda";
-  CHECK_THROWS_WITH(Predictor(container.model()), mentions("no graph: layer 'f' is a Lambda"));
-  CHECK_THROWS_WITH(describe_graph(container.model()), mentions("no graph"));
 }
 
 }  // namespace

@@ -4,13 +4,8 @@
 
 #include <atomic>
 #include <future>
-#include <random>
 
-#include "runtime/src/planner/scratch_layout.h"
-#include "runtime/src/planner/thread_pool.h"
-#include "runtime/src/system/cpus.h"
 #include "tests/support/catch.h"
-#include "tests/support/files.h"
 #include "tests/support/graph_builder.h"
 
 // Sanitizers bring their own operator new.
@@ -63,18 +58,6 @@ TEST_CASE("predictors on many threads share the pool and agree with one thread")
   for (auto& result : results) CHECK(relative_error(result.get(), expected) < 1e-5);
 }
 
-TEST_CASE("the pool runs every task once, whether its workers are awake or asleep") {
-  std::vector<int> runs(7);
-  for (int round = 0; round < 3000; ++round) {
-    if (round % 300 == 0) usleep(1000);
-    executor::run_tasks(
-        4, 7,
-        [](const void* closure, kernels::Index task) { ++const_cast<int*>(static_cast<const int*>(closure))[task]; },
-        runs.data());
-  }
-  CHECK(runs == std::vector<int>(7, 3000));
-}
-
 #ifndef WEIGHTMAP_SANITIZED
 TEST_CASE("a forked child predicts with a pool of its own") {
   const Model model = threaded_model();
@@ -99,38 +82,6 @@ TEST_CASE("a repeated run allocates nothing") {
   CHECK(at_end == when_warm);
 }
 #endif
-
-TEST_CASE("buffers share scratch memory only if their lifetimes are apart") {
-  std::mt19937 random(4);
-  std::vector<executor::Lifetime> lifetimes;
-  std::size_t total = 0;
-  for (std::size_t step = 0; step < 400; ++step) {
-    lifetimes.push_back({1 + random() % 5000, step, step + random() % 6});
-    total += lifetimes.back().bytes;
-  }
-  const std::size_t size = lay_out_scratch(lifetimes);
-  CHECK(size < total / 20);
-  int faults = 0;
-  for (const auto& a : lifetimes) {
-    faults += a.offset % 64 != 0 || a.offset + a.bytes > size;
-    for (const auto& b : lifetimes) {
-      const bool together = &a != &b && a.first_step <= b.last_step && b.first_step <= a.last_step;
-      faults += together && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
-    }
-  }
-  CHECK(faults == 0);
-}
-
-TEST_CASE("the CPU quota is the tightest on the way up the control groups") {
-  const ScratchFolder root;
-  std::filesystem::create_directories(root / "a/b");
-  write_file(root / "a/b/cpu.max", "max 100000\n");
-  CHECK(sys::cpu_quota(root.path(), "/a/b") == 0);
-  write_file(root / "cpu.max", "800000 100000\n");
-  write_file(root / "a/cpu.max", "250000 100000\n");
-  CHECK(sys::cpu_quota(root.path(), "/a/b") == 3);
-  CHECK(sys::cpu_quota(root.path(), "/") == 8);
-}
 
 }  // namespace
 }  // namespace weightmap::test

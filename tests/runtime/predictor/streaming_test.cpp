@@ -58,6 +58,17 @@ TEST_CASE("a stateful model keeps its state until reset, and through a failed ru
   CHECK(relative_error(parts, whole) < 1e-6);
 }
 
+TEST_CASE("a stream blames an input of a wrong shape, not the length of the sequence") {
+  GraphBuilder graph;
+  graph.output(graph.lstm(graph.input({-1, kSteps, kFeatures}), kFeatures, 4));
+  graph.output(graph.dense(graph.input({-1, -1}), 2, 2));
+  Predictor stream(graph.model(), {.streaming = true});
+  const std::vector<float> three(3);
+  CHECK_THROWS_WITH(stream.run({{three, {1, 1, kFeatures}}, {three, {1, 3}}}),
+                    mentions("it takes 2 features, but gets 3") && !mentions("one length only"));
+  CHECK(stream.run({{three, {1, 1, kFeatures}}, {std::span(three).first(2), {1, 2}}}).size() == 2);
+}
+
 TEST_CASE("streaming is refused where chunks would give another result") {
   using Build = int (*)(GraphBuilder&, int);
   const std::vector<std::pair<Build, std::string>> cases = {

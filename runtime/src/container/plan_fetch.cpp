@@ -1,4 +1,4 @@
-#include "runtime/src/container/fetch_plan.h"
+#include "runtime/src/container/plan_fetch.h"
 
 #include <map>
 

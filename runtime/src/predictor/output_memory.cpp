@@ -1,0 +1,35 @@
+#include "runtime/src/predictor/output_memory.h"
+
+#include "runtime/src/base/message.h"
+#include "runtime/src/graph/graph.h"
+
+namespace weightmap::executor {
+
+std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, const Schedule& schedule,
+                                                   std::size_t max_bytes) {
+  if (kept_[0].use_count() != 1) std::swap(kept_[0], kept_[1]);
+  if (kept_[0].use_count() != 1) kept_[0] = std::make_shared<OutputMemory>();
+  // Dropping a copy synchronises with the thread that dropped the last one; reading the count does not.
+  std::shared_ptr<OutputMemory>(kept_[0]).reset();
+  OutputMemory& outputs = *kept_[0];
+
+  const auto dtype_at = [&](std::size_t position) { return graph::dtype_of(*graph.outputs()->Get(position)); };
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
+    total += padded_bytes(schedule.output_shapes[i], dtype_at(i));
+    if (total / static_cast<std::size_t>(schedule.pieces + 1) > max_bytes) {
+      fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes, " bytes of scratch memory");
+    }
+  }
+  outputs.memory.reserve(total);
+  outputs.arrays.clear();
+  const std::byte* next = outputs.memory.data();
+  for (const Shape& shape : schedule.output_shapes) {
+    const DType dtype = dtype_at(outputs.arrays.size());
+    outputs.arrays.emplace_back(dtype, shape, std::span(next, shape.count() * dtype_size(dtype)));
+    next += padded_bytes(shape, dtype);
+  }
+  return kept_[0];
+}
+
+}  // namespace weightmap::executor

@@ -1,0 +1,37 @@
+// The memory behind `Outputs`, which is used again once the caller has let go of it.
+#pragma once
+
+#include <weightmap/array.h>
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "runtime/src/base/sizes.h"
+#include "runtime/src/planner/scratch_layout.h"
+#include "runtime/src/predictor/schedule.h"
+#include "runtime/src/system/scratch_memory.h"
+
+namespace weightmap::executor {
+
+/// What an array takes when others follow it in one block.
+inline std::size_t padded_bytes(const Shape& shape, DType dtype) {
+  return round_up(shape.count() * dtype_size(dtype), kScratchAlignment);
+}
+
+struct OutputMemory {
+  sys::ScratchMemory memory;
+  std::vector<ArrayView> arrays;
+};
+
+class OutputRecycler {
+ public:
+  /// Memory that no caller holds, with an array for each output. Throws if one piece's share passes `max_bytes`.
+  std::shared_ptr<OutputMemory> take(const schema::Graph& graph, const Schedule& schedule, std::size_t max_bytes);
+
+ private:
+  // Two take turns, since `outputs = predictor.run(...)` still holds the last one during the run.
+  std::array<std::shared_ptr<OutputMemory>, 2> kept_;
+};
+
+}  // namespace weightmap::executor

@@ -1,0 +1,32 @@
+// The time that each step of the last run took.
+#pragma once
+
+#include <weightmap/predictor.h>
+
+#include <vector>
+
+#include "runtime/src/planner/plan.h"
+#include "schema/graph_generated.h"
+
+namespace weightmap::executor {
+
+class Profiler {
+ public:
+  explicit Profiler(const schema::Graph& graph) : graph_(graph) {}
+
+  /// Starts afresh, with a row for each step.
+  void start(const Plan& plan);
+  /// Adds to the row of a step, which has that `position` in its own plan.
+  void record(const Step& step, std::size_t position, double seconds);
+
+  [[nodiscard]] const std::vector<OperationTime>& rows() const { return rows_; }
+
+ private:
+  [[nodiscard]] std::string_view layer_of(const Step& step) const;
+  [[nodiscard]] OperationTime new_row(const Step& step) const;
+
+  const schema::Graph& graph_;
+  std::vector<OperationTime> rows_;
+};
+
+}  // namespace weightmap::executor

@@ -1,0 +1,1 @@
+weightmap_add_tests(runtime_graph_tests)
