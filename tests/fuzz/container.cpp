@@ -195,7 +195,8 @@ void append_operation(Unpacked& model, const Unpacked& donor, Random& random) {
     model.tensors.push_back(donor.tensors[constant->tensor()]);
     model.tensors.back().name = concat("added", model.tensors.size());
   }
-  for (std::size_t i = 0; i < given.outputs.size(); ++i) added->outputs.push_back(static_cast<int>(graph.value_count++));
+  for (std::size_t i = 0; i < given.outputs.size(); ++i)
+    added->outputs.push_back(static_cast<int>(graph.value_count++));
   graph.outputs[0]->value = pick(added->outputs, random);
   graph.operations.push_back(std::move(added));
 }

@@ -6,9 +6,9 @@
 #include "converter/src/io/output_file.h"
 #include "converter/src/source/element_streams.h"
 #include "converter/src/source/source_limits.h"
+#include "converter/src/writer/encoder.h"
 #include "converter/src/writer/finite.h"
 #include "converter/src/writer/index.h"
-#include "converter/src/writer/encoder.h"
 #include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
@@ -102,13 +102,16 @@ class Writer {
   Placement encode(const SourceTensor& source, std::uint64_t source_size, DType target) {
     const std::unique_ptr<Encoder> encoder = make_encoder(source, target, label_);
     if (!encoder) {
-      fail(ErrorCode::invalid_argument, label_, ": cannot store ", quote(source.name), " of ", source.dtype, " as ", target);
+      fail(ErrorCode::invalid_argument, label_, ": cannot store ", quote(source.name), " of ", source.dtype, " as ",
+           target);
     }
     const std::uint64_t size = encoder->encoded_size(source_size / dtype_size(source.dtype));
     Placement placement{.offset = align_for(size), .size = size, .finite = true};
     Hasher hasher;
     encoder->encode(
-        [&](const ByteSink& sink) { placement.source_hash = read(source.stream, source_size, source.source_name, sink); },
+        [&](const ByteSink& sink) {
+          placement.source_hash = read(source.stream, source_size, source.source_name, sink);
+        },
         [&](std::span<const std::byte> piece) {
           hasher.update(piece);
           placement.finite = placement.finite && all_finite(piece, target);

@@ -5,8 +5,8 @@
 
 #include "runtime/src/base/failed_download.h"
 #include "runtime/src/base/message.h"
-#include "runtime/src/container/plan_fetch.h"
 #include "runtime/src/container/header_check.h"
+#include "runtime/src/container/plan_fetch.h"
 #include "runtime/src/system/file.h"
 
 namespace weightmap {

@@ -50,7 +50,8 @@ void check_range(std::string_view kind, std::string_view name, std::uint64_t off
 }
 
 // If many entries shared one long text, a small file would list as terabytes.
-void check_text_sizes(const schema::Index& index, std::uint64_t source_name_bytes, std::uint64_t index_size, std::string_view path) {
+void check_text_sizes(const schema::Index& index, std::uint64_t source_name_bytes, std::uint64_t index_size,
+                      std::string_view path) {
   std::uint64_t total = source_name_bytes;
   if (const auto* metadata = index.metadata()) {
     for (const schema::Metadata* entry : *metadata)

@@ -43,7 +43,9 @@ void StridedCopy::run(const StepContext& context, const void* source, void* targ
   const CopyAxis run = outer.take_inner();
   const CopyAxis runs = outer.take_inner();
   split_planes(context, outer, runs.length, run.length, [&](const auto& offsets, Range rows, Range columns) {
-    const auto start = [&](int i) { return offsets[i] + rows.begin * runs.strides[i] + columns.begin * run.strides[i]; };
+    const auto start = [&](int i) {
+      return offsets[i] + rows.begin * runs.strides[i] + columns.begin * run.strides[i];
+    };
     copy_runs(from + start(0) * kElement, to + start(1) * kElement, {rows.size(), runs.strides},
               {columns.size(), run.strides});
   });

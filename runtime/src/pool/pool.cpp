@@ -18,7 +18,7 @@ struct PoolEntry {
   std::string name;
   std::shared_ptr<ServedFile> current;
   std::optional<sys::FileStatus> rejected;  // Not to be tried again.
-  std::size_t callers = 0;                 // Calls that refer to the entry, which must not be erased under them.
+  std::size_t callers = 0;                  // Calls that refer to the entry, which must not be erased under them.
   bool pinned = false;
   bool busy = false;       // Being paged in or evicted: requests wait.
   bool replacing = false;  // A new file is being checked: requests take `current`.
@@ -127,7 +127,7 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
   // The path has a `status` other than the entry's version. Returns its replacement, taken, if that is sound.
   // Either way the entry is idle afterwards.
   std::shared_ptr<ServedFile> follow_change(PoolEntries::iterator entry, const std::string& path,
- const std::optional<sys::FileStatus>& status, Lock& lock) {
+                                            const std::optional<sys::FileStatus>& status, Lock& lock) {
     const bool overwritten = status && status->same_file(entry->current->status);
     if (overwritten && !(options_.paging == Paging::read && entry->current->serving)) {
       retire(entry, nullptr, lock);  // The mapping shows the new bytes, so there is no old model left to serve.
@@ -160,20 +160,21 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
   // `fresh` is null if the new file could not be opened.
   void handle_failed_replacement(PoolEntries::iterator entry, const Error& error, const ServedFile* fresh,
                                  const std::optional<sys::FileStatus>& status, Lock& lock) {
-      // The limit on locked memory may have room for one version only. If the old one fits, so does this one.
-      const bool past_limit = error.code() == ErrorCode::limit_exceeded && options_.paging == Paging::lock && fresh != nullptr;
-      const bool fits_alone = past_limit && fresh->status.size <= entry->current->status.size;
-      if (fits_alone && entry->current->serving && entry->current->users == 0) {
-        retire(entry, nullptr, lock);
-        ++stats_.replacements;
-        return;
-      }
-      // Other failures, such as a lack of descriptors, may pass.
-      if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported || (past_limit && !fits_alone)) {
-        entry->rejected = fresh != nullptr ? fresh->status : status;
-      }
-      ++stats_.rejected_replacements;
-      stats_.last_rejection = error.what();
+    // The limit on locked memory may have room for one version only. If the old one fits, so does this one.
+    const bool past_limit =
+        error.code() == ErrorCode::limit_exceeded && options_.paging == Paging::lock && fresh != nullptr;
+    const bool fits_alone = past_limit && fresh->status.size <= entry->current->status.size;
+    if (fits_alone && entry->current->serving && entry->current->users == 0) {
+      retire(entry, nullptr, lock);
+      ++stats_.replacements;
+      return;
+    }
+    // Other failures, such as a lack of descriptors, may pass.
+    if (error.code() == ErrorCode::damaged || error.code() == ErrorCode::unsupported || (past_limit && !fits_alone)) {
+      entry->rejected = fresh != nullptr ? fresh->status : status;
+    }
+    ++stats_.rejected_replacements;
+    stats_.last_rejection = error.what();
   }
 
   void retire(PoolEntries::iterator entry, std::shared_ptr<ServedFile> successor, Lock& lock) {

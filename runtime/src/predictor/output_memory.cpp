@@ -18,7 +18,8 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
   for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
     total += padded_bytes(schedule.output_shapes[i], dtype_at(i));
     if (total / static_cast<std::size_t>(schedule.pieces + 1) > max_bytes) {
-      fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes, " bytes of scratch memory");
+      fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes,
+           " bytes of scratch memory");
     }
   }
   outputs.memory.reserve(total);

@@ -45,7 +45,7 @@ class Predictor::Impl {
     scratch_.reserve(converted + scratch);
     executor::thread_workspace();
     std::shared_ptr<OutputMemory> results =
- naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
+        naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
     states_.resize(schedule.piece.state_count);
     if (options_.profile) profiler_.start(schedule.piece);
 
@@ -102,7 +102,8 @@ class Predictor::Impl {
   [[nodiscard]] std::size_t converted_bytes(const Plan& plan, std::span<const ArrayView> inputs) const {
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!executor::usable_in_place(input_port(i), inputs[i])) bytes += executor::padded_bytes(plan.inputs[i].shape, DType::f32);
+      if (!executor::usable_in_place(input_port(i), inputs[i]))
+        bytes += executor::padded_bytes(plan.inputs[i].shape, DType::f32);
     }
     return bytes;
   }
@@ -144,8 +145,7 @@ class Predictor::Impl {
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const ArrayView& array = results.arrays[i];
       const std::size_t offset = piece * full.outputs[i].shape.count() * dtype_size(array.dtype());
-      executor::convert_output(output_port(i), plan.outputs[i],
-                               plan.address(plan.outputs[i].buffer),
+      executor::convert_output(output_port(i), plan.outputs[i], plan.address(plan.outputs[i].buffer),
                                const_cast<std::byte*>(array.bytes().data()) + offset);
     }
   }

@@ -24,13 +24,28 @@ TEST_CASE("a graph needs version 2 only for what version 1 lacks, and is damaged
       {batch_size_of, 2},
       {[](GraphBuilder& g, int x) { return g.unary(schema::UnaryFunction::erfc, x); }, 2},
       {[](GraphBuilder& g, int x) { return g.binary(schema::BinaryFunction::atan2, x, x); }, 2},
-      {[](GraphBuilder& g, int x) { return g.add(schema::GatherT{.batch_axes = 1}, {x, x}); }, 2},
-      {[](GraphBuilder& g, int x) { return g.add(schema::ReshapeT{.computed = true}, {x, x}); }, 2},
-      {[](GraphBuilder& g, int x) { return g.add(schema::TileT{}, {x, x}); }, 2},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::GatherT{.batch_axes = 1}, {x, x});
+       },
+       2},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::ReshapeT{.computed = true}, {x, x});
+       },
+       2},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::TileT{}, {x, x});
+       },
+       2},
       {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.cell_clip = 3; }); }, 2},
       {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.forget_bias = 1; }); }, 2},
-      {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.gate_order = schema::GateOrder::tensorflow; }); }, 2},
-      {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.activation->function = schema::UnaryFunction::atan; }); }, 2},
+      {[](GraphBuilder& g, int x) {
+         return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.gate_order = schema::GateOrder::tensorflow; });
+       },
+       2},
+      {[](GraphBuilder& g, int x) {
+         return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.activation->function = schema::UnaryFunction::atan; });
+       },
+       2},
   };
   for (const auto& [build, version] : cases) {
     GraphBuilder graph;
@@ -47,8 +62,14 @@ TEST_CASE("a graph needs version 2 only for what version 1 lacks, and is damaged
 TEST_CASE("terms and slots that refer to nothing are damage") {
   using Edit = void (*)(schema::GraphT&);
   const std::vector<std::pair<Edit, std::string>> cases = {
-      {[](schema::GraphT& g) { g.operations[0]->kind.AsLengths()->terms[0] = {1, 0, schema::TermKind::axis}; }, "not there"},
-      {[](schema::GraphT& g) { g.operations[0]->kind.AsLengths()->terms[0] = {0, 0, schema::TermKind::add}; }, "not there"},
+      {[](schema::GraphT& g) {
+         g.operations[0]->kind.AsLengths()->terms[0] = {1, 0, schema::TermKind::axis};
+       },
+       "not there"},
+      {[](schema::GraphT& g) {
+         g.operations[0]->kind.AsLengths()->terms[0] = {0, 0, schema::TermKind::add};
+       },
+       "not there"},
       {[](schema::GraphT& g) { g.operations[0]->kind.AsLengths()->elements = {-1}; }, "not there"},
       {[](schema::GraphT& g) { g.operations[2]->kind.AsWriteState()->slot = 1; }, "before it is read"},
       {[](schema::GraphT& g) { g.operations[2]->kind.Set(schema::ReadStateT{}); }, "read twice"},

@@ -20,7 +20,8 @@ void append_transform(FourierTransform transform, const float* row, int given, i
   };
   for (int k = 0; k < (transform == FourierTransform::real_forward ? length / 2 + 1 : length); ++k) {
     std::complex<double> sum;
-    for (int n = 0; n < length; ++n) sum += point(n) * std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * k * n / length);
+    for (int n = 0; n < length; ++n)
+      sum += point(n) * std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * k * n / length);
     if (inverse) sum /= length;
     result.push_back(static_cast<float>(sum.real()));
     if (transform != FourierTransform::real_inverse) result.push_back(static_cast<float>(sum.imag()));
@@ -29,7 +30,8 @@ void append_transform(FourierTransform transform, const float* row, int given, i
 
 TEST_CASE("every Fourier transform follows its definition, at any length") {
   const FourierTransform transform = GENERATE(from_range(std::span(schema::EnumValuesFourierTransform())));
-  for (const auto& [given, length] : {std::pair{1, 1}, {2, 2}, {6, 0}, {9, 16}, {20, 12}, {30, 0}, {49, 49}, {97, 97}, {154, 0}, {100, 256}}) {
+  for (const auto& [given, length] :
+       {std::pair{1, 1}, {2, 2}, {6, 0}, {9, 16}, {20, 12}, {30, 0}, {49, 49}, {97, 97}, {154, 0}, {100, 256}}) {
     const int rows = length == 256 ? 16 : 2;  // Enough for threads.
     Lengths shape = {rows, given};
     if (transform != FourierTransform::real_forward) shape.push_back(2);
@@ -38,7 +40,8 @@ TEST_CASE("every Fourier transform follows its definition, at any length") {
     const Floats x = noise(shape);
     const int points = length != 0 ? length : transform == FourierTransform::real_inverse ? 2 * (given - 1) : given;
     Floats expected;
-    for (int row = 0; row < rows; ++row) append_transform(transform, &x[row * x.size() / rows], given, points, expected);
+    for (int row = 0; row < rows; ++row)
+      append_transform(transform, &x[row * x.size() / rows], given, points, expected);
     CAPTURE(EnumNameFourierTransform(transform), given, length);
     CHECK(relative_error(values_of(Predictor(graph.model()).run({{x, shape}})[0]), expected) < 1e-6);
   }

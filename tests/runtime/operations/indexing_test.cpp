@@ -5,7 +5,8 @@ namespace weightmap::test {
 namespace {
 
 template <typename Kind, typename T>
-Outputs run_on(Kind kind, const std::vector<T>& x, const Lengths& shape, const Lengths& ids_shape = {}, const Ints& ids = {}) {
+Outputs run_on(Kind kind, const std::vector<T>& x, const Lengths& shape, const Lengths& ids_shape = {},
+               const Ints& ids = {}) {
   GraphBuilder graph;
   std::vector<int> inputs = {graph.input(shape, dtype_of<T>())};
   if (!ids.empty()) inputs.push_back(graph.constant(ids_shape, ids));
@@ -17,8 +18,10 @@ Outputs run_on(Kind kind, const std::vector<T>& x, const Lengths& shape, const L
 }
 
 TEST_CASE("Cumulative equals a loop over the terms of each cell") {
-  const schema::CumulativeT settings{.axis = GENERATE(0, 1, -1), .product = GENERATE(false, true),
-                                     .exclusive = GENERATE(false, true), .reverse = GENERATE(false, true)};
+  const schema::CumulativeT settings{.axis = GENERATE(0, 1, -1),
+                                     .product = GENERATE(false, true),
+                                     .exclusive = GENERATE(false, true),
+                                     .reverse = GENERATE(false, true)};
   const Lengths shape = {3, 4, 2};
   const int length = static_cast<int>(shape[(settings.axis + 3) % 3]);
   const int stride = settings.axis == 0 ? 8 : settings.axis == 1 ? 2 : 1;
@@ -50,15 +53,18 @@ TEST_CASE("GatherNd indexes leading axes, and Gather may share them with its ids
   CHECK(values_of(run_on(schema::GatherNdT{}, table, {2, 3, 2}, {2, 2}, {1, 2, 0, 1})[0]) == Floats{10, 11, 2, 3});
   CHECK(shape_of(run_on(schema::GatherNdT{}, table, {2, 3, 2}, {3}, {1, 0, 1})[0]).empty());
   CHECK_THROWS_WITH(run_on(schema::GatherNdT{}, table, {2, 3, 2}, {2}, {0, 3}), mentions("id 3 is out of range"));
-  CHECK(values_of(run_on(schema::GatherT{.axis = 1, .batch_axes = 1}, table, {2, 3, 2}, {2}, {2, 0})[0]) == Floats{4, 5, 6, 7});
+  CHECK(values_of(run_on(schema::GatherT{.axis = 1, .batch_axes = 1}, table, {2, 3, 2}, {2}, {2, 0})[0]) ==
+        Floats{4, 5, 6, 7});
   CHECK(values_of(run_on(schema::GatherT{.axis = 2, .batch_axes = 1}, table, {2, 2, 3}, {2, 2}, {2, 0, 1, 1})[0]) ==
         Floats{2, 0, 5, 3, 7, 7, 10, 10});
-  CHECK_THROWS_WITH(run_on(schema::GatherT{.axis = 1, .batch_axes = 1}, table, {2, 6}, {3}, {0, 0, 0}), mentions("batch axes"));
+  CHECK_THROWS_WITH(run_on(schema::GatherT{.axis = 1, .batch_axes = 1}, table, {2, 6}, {3}, {0, 0, 0}),
+                    mentions("batch axes"));
 }
 
 TEST_CASE("integers divide toward zero and rise to powers, within 32 bits") {
   const auto combine = [](schema::BinaryFunction function, const Ints& a, const Ints& b) {
-    return values_of<std::int32_t>(run_on(schema::BinaryT{.function = function}, a, {std::ssize(a)}, {std::ssize(b)}, b)[0]);
+    return values_of<std::int32_t>(
+        run_on(schema::BinaryT{.function = function}, a, {std::ssize(a)}, {std::ssize(b)}, b)[0]);
   };
   using Function = schema::BinaryFunction;
   CHECK(combine(Function::truncate_divide, {7, -7, 7}, {2, 2, -2}) == Ints{3, -3, -3});
@@ -76,11 +82,24 @@ TEST_CASE("scans and gathers let a batch be cut unless they run along it") {
       {[](GraphBuilder& g, int x) { return g.add(schema::CumulativeT{.axis = -2}, {x}); }, false},
       {[](GraphBuilder& g, int x) {
          return g.add(schema::GatherT{.axis = 1, .batch_axes = 1}, {x, g.add(schema::TopKT{.count = 2}, {x}, 2) + 1});
-       }, true},
-      {[](GraphBuilder& g, int x) { return g.add(schema::GatherT{.axis = 1, .batch_axes = 1}, {x, g.constant({4}, Ints{0, 1, 2, 3})}); }, false},
-      {[](GraphBuilder& g, int x) { return g.add(schema::GatherNdT{}, {g.weights({4, 4}), g.add(schema::TopKT{.count = 2}, {x}, 2) + 1}); }, true},
-      {[](GraphBuilder& g, int x) { return g.add(schema::GatherNdT{}, {x, g.constant({4, 1}, Ints{3, 2, 1, 0})}); }, false},
-      {[](GraphBuilder& g, int x) { return g.add(schema::FourierT{.transform = schema::FourierTransform::real_forward}, {x}); }, true},
+       },
+       true},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::GatherT{.axis = 1, .batch_axes = 1}, {x, g.constant({4}, Ints{0, 1, 2, 3})});
+       },
+       false},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::GatherNdT{}, {g.weights({4, 4}), g.add(schema::TopKT{.count = 2}, {x}, 2) + 1});
+       },
+       true},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::GatherNdT{}, {x, g.constant({4, 1}, Ints{3, 2, 1, 0})});
+       },
+       false},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::FourierT{.transform = schema::FourierTransform::real_forward}, {x});
+       },
+       true},
       {[](GraphBuilder& g, int x) { return g.add(schema::FourierT{}, {g.dense(x, 4, 2)}); }, false},
   };
   for (std::size_t i = 0; i < cases.size(); ++i) {

@@ -121,7 +121,8 @@ int with_position_table(GraphBuilder& g, Terms& t) {
 }
 
 TEST_CASE("a batch is cut where lengths grow with it in proportion") {
-  const Build build = GENERATE(as<Build>{}, with_class_token, merged_and_parted, with_position_table,
+  const Build build = GENERATE(
+      as<Build>{}, with_class_token, merged_and_parted, with_position_table,
       [](GraphBuilder& g, Terms& t) {
         const int zero = t.number(0);
         return g.add(open_slice(3), {t.source, t.vector({zero, t.axis(0), t.number(1), t.axis(1), zero, t.number(2)})});
@@ -136,8 +137,11 @@ TEST_CASE("a batch is cut where lengths grow with it in proportion") {
 }
 
 TEST_CASE("a batch stays whole where anything else depends on its size") {
-  const Build build = GENERATE(as<Build>{},
-      [](GraphBuilder& g, Terms& t) { return reshaped(g, t.source, t.vector({t.number(-1), t.number(6), t.axis(0)})); },
+  const Build build = GENERATE(
+      as<Build>{},
+      [](GraphBuilder& g, Terms& t) {
+        return reshaped(g, t.source, t.vector({t.number(-1), t.number(6), t.axis(0)}));
+      },
       [](GraphBuilder& g, Terms& t) {
         const int folded = g.add(schema::ReshapeT{.shape = {{-1, -1, 0}, {6, -1, 0}, {1, 0, 0}}}, {t.source});
         return g.add(schema::ReduceT{.axes = {2}}, {folded});
@@ -153,7 +157,9 @@ TEST_CASE("a batch stays whole where anything else depends on its size") {
         const int zero = t.number(0);
         return g.add(schema::PadT{}, {t.source, t.vector({zero, zero, zero, t.axis(0), zero, zero})});
       },
-      [](GraphBuilder& g, Terms& t) { return g.add(schema::TileT{}, {t.source, t.vector({t.number(1), t.axis(0), t.number(1)})}); },
+      [](GraphBuilder& g, Terms& t) {
+        return g.add(schema::TileT{}, {t.source, t.vector({t.number(1), t.axis(0), t.number(1)})});
+      },
       [](GraphBuilder& g, Terms& t) {
         const int zero = t.number(0), end = t.number(INT64_MAX);
         return g.add(open_slice(3), {t.source, t.vector({zero, end, zero, t.axis(0), zero, end})});
@@ -168,7 +174,8 @@ TEST_CASE("a stream passes through lengths that merely follow it") {
   Predictor stream(model, {.streaming = true});
   stream.run({{std::span(x).first(12), {1, 2, 6}}});
   const Floats whole = values_of(Predictor(model).run({{x, {1, 5, 6}}})[0]);
-  CHECK(relative_error(values_of(stream.run({{std::span(x).last(18), {1, 3, 6}}})[0]), {whole.begin() + 8, whole.end()}) < 1e-6);
+  CHECK(relative_error(values_of(stream.run({{std::span(x).last(18), {1, 3, 6}}})[0]),
+                       {whole.begin() + 8, whole.end()}) < 1e-6);
 
   const Model positioned = model_of([](GraphBuilder& g, Terms& t) { return g.lstm(with_position_table(g, t), 6, 4); });
   CHECK_THROWS_WITH(Predictor(positioned, {.streaming = true}), mentions("(Slice) needs the whole sequence"));

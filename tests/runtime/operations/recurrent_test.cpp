@@ -48,7 +48,8 @@ schema::RecurrentT tensorflow_cell(schema::Cell cell) {
 
 TEST_CASE("an LSTM in TensorFlow's order, with peepholes and a clip, reads its kernel in place") {
   // The wide one is swept two steps at a time.
-  const auto [batch, units, in_16_bits] = GENERATE(table<int, int, bool>({{3, 5, false}, {2, 19, true}, {1, 520, false}}));
+  const auto [batch, units, in_16_bits] =
+      GENERATE(table<int, int, bool>({{3, 5, false}, {2, 19, true}, {1, 520, false}}));
   const bool zero_masked = in_16_bits;
   constexpr int kSteps = 4, kFeatures = 3;
   const Floats x = noise({batch, kSteps, kFeatures}), bias = noise({4 * units}), peepholes = noise({3, units});
@@ -61,8 +62,11 @@ TEST_CASE("an LSTM in TensorFlow's order, with peepholes and a clip, reads its k
   lstm.forget_bias = 1;
   lstm.cell_clip = 0.5F;
   lstm.zero_masked_output = zero_masked;
-  const int y = graph.add(std::move(lstm), {graph.input({-1, -1, kFeatures}), for_x, for_h, graph.constant({4 * units}, bias),
-                                            graph.constant({batch, kSteps}, mask), -1, -1, -1, -1, graph.constant({3, units}, peepholes)}, 4);
+  const int y =
+      graph.add(std::move(lstm),
+                {graph.input({-1, -1, kFeatures}), for_x, for_h, graph.constant({4 * units}, bias),
+                 graph.constant({batch, kSteps}, mask), -1, -1, -1, -1, graph.constant({3, units}, peepholes)},
+                4);
   graph.output(y);
   graph.output(y + 3);
 
@@ -98,8 +102,9 @@ TEST_CASE("a GRU in TensorFlow's order takes its candidate's kernels apart, and 
   FusedKernel gates{kFeatures, kUnits, 2 * kUnits}, candidate{kFeatures, kUnits, kUnits};
   const auto [gates_x, gates_h] = gates.add_to(graph, false);
   const auto [candidate_x, candidate_h] = candidate.add_to(graph, GENERATE(false, true));
-  graph.output(graph.add(tensorflow_cell(schema::Cell::gru), {graph.input({-1, -1, kFeatures}), gates_x, gates_h,
-                          graph.constant({3 * kUnits}, bias), -1, -1, -1, candidate_x, candidate_h}));
+  graph.output(graph.add(tensorflow_cell(schema::Cell::gru),
+                         {graph.input({-1, -1, kFeatures}), gates_x, gates_h, graph.constant({3 * kUnits}, bias), -1,
+                          -1, -1, candidate_x, candidate_h}));
   Floats expected, streamed;
   std::vector<double> h(kUnits);
   Predictor stream(graph.model(), {.streaming = true});

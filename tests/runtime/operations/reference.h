@@ -20,7 +20,8 @@ inline bool splits(const Model& model, const Lengths& shape) {
   const Floats x = noise(shape);
   const Outputs whole = Predictor(model, {.batch_size = static_cast<std::size_t>(shape[0])}).run({{x, shape}});
   bool cut = false;
-  const Outputs pieces = Predictor(model, {.batch_size = 2, .should_stop = [&] { return !(cut = true); }}).run({{x, shape}});
+  const Outputs pieces =
+      Predictor(model, {.batch_size = 2, .should_stop = [&] { return !(cut = true); }}).run({{x, shape}});
   CHECK(shape_of(pieces[0]) == shape_of(whole[0]));
   CHECK(relative_error(values_of(pieces[0]), values_of(whole[0])) < 1e-6);
   return cut;

@@ -64,12 +64,14 @@ TEST_CASE("inputs may be scalars or have no batch in common, and outputs may be 
   const int x = graph.input({-1, 1});
   const int scale = graph.input({});
   const int row = graph.input({-1}, DType::i64);
-  graph.output(graph.binary(BinaryFunction::multiply, graph.binary(BinaryFunction::add, x, graph.add(schema::CastT{}, {row})), scale));
+  graph.output(graph.binary(BinaryFunction::multiply,
+                            graph.binary(BinaryFunction::add, x, graph.add(schema::CastT{}, {row})), scale));
   graph.output(row, DType::i64);
   graph.output(graph.constant({}, std::vector{7}), DType::i64);
   graph.output(graph.constant({2}, std::vector{Float16{0x3C00}, Float16{0xC000}}));
-  const Outputs y = Predictor(graph.model(), {.batch_size = 1, .profile = true})
-                        .run({{std::vector{1.0F, 2.0F}, {2, 1}}, {std::vector{0.5}, Lengths{}}, {std::vector{3, 5}, {2}}});
+  const Outputs y =
+      Predictor(graph.model(), {.batch_size = 1, .profile = true})
+          .run({{std::vector{1.0F, 2.0F}, {2, 1}}, {std::vector{0.5}, Lengths{}}, {std::vector{3, 5}, {2}}});
   CHECK(values_of(y[0]) == std::vector<float>{2, 3, 2.5, 3.5});
   CHECK(values_of<std::int64_t>(y[1]) == std::vector<std::int64_t>{3, 5});
   CHECK(values_of<std::int64_t>(y[2]) == std::vector<std::int64_t>{7});
