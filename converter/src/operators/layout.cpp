@@ -61,6 +61,7 @@ Length sliced_length(const Interval& interval, const Length& length) {
   const bool reverses = interval.step == -1 && (interval.start == -1 || interval.start.number() >= INT32_MAX) &&
                         interval.stop.number().value_or(0) <= INT32_MIN;
   if (takes_all(interval, length) || reverses) return length;
+  if (interval.start == interval.stop) return 0;
   if (!length.known() || !interval.start.known() || !interval.stop.known()) return Length::opaque();
   const std::int64_t count = selection(interval, length.fixed()).second;
   return length.number() || count == 0 ? count : Length::opaque(count);

@@ -17,7 +17,12 @@ constexpr Rules (*kFamilies[])() = {
     variable_rules,
 
     // nodes/
-    basic_rules,
+    elementwise_rules,
+    part_rules,
+    reduction_rules,
+    shape_rules,
+    table_rules,
+    window_rules,
 
     // loops/
 };

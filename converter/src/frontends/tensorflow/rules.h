@@ -41,7 +41,12 @@ Rules random_rules();
 Rules variable_rules();
 
 // nodes/
-Rules basic_rules();
+Rules elementwise_rules();
+Rules part_rules();
+Rules reduction_rules();
+Rules shape_rules();
+Rules table_rules();
+Rules window_rules();
 
 // loops/
 

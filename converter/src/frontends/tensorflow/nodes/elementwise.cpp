@@ -1,0 +1,260 @@
+// Arithmetic, logic, activations and casts.
+#include <cmath>
+
+#include "converter/src/frontends/tensorflow/nodes/common.h"
+#include "converter/src/operators/activations.h"
+#include "converter/src/operators/formulas.h"
+#include "converter/src/operators/shaping.h"
+#include "schema/operations.h"
+
+namespace weightmap::converter::lowering::tf {
+namespace {
+
+using B = BinaryFunction;
+using F = UnaryFunction;
+
+Value float_input(const NodeCall& call, std::size_t position) {
+  Value x = call.input(position);
+  if (x.dtype != DType::f32) refuse("its input holds ", x.dtype);
+  return x;
+}
+
+template <F function>
+Results unary_node(NodeCall& call) {
+  return {unary(schema::keeps_ints(function) ? call.input(0) : float_input(call, 0), function)};
+}
+
+template <const Unary& function>
+Results activation_node(NodeCall& call) {
+  return {unary(float_input(call, 0), function)};
+}
+
+template <const Unary& bounds>
+Results rectifier_node(NodeCall& call) {
+  const Value x = call.input(0);
+  if (!is_integer(x.dtype)) return {unary(x, bounds)};
+  const Value positive = binary(B::maximum, x, 0);
+  return {bounds.beta == kInfinity ? positive : binary(B::minimum, positive, bounds.beta)};
+}
+
+Results leaky_relu_node(NodeCall& call) {
+  return {unary(float_input(call, 0), relu(call.attributes.number("alpha", 0.2), kInfinity, 0))};
+}
+
+template <Value (*function)(const Value&)>
+Results node_of_one(NodeCall& call) {
+  return {function(call.input(0))};
+}
+
+Value is_nan(const Value& x) { return binary(B::not_equal, x, x); }
+Value is_infinite(const Value& x) { return binary(B::equal, unary(x, F::abs), kInfinity); }
+Value is_finite(const Value& x) { return binary(B::less, unary(x, F::abs), kInfinity); }
+
+template <B function>
+Results binary_node(NodeCall& call) {
+  // Shapes that do not broadcast are an error here whatever it says.
+  call.attributes.ignore({"incompatible_shape_error"});
+  return {binary(function, call.input(0), call.input(1))};
+}
+
+template <Value (*function)(const Value&, const Value&)>
+Results node_of_two(NodeCall& call) {
+  return {function(call.input(0), call.input(1))};
+}
+
+/// Integers round toward zero. Written with floor division, a quotient of lengths stays an expression.
+Value divide_in_type(const Value& a, const Value& b) {
+  if (!is_integer(a.dtype)) return a / b;
+  const bool is_shape_arithmetic = a.graph->elements(a) && b.constant && b.rank() == 0 && a.graph->read(b).front() > 0;
+  if (!is_shape_arithmetic) return binary(B::truncate_divide, a, b);
+  const Value up = binary(B::floor_divide, a + (b + -1), b);
+  const Value down = binary(B::floor_divide, a, b);
+  return binary(B::maximum, down, binary(B::minimum, up, 0));
+}
+
+Value multiply_no_nan(const Value& a, const Value& b) { return zero_unless(b, a * b); }
+Value x_divided_by_y(const Value& a, const Value& b) { return zero_unless(a, a / b); }
+Value x_log_y(const Value& a, const Value& b) { return zero_unless(a, a * unary(b, F::log)); }
+Value x_log1p_y(const Value& a, const Value& b) { return zero_unless(a, a * unary(b, F::log1p)); }
+
+Results approximate_equal_node(NodeCall& call) {
+  return {binary(B::less, unary(call.input(0) - call.input(1), F::abs), call.attributes.number("tolerance", 1e-5))};
+}
+
+Results add_n_node(NodeCall& call) { return {sum_of(call.inputs(0, call.input_count()))}; }
+
+Results bias_add_node(NodeCall& call) {
+  const DataFormat format(call);
+  call.input(1).expect_rank(1);
+  return {format.restore(format.to_last(call.input(0)) + call.input(1))};
+}
+
+Results clip_node(NodeCall& call) { return {clamp(call.input(0), call.input(1), call.input(2))}; }
+
+/// A choice that is known leaves the other operand out of the graph.
+std::optional<Value> chosen(const NodeCall& call) {
+  const Value condition = call.input(0);
+  if (condition.rank() != 0 || !call.graph().can_read(condition)) return std::nullopt;
+  if (lengths_of(call.input(1)) != lengths_of(call.input(2))) return std::nullopt;
+  return call.input(call.number(0) != 0 ? 1 : 2);
+}
+
+template <bool by_rows>
+Results select_node(NodeCall& call) {
+  if (const auto known = chosen(call)) return {*known};
+  const std::vector<Value> x = call.inputs(0, 3);
+  return {by_rows ? select_rows(x[0], x[1], x[2]) : select(x[0], x[1], x[2])};
+}
+
+Results cast_node(NodeCall& call) {
+  call.attributes.ignore({"SrcT", "Truncate"});  // Floats stay float32, so there is nothing to truncate.
+  if (call.attributes.is_complex("DstT")) refuse("its result is complex");
+  return {cast(call.input(0), call.attributes.dtype("DstT"))};
+}
+
+template <int element>
+Results filled_like_node(NodeCall& call) {
+  const Value x = call.input(0);
+  return {full(lengths_of(x), call.graph().scalar(element, x.dtype))};
+}
+
+Results bucketize_node(NodeCall& call) {
+  const auto listed = call.attributes.required("boundaries").numbers();
+  const std::vector<double> boundaries(listed.begin(), listed.end());
+  const Value x = as_float(call.input(0));
+  if (boundaries.empty()) return {full(lengths_of(x), call.graph().scalar(0, DType::i32))};
+  // Counting the boundaries that it is not below puts NaN into the last bucket, as TensorFlow does.
+  const Value below = binary(B::less, expand(x, -1), call.graph().literal(boundaries, {std::ssize(boundaries)}));
+  return {reduce(ReduceFunction::sum, logical_not(below), {-1})};
+}
+
+/// Rounds to the grid of a quantised type, after shifting the range so that the grid holds 0.
+Results fake_quantize(NodeCall& call, const std::vector<double>& lows, const std::vector<double>& highs, const Shape& shape) {
+  const std::int64_t bits = call.attributes.integer("num_bits", 8);
+  if (bits < 2 || bits > 16 || lows.size() != highs.size()) refuse("its range is not supported");
+  const float first = call.attributes.flag("narrow_range", false) ? 1 : 0;
+  const auto last = static_cast<float>((1 << bits) - 1);
+  std::vector<double> starts;
+  std::vector<double> ends;
+  std::vector<double> steps;
+  std::vector<double> inverse_steps;
+  for (std::size_t i = 0; i < lows.size(); ++i) {
+    const auto low = static_cast<float>(lows[i]);
+    const auto high = static_cast<float>(highs[i]);
+    if (!(low < high)) refuse("its range is empty");
+    const float step = (high - low) / (last - first);
+    const float zero = std::clamp(std::round(first - low / step), first, last);
+    starts.push_back((first - zero) * step);
+    ends.push_back((last - zero) * step);
+    steps.push_back(step);
+    inverse_steps.push_back((last - first) / (high - low));
+  }
+  GraphBuilder& graph = call.graph();
+  const Value start = graph.literal(starts, shape);
+  const Value offset = clamp(float_input(call, 0), start, graph.literal(ends, shape)) - start;
+  const Value level = unary(offset * graph.literal(inverse_steps, shape) + 0.5, F::floor);
+  return {level * graph.literal(steps, shape) + start};
+}
+
+Results fake_quantize_by_inputs(NodeCall& call) {
+  const std::vector<double> lows = call.numbers(1);
+  return fake_quantize(call, lows, call.numbers(2), call.input(1).shape);
+}
+
+Results fake_quantize_by_attributes(NodeCall& call) {
+  return fake_quantize(call, {call.attributes.number("min", -6)}, {call.attributes.number("max", 6)}, {});
+}
+
+constexpr Rule kElementwiseRules[] = {
+    {"Abs", unary_node<F::abs>},
+    {"Sign", unary_node<F::sign>},
+    {"Square", unary_node<F::square>},
+    {"Sqrt", unary_node<F::sqrt>},
+    {"Rsqrt", unary_node<F::rsqrt>},
+    {"Reciprocal", unary_node<F::reciprocal>},
+    {"Exp", unary_node<F::exp>},
+    {"Expm1", unary_node<F::expm1>},
+    {"Log", unary_node<F::log>},
+    {"Log1p", unary_node<F::log1p>},
+    {"Erf", unary_node<F::erf>},
+    {"Erfc", unary_node<F::erfc>},
+    {"Sin", unary_node<F::sin>},
+    {"Cos", unary_node<F::cos>},
+    {"Tan", unary_node<F::tan>},
+    {"Asin", unary_node<F::asin>},
+    {"Acos", unary_node<F::acos>},
+    {"Atan", unary_node<F::atan>},
+    {"Sinh", unary_node<F::sinh>},
+    {"Cosh", unary_node<F::cosh>},
+    {"Tanh", unary_node<F::tanh>},
+    {"Asinh", unary_node<F::asinh>},
+    {"Acosh", unary_node<F::acosh>},
+    {"Atanh", unary_node<F::atanh>},
+    {"Floor", unary_node<F::floor>},
+    {"Ceil", unary_node<F::ceil>},
+    {"Sigmoid", unary_node<F::sigmoid>},
+    {"Softplus", unary_node<F::softplus>},
+    {"Softsign", unary_node<F::softsign>},
+    {"Inv", unary_node<F::reciprocal>},
+    {"Neg", unary_node<F::negate>},
+    {"Round", unary_node<F::round>},
+    {"Rint", unary_node<F::round>},
+    {"Relu", rectifier_node<kRelu>},
+    {"Relu6", rectifier_node<kRelu6>},
+    {"Elu", activation_node<kElu>},
+    {"Selu", activation_node<kSelu>},
+    {"LeakyRelu", leaky_relu_node},
+    {"IsNan", node_of_one<is_nan>},
+    {"IsInf", node_of_one<is_infinite>},
+    {"IsFinite", node_of_one<is_finite>},
+    {"LogicalNot", node_of_one<logical_not>},
+    {"Add", binary_node<B::add>},
+    {"AddV2", binary_node<B::add>},
+    {"Sub", binary_node<B::subtract>},
+    {"Mul", binary_node<B::multiply>},
+    {"Div", node_of_two<divide_in_type>},
+    {"RealDiv", node_of_two<divide_in_type>},
+    {"TruncateDiv", binary_node<B::truncate_divide>},
+    {"FloorDiv", binary_node<B::floor_divide>},
+    {"FloorMod", binary_node<B::modulo>},
+    {"Mod", binary_node<B::truncate_modulo>},
+    {"TruncateMod", binary_node<B::truncate_modulo>},
+    {"Pow", binary_node<B::power>},
+    {"Minimum", binary_node<B::minimum>},
+    {"Maximum", binary_node<B::maximum>},
+    {"SquaredDifference", binary_node<B::squared_difference>},
+    {"Atan2", binary_node<B::atan2>},
+    {"DivNoNan", node_of_two<divide_no_nan>},
+    {"MulNoNan", node_of_two<multiply_no_nan>},
+    {"Xdivy", node_of_two<x_divided_by_y>},
+    {"Xlogy", node_of_two<x_log_y>},
+    {"Xlog1py", node_of_two<x_log1p_y>},
+    {"Equal", binary_node<B::equal>},
+    {"NotEqual", binary_node<B::not_equal>},
+    {"Less", binary_node<B::less>},
+    {"LessEqual", binary_node<B::less_equal>},
+    {"Greater", binary_node<B::greater>},
+    {"GreaterEqual", binary_node<B::greater_equal>},
+    {"ApproximateEqual", approximate_equal_node},
+    {"LogicalAnd", node_of_two<logical_and>},
+    {"LogicalOr", node_of_two<logical_or>},
+    {"AddN", add_n_node},
+    {"BiasAdd", bias_add_node},
+    {"BiasAddV1", bias_add_node},
+    {"ClipByValue", clip_node},
+    {"Select", select_node<true>},
+    {"SelectV2", select_node<false>},
+    {"Cast", cast_node},
+    {"ZerosLike", filled_like_node<0>},
+    {"OnesLike", filled_like_node<1>},
+    {"Bucketize", bucketize_node},
+    {"FakeQuantWithMinMaxArgs", fake_quantize_by_attributes},
+    {"FakeQuantWithMinMaxVars", fake_quantize_by_inputs},
+    {"FakeQuantWithMinMaxVarsPerChannel", fake_quantize_by_inputs},
+};
+
+}  // namespace
+
+Rules elementwise_rules() { return kElementwiseRules; }
+
+}  // namespace weightmap::converter::lowering::tf
