@@ -29,7 +29,8 @@ Value look_up(const Value& keys, const Value& values, const Value& ids, const Va
   // A binary search for all ids at once. It ends at the last key that is not above the id, or at the first.
   Value found = full(lengths_of(ids), graph.scalar(0, DType::i32));
   for (auto step = std::bit_floor(order.size() - 1); step > 0; step /= 2) {
-    const Value further = binary(BinaryFunction::minimum, found + static_cast<double>(step), static_cast<double>(count - 1));
+    const Value further =
+        binary(BinaryFunction::minimum, found + static_cast<double>(step), static_cast<double>(count - 1));
     found = select(binary(BinaryFunction::less_equal, gather(sorted, further, 0, false), ids), further, found);
   }
   const Value is_key = binary(BinaryFunction::equal, gather(sorted, found, 0, false), ids);

@@ -38,7 +38,8 @@ class DataFormat {
   explicit DataFormat(NodeCall& call) {
     const std::string_view format = call.attributes.text("data_format", "NHWC");
     channels_first_ = format == "NCHW" || format == "NCDHW";
-    if (!channels_first_ && format != "NHWC" && format != "NDHWC") refuse("data format ", quote(format), " is not supported");
+    if (!channels_first_ && format != "NHWC" && format != "NDHWC")
+      refuse("data format ", quote(format), " is not supported");
   }
 
   [[nodiscard]] Value to_last(const Value& x) const { return channels_first_ ? move_axis(x, 1, -1) : x; }

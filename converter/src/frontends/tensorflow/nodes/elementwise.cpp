@@ -129,7 +129,8 @@ Results bucketize_node(NodeCall& call) {
 }
 
 /// Rounds to the grid of a quantised type, after shifting the range so that the grid holds 0.
-Results fake_quantize(NodeCall& call, const std::vector<double>& lows, const std::vector<double>& highs, const Shape& shape) {
+Results fake_quantize(NodeCall& call, const std::vector<double>& lows, const std::vector<double>& highs,
+                      const Shape& shape) {
   const std::int64_t bits = call.attributes.integer("num_bits", 8);
   if (bits < 2 || bits > 16 || lows.size() != highs.size()) refuse("its range is not supported");
   const float first = call.attributes.flag("narrow_range", false) ? 1 : 0;

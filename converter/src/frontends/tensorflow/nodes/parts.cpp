@@ -7,13 +7,16 @@
 namespace weightmap::converter::lowering::tf {
 namespace {
 
-Results pack_node(NodeCall& call) { return {stack(call.inputs(0, call.input_count()), call.attributes.integer("axis", 0))}; }
+Results pack_node(NodeCall& call) {
+  return {stack(call.inputs(0, call.input_count()), call.attributes.integer("axis", 0))};
+}
 
 Results unpack_node(NodeCall& call) {
   const Value x = call.input(0);
   const std::int64_t axis = x.axis(call.attributes.integer("axis", 0));
   Lengths lengths = lengths_of(x);
-  if (same_length(x.shape[axis], call.attributes.integer("num")) != x.shape[axis]) lengths[axis] = call.attributes.integer("num");
+  if (same_length(x.shape[axis], call.attributes.integer("num")) != x.shape[axis])
+    lengths[axis] = call.attributes.integer("num");
   return results_of(unstack(reshape(x, lengths), axis));
 }
 
@@ -33,7 +36,9 @@ Results split_by_sizes_node(NodeCall& call) {
   return results_of(split_by_sizes(call.input(0), call.integer(2), input_lengths(call, 1)));
 }
 
-Results slice_node(NodeCall& call) { return {slice_by_sizes(call.input(0), input_lengths(call, 1), input_lengths(call, 2))}; }
+Results slice_node(NodeCall& call) {
+  return {slice_by_sizes(call.input(0), input_lengths(call, 1), input_lengths(call, 2))};
+}
 
 /// An index that is computed from values, as in `x[:, tf.argmax(y)]`, makes a gather of its part of the subscript.
 Results strided_slice_node(NodeCall& call) {

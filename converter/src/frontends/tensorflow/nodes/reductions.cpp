@@ -48,7 +48,8 @@ Results cumulative_node(NodeCall& call) {
 
 Results top_k_node(NodeCall& call) {
   call.attributes.ignore({"sorted", "Tk"});  // Any order will do where it is off.
-  const std::vector<Value> top = top_k(call.input(0), call.input_count() > 1 ? input_length(call, 1) : call.attributes.integer("k"));
+  const std::vector<Value> top =
+      top_k(call.input(0), call.input_count() > 1 ? input_length(call, 1) : call.attributes.integer("k"));
   return {top[0], cast(top[1], call.attributes.dtype("index_type", DType::i32))};
 }
 
@@ -126,7 +127,8 @@ Results fused_batch_norm_node(NodeCall& call) {
   const Value scale = call.input(1);
   const Value offset = call.input(2);
   if (!call.attributes.flag("is_training", true)) {
-    return {format.restore(with_statistics(x, call.input(3), scale * unary(call.input(4) + epsilon, UnaryFunction::rsqrt), offset))};
+    return {format.restore(
+        with_statistics(x, call.input(3), scale * unary(call.input(4) + epsilon, UnaryFunction::rsqrt), offset))};
   }
   const auto normalise = [&](const Value& rows) { return layer_norm(rows, {}, {}, epsilon, true); };
   const Value channels_first = move_axis(x, -1, 1);
@@ -150,7 +152,8 @@ Results local_response_norm_node(NodeCall& call) {
   const std::int64_t radius = narrow(call.attributes.integer("depth_radius", 5));
   const std::int64_t size = 2 * radius + 1;
   const Value squares = reshape(unary(x, UnaryFunction::square), {Length::rest(), Length(x, -1), 1});
-  const Value means = pool(schema::PoolFunction::average, pad(squares, {0, radius, 0}, {0, radius, 0}), {{size}, {1}, {1}, false, {0}, {0}});
+  const Value means = pool(schema::PoolFunction::average, pad(squares, {0, radius, 0}, {0, radius, 0}),
+                           {{size}, {1}, {1}, false, {0}, {0}});
   const Value base = reshape(means, lengths_of(x)) * (call.attributes.number("alpha", 1) * static_cast<double>(size)) +
                      call.attributes.number("bias", 1);
   return {x * binary(BinaryFunction::power, base, -call.attributes.number("beta", 0.5))};

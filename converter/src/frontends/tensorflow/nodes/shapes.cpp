@@ -17,7 +17,8 @@ Results shape_node(NodeCall& call) {
   Results shapes;
   for (std::size_t i = 0; i < call.input_count(); ++i) {
     const Lengths lengths = own_lengths(call, i);
-    shapes.emplace_back(call.graph().integers(lengths, {std::ssize(lengths)}, call.attributes.dtype("out_type", DType::i32)));
+    shapes.emplace_back(
+        call.graph().integers(lengths, {std::ssize(lengths)}, call.attributes.dtype("out_type", DType::i32)));
   }
   return shapes;
 }
@@ -38,7 +39,8 @@ Results broadcast_shapes_node(NodeCall& call) {
   for (auto back = std::ssize(both); back > 0; --back) {
     const Length& length = both.end()[-back];
     lengths.push_back(length.is_opaque() && back <= std::ssize(first) && back <= std::ssize(second)
-                          ? maximum(first.end()[-back], second.end()[-back]) : length);
+                          ? maximum(first.end()[-back], second.end()[-back])
+                          : length);
   }
   return {call.graph().integers(lengths, {std::ssize(lengths)}, call.input(0).dtype)};
 }
@@ -109,14 +111,17 @@ Results range_node(NodeCall& call) {
     count = static_cast<std::int64_t>(steps);
   } else {
     const Value distance = start == 0 ? limit : limit + -start;
-    count = lengths_in(cast(unary(step == 1 ? distance : distance / graph.scalar(step), UnaryFunction::ceil), DType::i32)).at(0);
+    count =
+        lengths_in(cast(unary(step == 1 ? distance : distance / graph.scalar(step), UnaryFunction::ceil), DType::i32))
+            .at(0);
   }
   return {as_float(positions(graph, count)) * step + start};
 }
 
 Results lin_space_node(NodeCall& call) {
   const std::int64_t count = call.integer(2);
-  const Value fractions = as_float(positions(call.graph(), count)) / call.graph().scalar(std::max<double>(count - 1, 1));
+  const Value fractions =
+      as_float(positions(call.graph(), count)) / call.graph().scalar(std::max<double>(count - 1, 1));
   return {call.input(0) + fractions * (call.input(1) - call.input(0))};
 }
 
@@ -148,8 +153,11 @@ Results matrix_diag_node(NodeCall& call) {
   const Value diagonal = call.input(0);
   const Length size(diagonal, -1);
   const bool general = call.input_count() > 1;
-  const auto is_size = [&](std::size_t i) { return input_length(call, i).is_rest() || input_length(call, i).pinned() == size.pinned(); };
-  if (general && (call.integers(1) != Integers{0} || !is_size(2) || !is_size(3))) refuse("it is no main diagonal of a square");
+  const auto is_size = [&](std::size_t i) {
+    return input_length(call, i).is_rest() || input_length(call, i).pinned() == size.pinned();
+  };
+  if (general && (call.integers(1) != Integers{0} || !is_size(2) || !is_size(3)))
+    refuse("it is no main diagonal of a square");
   const Value on_diagonal = binary(BinaryFunction::equal, diagonal_numbers(call.graph(), size, size), 0);
   return {select(on_diagonal, expand(diagonal, -1), general ? call.input(4) : call.graph().scalar(0, diagonal.dtype))};
 }

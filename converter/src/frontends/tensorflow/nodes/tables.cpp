@@ -14,9 +14,7 @@ struct HashTable : Opaque {
   mutable std::optional<std::pair<Value, Value>> keys_and_values;
 };
 
-bool fills_table(const GraphNode& node) {
-  return node.op == "LookupTableImportV2" || node.op == "InitializeTableV2";
-}
+bool fills_table(const GraphNode& node) { return node.op == "LookupTableImportV2" || node.op == "InitializeTableV2"; }
 
 /// A SavedModel runs these nodes when it is loaded. No output depends on them.
 bool is_initializer(const Context& context, const GraphNode& node) {
@@ -52,7 +50,8 @@ Results find_in_table_node(NodeCall& call) {
     call.context().count_work(main.nodes.size());
     Readers readers = readers_in(main);
     for (const Reader& reader : readers[&table.node]) {
-      if (is_initializer(call.context(), *reader.node)) table.scope.evaluate({.node = reader.node->name, .control = true});
+      if (is_initializer(call.context(), *reader.node))
+        table.scope.evaluate({.node = reader.node->name, .control = true});
     }
   }
   if (!table.keys_and_values) refuse("nothing fills its table from constants");

@@ -7,7 +7,8 @@ namespace weightmap::converter::lowering::tf {
 namespace {
 
 /// Of a list with an entry for each axis, those of the spatial axes. The others must be `neutral`.
-Integers spatial_entries(const DataFormat& format, const Integers& entries, std::int64_t spatial_rank, std::int64_t neutral) {
+Integers spatial_entries(const DataFormat& format, const Integers& entries, std::int64_t spatial_rank,
+                         std::int64_t neutral) {
   if (std::ssize(entries) != spatial_rank + 2) refuse("its window does not have ", spatial_rank + 2, " axes");
   const Integers ordered = format.to_last(entries);
   if (ordered.front() != neutral || ordered.back() != neutral) refuse("its window spans examples or channels");
@@ -56,7 +57,8 @@ class Sliding {
     input.expect_rank(std::ssize(window.size) + 2);
     x = format.to_last(input);
     for (std::size_t axis = 0; window.size.size() == 2 && axis < 2; ++axis) {
-      const bool idle = Length(x, narrow(axis + 1)) == 1 && window.size[axis] == 1 && window.before[axis] + window.after[axis] == 0;
+      const bool idle =
+          Length(x, narrow(axis + 1)) == 1 && window.size[axis] == 1 && window.before[axis] + window.after[axis] == 0;
       if (!idle) continue;
       idle_axis_ = narrow(axis);
       x = squeeze(x, {*idle_axis_ + 1});
@@ -67,7 +69,9 @@ class Sliding {
   }
 
   [[nodiscard]] Value kernel(const Value& whole) const { return idle_axis_ ? squeeze(whole, {*idle_axis_}) : whole; }
-  [[nodiscard]] Results result(const Value& y) const { return {format_.restore(idle_axis_ ? expand(y, *idle_axis_ + 1) : y)}; }
+  [[nodiscard]] Results result(const Value& y) const {
+    return {format_.restore(idle_axis_ ? expand(y, *idle_axis_ + 1) : y)};
+  }
 
   Value x;
   Window window;
@@ -114,7 +118,8 @@ Results conv_transpose_node(NodeCall& call) {
   std::vector<Interval> crop(spatial_rank + 2);
   for (std::size_t axis = 0; axis < wanted.size(); ++axis) {
     const std::int64_t stride = window.strides[axis];
-    const Length excess = (Length(x, narrow(axis + 1)) * stride + (window.reach(axis) - stride) - wanted[axis]).pinned();
+    const Length excess =
+        (Length(x, narrow(axis + 1)) * stride + (window.reach(axis) - stride) - wanted[axis]).pinned();
     const Length before = window.same ? floor_divide(maximum(excess, 0), 2) : window.before[axis];
     if (excess.number()) {
       window.before[axis] = before.fixed();
@@ -136,7 +141,8 @@ template <schema::PoolFunction function, int spatial_rank>
 Results pool_node(NodeCall& call) {
   const DataFormat format(call);
   const bool by_inputs = call.input_count() > 1;
-  const Integers size = spatial_entries(format, by_inputs ? call.integers(1) : call.attributes.integers("ksize"), spatial_rank, 1);
+  const Integers size =
+      spatial_entries(format, by_inputs ? call.integers(1) : call.attributes.integers("ksize"), spatial_rank, 1);
   const Integers strides = by_inputs ? call.integers(2) : call.attributes.integers("strides");
   const Sliding sliding(format, call.input(0), read_window(call, format, size, strides));
   return sliding.result(pool(function, sliding.x, sliding.window));
@@ -145,7 +151,8 @@ Results pool_node(NodeCall& call) {
 Results image_patches_node(NodeCall& call) {
   const DataFormat format(call);
   const Integers size = spatial_entries(format, call.attributes.integers("ksizes"), 2, 1);
-  return {extract_patches(call.input(0), read_window(call, format, size, call.attributes.integers("strides"), "rates"))};
+  return {
+      extract_patches(call.input(0), read_window(call, format, size, call.attributes.integers("strides"), "rates"))};
 }
 
 template <Value (*function)(const Value&, const Integers&, const Lengths&, const Lengths&)>
@@ -153,7 +160,8 @@ Results blocks_node(NodeCall& call) {
   call.attributes.ignore({"Tblock_shape", "Tpaddings", "Tcrops"});
   const bool square = call.input_count() == 2;
   const auto [before, after] = input_pairs(call, square ? 1 : 2);
-  return {function(call.input(0), square ? Integers(2, call.attributes.integer("block_size")) : call.integers(1), before, after)};
+  return {function(call.input(0), square ? Integers(2, call.attributes.integer("block_size")) : call.integers(1),
+                   before, after)};
 }
 
 template <Value (*function)(const Value&, std::int64_t)>
@@ -167,16 +175,19 @@ Results resize_node(NodeCall& call) {
   const bool aligns = call.attributes.flag("align_corners", false);
   const bool centers = call.attributes.flag("half_pixel_centers", false);
   if (aligns && centers) refuse("it both aligns corners and centres pixels");
-  if (interpolation == schema::Interpolation::cubic && !centers) refuse("TensorFlow 1's bicubic kernel is not supported");
+  if (interpolation == schema::Interpolation::cubic && !centers)
+    refuse("TensorFlow 1's bicubic kernel is not supported");
   const auto sampling = centers  ? schema::Sampling::half_pixel
                         : aligns ? schema::Sampling::align_corners
                                  : schema::Sampling::asymmetric;
   const Value x = call.input(0);
   x.expect_rank(4);
-  if (interpolation != schema::Interpolation::nearest) return {resize_to(x, input_lengths(call, 1), interpolation, sampling)};
+  if (interpolation != schema::Interpolation::nearest)
+    return {resize_to(x, input_lengths(call, 1), interpolation, sampling)};
   if (!is_integer(x.dtype)) return {resize_to(x, input_lengths(call, 1), interpolation, sampling)};
   // A float would round a large integer, so the positions are resized instead.
-  const Value pixels = reshape(positions(call.graph(), Length(x, 1) * Length(x, 2)), {1, Length(x, 1), Length(x, 2), 1});
+  const Value pixels =
+      reshape(positions(call.graph(), Length(x, 1) * Length(x, 2)), {1, Length(x, 1), Length(x, 2), 1});
   const Value chosen = squeeze(resize_to(pixels, input_lengths(call, 1), interpolation, sampling), {0, 3});
   return {gather(merge_axes(x, 1, 2), chosen, 1, false)};
 }
