@@ -1,6 +1,7 @@
 import shutil
 import signal
 import subprocess
+import warnings
 
 import h5py
 import numpy as np
@@ -18,7 +19,9 @@ def models(tmp_path_factory):
     """A folder with a container for each fixture. Tests that change a file work on a copy."""
     folder = tmp_path_factory.mktemp("models")
     for source in [DEMO / "digits.h5", *FIXTURES.glob("*.h5")]:
-        weightmap.convert(source, folder / f"{source.stem}.wmap")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", weightmap.ConversionWarning)  # One fixture has a Lambda.
+            weightmap.convert(source, folder / f"{source.stem}.wmap")
     return folder
 
 

@@ -32,6 +32,14 @@ def assert_close(found, keras):
     np.testing.assert_allclose(found, keras, rtol=0, atol=1e-5)
 
 
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype("f4")
+
+
+def ports(of_model):
+    return {port.name: port.shape for port in of_model}
+
+
 def container_of(tensors, path="tensors.wmap"):
     source = Path(path).with_suffix(".source.npz")
     np.savez(source, **tensors)

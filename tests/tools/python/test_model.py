@@ -150,4 +150,4 @@ with h5py.File(sys.argv[1]) as file:
 
 def test_every_version_agrees():
     assert cli("--version").stdout == f"weightmap {weightmap.__version__}\n"
-    assert f'\nversion = "{weightmap.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
+    assert f"project(weightmap VERSION {weightmap.__version__} " in (ROOT / "CMakeLists.txt").read_text()

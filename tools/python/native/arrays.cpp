@@ -11,7 +11,7 @@ namespace {
 
 static_assert(sizeof(Py_ssize_t) == sizeof(std::int64_t), "shapes are passed as they are");
 
-// References that are never released, like the module itself.
+// These references are never released, since the module is never unloaded.
 PyObject* ndarray_type = nullptr;
 std::array<PyObject*, 256> numpy_dtypes{};
 

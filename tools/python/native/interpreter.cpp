@@ -43,7 +43,7 @@ void translate_errors() {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
-      if (PyErr_Occurred() != nullptr) return;  // A signal handler's, which cancelled the work.
+      if (PyErr_Occurred() != nullptr) return;  // Keeps the exception of the signal handler that cancelled the work.
       const nb::object make = nb::module_::import_("weightmap._errors").attr("exception_for");
       const nb::object exception = make(to_str(error_code_name(error.code())), to_str(error.what()));
       PyErr_SetObject(exception.type().ptr(), exception.ptr());

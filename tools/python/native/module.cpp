@@ -1,4 +1,4 @@
-// weightmap._native: the runtime, thinly. What users see is written in Python around it.
+// weightmap._native: thin bindings of the runtime. The public classes wrap them in Python.
 #include <nanobind/stl/optional.h>
 #include <weightmap/pool.h>
 #include <weightmap/weightmap.h>
@@ -47,7 +47,8 @@ nb::object locate(const OpenModel& self, const Tensor& tensor) {
 nb::list port_list(const std::vector<Port>& ports) {
   nb::list list;
   for (const Port& port : ports) {
-    list.append(nb::make_tuple(to_str(port.name), to_str(dtype_name(port.dtype)), shape_tuple(port.shape)));
+    list.append(
+        nb::make_tuple(to_str(port.name), to_str(dtype_name(port.dtype)), shape_tuple(port.shape), to_str(port.alias)));
   }
   return list;
 }

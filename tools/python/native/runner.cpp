@@ -27,7 +27,7 @@ nb::object Runner::run(nb::handle inputs, bool prepared) {
 }
 
 Outputs Runner::run_unlocked(std::span<const ArrayView> inputs) {
-  const std::unique_ptr<bool, void (*)(bool*)> lowered_at_end(&running_, [](bool* flag) { *flag = false; });
+  const std::unique_ptr<bool, void (*)(bool*)> clears_running(&running_, [](bool* flag) { *flag = false; });
   running_ = true;
   ReleasedGil released;
   released_ = &released;

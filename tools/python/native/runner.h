@@ -1,4 +1,4 @@
-// Predictors as Python calls them. The GIL guards all that is here, so no lock can be left held by a fork.
+// Predictors as Python calls them. They are guarded by the GIL and have no mutex, which a fork could leave locked.
 #pragma once
 
 #include <weightmap/predictor.h>
@@ -18,8 +18,8 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// Runs without the GIL. Unless `prepared`, inputs that don't fit as they are give None rather than an error:
-  /// the caller then converts them in Python, a cost that the usual call is spared.
+  /// Runs without the GIL. The first try passes the user's inputs as they are, and gets None if they don't fit. The
+  /// caller then converts them in Python and tries again with `prepared`, where a misfit is an error.
   nb::object run(nb::handle inputs, bool prepared);
   void reset();
 

@@ -7,7 +7,7 @@ y = model.predict(x)
 
 from weightmap import _native
 from weightmap._convert import convert, verify
-from weightmap._errors import DamagedError, Error, LimitError, UnsupportedError
+from weightmap._errors import ConversionWarning, DamagedError, Error, LimitError, UnsupportedError
 from weightmap._inputs import Port
 from weightmap._model import Model, Predictor, load
 from weightmap._pool import ModelPool, PoolStats
@@ -15,6 +15,7 @@ from weightmap._pool import ModelPool, PoolStats
 __version__: str = _native.version
 
 __all__ = [
+    "ConversionWarning",
     "DamagedError",
     "Error",
     "LimitError",

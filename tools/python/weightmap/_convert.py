@@ -1,44 +1,81 @@
-"""What reads a source. It runs in another process, so HDF5 is never loaded here and cannot crash the interpreter."""
+"""Converting sources and live models, and verifying containers."""
 
 from __future__ import annotations
 
 import os
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from weightmap import _native
+import numpy as np
+
 from weightmap._arguments import Path
-from weightmap._errors import Error, exception_for
+from weightmap._converter import convert_file, path_argument, run_converter
+from weightmap._errors import ConversionWarning, UnsupportedError
 from weightmap._model import load
+
+# The converter's reason for a source with neither an architecture nor a graph, from which no one expects predictions.
+_ONLY_WEIGHTS = "the source has no Keras config"
 
 
 def convert(
-    source: Path,
+    source: Any,
     output: Path | None = None,
     *,
     architecture: Path | None = None,
     keep_training_state: bool = False,
     require_graph: bool = False,
     dtype: Literal["f16", "bf16"] | None = None,
+    signature: str | None = None,
+    input_nodes: str | Iterable[str] | None = None,
+    output_nodes: str | Iterable[str] | None = None,
+    fix: Mapping[str, bool | int | float] | None = None,
+    example: Any = None,
 ) -> dict[str, Any]:
     """Converts a Keras or TensorFlow model into a container, and returns the summary of `weightmap convert --json`.
 
     `output`, by default NAME.wmap in the current folder, is written whole or not at all. An older container there is
     replaced; any other file is an error. `architecture` joins a `to_json()` file, or another source's config, to a
     file of weights. `require_graph` refuses a model that could not predict. `dtype` rounds large matrices to 16 bits.
+
+    For a TensorFlow graph, `signature` names the one to run, `input_nodes` are fed instead of computed, `output_nodes`
+    are the outputs, and `fix` gives scalars such as a training flag their values.
+
+    `source` is a path, or a live Keras model, `tf.Module` or `tf.function`. A live model's inference is traced and
+    converted, and both are run on `example`, or on a seeded input. If they differ, `UnsupportedError` is raised.
     """
     if dtype not in (None, "f16", "bf16"):
         raise ValueError(f"dtype must be 'f16', 'bf16' or None, not {dtype!r}")
-    options = [] if output is None else ["-o", _path_argument(output)]
-    if architecture is not None:
-        options += ["--architecture", _path_argument(architecture)]
-    if keep_training_state:
-        options.append("--keep-training-state")
+    output_options = [] if output is None else ["-o", path_argument(output)]
+    if dtype is not None:
+        output_options += ["--dtype", dtype]
+    file_options = {
+        "architecture": [] if architecture is None else ["--architecture", path_argument(architecture)],
+        "keep_training_state": ["--keep-training-state"] if keep_training_state else [],
+        "input_nodes": _node_options("--input-node", input_nodes),
+        "output_nodes": _node_options("--output-node", output_nodes),
+        "fix": [f"--fix={node}={_scalar_text(node, value)}" for node, value in (fix or {}).items()],
+    }
+
+    if not isinstance(source, (str, bytes, os.PathLike)):
+        _expect_live_model(source)
+        if given := [name for name, options in file_options.items() if options]:
+            raise ValueError(f"{given[0]}= is for files; for a part of a live model, pass a tf.function that runs it")
+        from weightmap._live import convert_live
+
+        return convert_live(source, example, signature, output_options)
+
+    if example is not None:
+        raise ValueError("example= is for a live model, but a path was given")
+    options = output_options + [word for words in file_options.values() for word in words]
     if require_graph:
         options.append("--require-graph")
-    if dtype is not None:
-        options += ["--dtype", dtype]
-    summary: dict[str, Any] = _run_converter("convert", source, options)["results"][0]
-    _raise_reported(summary)
+    if signature is not None:
+        options.append(f"--signature={signature}")
+    summary = convert_file(os.fsdecode(source), options)
+    if text := _warning_about(summary):
+        warnings.warn(f"{os.fsdecode(source)}: {text}", ConversionWarning, stacklevel=2)
     return summary
 
 
@@ -50,37 +87,43 @@ def verify(path: Path, against: Path | None = None) -> None:
     if against is None:
         load(path).verify()
     else:
-        _run_converter("verify", path, ["--against", _path_argument(against)])
+        run_converter("verify", path, ["--against", path_argument(against)])
 
 
-def _path_argument(path: Path) -> str:
-    text = os.fsdecode(path)
-    return os.path.join(".", text) if text.startswith("-") else text
+def _node_options(flag: str, nodes: str | Iterable[str] | None) -> list[str]:
+    names = [nodes] if isinstance(nodes, str) else [] if nodes is None else nodes
+    return [f"{flag}={name}" for name in names]
 
 
-def _raise_reported(report: dict[str, Any]) -> None:
-    if report.get("error"):
-        raise exception_for(report["error"]["code"], report["error"]["message"])
+def _scalar_text(node: str, value: Any) -> str:
+    array = np.asarray(value)
+    if array.ndim != 0 or array.dtype.kind not in "biuf":
+        raise TypeError(f"fix[{node!r}] must be a number or a bool, not {value!r}")
+    return repr(array.item()).lower()
 
 
-def _run_converter(command: str, file: Path, options: list[str]) -> dict[str, Any]:
-    # Imported here because they would double the time of `import weightmap`.
-    import json
-    import subprocess
+def _expect_live_model(source: object) -> None:
+    """Imports nothing: whoever holds a live model has imported its library."""
+    keras, tensorflow = sys.modules.get("keras"), sys.modules.get("tensorflow")
+    if keras is not None and isinstance(source, keras.layers.Layer) and keras.backend.backend() != "tensorflow":
+        raise UnsupportedError(
+            f"{source.name}: only a model on Keras's TensorFlow backend can be traced, and this one is on "
+            f"{keras.backend.backend()}. Save it as a .keras file and convert that. If it has custom layers, load "
+            "the file in a process with KERAS_BACKEND=tensorflow and convert it there"
+        )
+    # Keras models, modules, loaded SavedModels and concrete functions are all trackable.
+    if tensorflow is None or not isinstance(
+        source, (tensorflow.__internal__.tracking.Trackable, tensorflow.types.experimental.GenericFunction)
+    ):
+        raise TypeError(
+            f"source must be a path, a Keras model, a tf.Module or a tf.function, not {type(source).__name__}"
+        )
 
-    program = os.path.join(os.path.dirname(_native.__file__), "bin", "weightmap-convert")
-    words = [program, command, _path_argument(file), *options, "--json"]
-    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        try:
-            printed, complaints = child.communicate()
-        except BaseException:
-            child.terminate()  # Unlike a kill, it lets the child remove a partial file.
-            child.wait()
-            raise
-    try:
-        report: dict[str, Any] = json.loads(printed)
-    except ValueError:
-        reason = complaints.decode(errors="replace").strip()
-        raise Error(f"{os.fsdecode(file)}: weightmap-convert ended with status {child.returncode}: {reason}") from None
-    _raise_reported(report)
-    return report
+
+def _warning_about(summary: dict[str, Any]) -> str | None:
+    if not summary["graph"]:
+        reason = summary["no_graph_reason"]
+        return None if reason == _ONLY_WEIGHTS else f"the container has the weights, but cannot predict: {reason}"
+    if summary["kind"] == "saved-model" and (note := load(summary["output"]).metadata.get("signature_note")):
+        return f"{note} (in Python, signature=)"
+    return None

@@ -1,4 +1,4 @@
-"""The exceptions. A missing file, a refused one, a failed read and a wrong argument raise Python's own."""
+"""The exceptions. A missing or forbidden file, a failed read and a wrong argument raise Python's built-in ones."""
 
 
 class Error(Exception):
@@ -21,6 +21,12 @@ class UnsupportedError(Error, ValueError):
 
 class LimitError(Error, MemoryError):
     """Past a documented limit, or out of memory."""
+
+    __module__ = "weightmap"
+
+
+class ConversionWarning(UserWarning):
+    """A container was written, but cannot predict, or predicts something else than the source's serving signature."""
 
     __module__ = "weightmap"
 

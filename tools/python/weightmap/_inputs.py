@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Array = np.ndarray[Any, Any]
+
 
 class Port(NamedTuple):
     """An input or output of a model. `shape` has None where any length will do."""
@@ -16,20 +18,31 @@ class Port(NamedTuple):
     shape: tuple[int | None, ...]
 
 
-def prepare(given: Any, ports: Sequence[Port]) -> list[np.ndarray[Any, Any]]:
-    """One aligned, row-major array in the machine's byte order for each port."""
-    return [_as_array(value, port) for value, port in zip(_split(given, ports), ports, strict=True)]
+def prepare(given: Any, ports: Sequence[Port], aliases: Sequence[str] = ()) -> list[Array]:
+    """One aligned, row-major array in the machine's byte order for each port.
+
+    `aliases` has each port's name in the serving signature, or "" if it has no other.
+    """
+    values = _by_name(given, ports, aliases) if isinstance(given, Mapping) else _by_position(given, ports)
+    return [_as_array(value, port) for value, port in zip(values, ports, strict=True)]
 
 
-def _split(given: Any, ports: Sequence[Port]) -> Sequence[Any]:
+def _by_name(given: Mapping[Any, Any], ports: Sequence[Port], aliases: Sequence[str]) -> Sequence[Any]:
     names = [port.name for port in ports]
-    if isinstance(given, Mapping):
-        if set(given) != set(names):
-            raise ValueError(f"the model's inputs are {names}, but {list(given)} were given")
-        return [given[name] for name in names]
+    # Where one port's alias is another's name, the name counts.
+    name_of = {alias: name for alias, name in zip(aliases, names, strict=False) if alias and alias not in names}
+    named = {name_of.get(key, key): value for key, value in given.items()}
+    if len(named) != len(given) or set(named) != set(names):
+        others = f" (in its signature {list(name_of)})" if name_of else ""
+        raise ValueError(f"the model's inputs are {names}{others}, but {list(given)} were given")
+    return [named[name] for name in names]
+
+
+def _by_position(given: Any, ports: Sequence[Port]) -> Sequence[Any]:
+    names = [port.name for port in ports]
     is_list = isinstance(given, (list, tuple))
     if len(ports) == 1:
-        # A list is either the list of inputs or the batch itself, whose items have one axis less.
+        # [x] is ambiguous: a list of the model's one input, or an array written as a list, with x its only row.
         return given if is_list and len(given) == 1 and _is_whole_input(given[0], ports[0]) else [given]
     if not is_list or len(given) != len(ports):
         raise ValueError(f"the model takes {len(ports)} inputs, {names}, but {len(given) if is_list else 1} were given")
@@ -41,10 +54,10 @@ def _is_whole_input(item: Any, port: Port) -> bool:
     if len(shape) != len(port.shape) - 1:
         return len(shape) >= len(port.shape)
     is_one_example = all(wanted in (None, length) for wanted, length in zip(port.shape[1:], shape, strict=True))
-    return port.shape[-1] == 1 and not is_one_example
+    return len(port.shape) > 1 and port.shape[-1] == 1 and not is_one_example
 
 
-def _as_array(value: Any, port: Port) -> np.ndarray[Any, Any]:
+def _as_array(value: Any, port: Port) -> Array:
     array = np.asarray(value)
     if array.dtype.kind == "O" or array.dtype.name == "bfloat16" or array.dtype.char == "g":
         if array.dtype.kind == "O" and not all(hasattr(item, "__float__") for item in array.flat):

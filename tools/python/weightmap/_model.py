@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -14,20 +14,24 @@ from weightmap import _native
 from weightmap._arguments import Paging, Path, encoded, whole_number
 from weightmap._dtypes import numpy_dtype
 from weightmap._errors import DamagedError, Error
-from weightmap._inputs import Port, prepare
-
-Array = np.ndarray[Any, Any]
+from weightmap._inputs import Array, Port, prepare
 
 
 def load(path: Path, paging: Paging = "lazy", threads: int | None = None) -> Model:
     """Maps a container. No weight is read or copied unless `paging` asks for it.
 
     `paging` says when the weights come into memory: "lazy" when touched, "background" from now on, "prefault"
-    before this returns, "lock" the same and for good, "read" as a private copy. `threads` is the most that a
+    before this returns, "lock" the same and never evicted, "read" as a private copy. `threads` is the most that a
     prediction uses; by default one per CPU that the process may use.
     """
     count = 0 if threads is None else whole_number("threads", threads, minimum=0)
     return Model(_native.open(path, paging, count), paging, count)
+
+
+class _Ports(NamedTuple):
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    input_aliases: tuple[str, ...]  # Not a field of `Port`, which callers unpack into three names.
 
 
 class Model(Mapping[str, Array]):
@@ -36,24 +40,25 @@ class Model(Mapping[str, Array]):
     It is safe to share between threads. It pickles as its path and content hash.
     """
 
-    __slots__ = ("__weakref__", "_native", "_paging", "_ports", "_threads")
+    __slots__ = ("__weakref__", "_native", "_paging", "_port_cache", "_threads")
 
     def __init__(self, native: _native.Model, paging: Paging, threads: int) -> None:
         self._native = native
         self._paging = paging
         self._threads = threads
-        self._ports: tuple[tuple[Port, ...], ...] = ()
+        self._port_cache: _Ports | None = None
 
     def predict(self, x: Any, batch_size: int | None = None, verbose: object = None) -> Any:
         """Returns an array, or a list of them if the model has several outputs.
 
-        `x` is an array, or a list or a dict by name of them, each with its batch axis. `batch_size` is the number of
-        examples computed at a time; by default it is chosen by their size. No RNN state lasts between calls: see
-        `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is released meanwhile.
+        `x` is an array, or a list or a dict by name of them, each with all the axes that `inputs` shows.
+        `batch_size` is the number of examples computed at a time; by default it is chosen by their size. No state
+        lasts between calls: see `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is
+        released meanwhile.
         """
         size = 0 if batch_size is None else whole_number("batch_size", batch_size)
         result = self._native.run(x, size, False)
-        return self._native.run(prepare(x, self.inputs), size, True) if result is None else result
+        return self._native.run(self._prepare(x), size, True) if result is None else result
 
     def predictor(self, streaming: bool = False) -> Predictor:
         """A stream of its own, in which a stateful model keeps its state from call to call.
@@ -74,12 +79,12 @@ class Model(Mapping[str, Array]):
     @property
     def inputs(self) -> tuple[Port, ...]:
         """What `predict` takes. Raises `UnsupportedError`, with the reason, if the model cannot predict."""
-        return self._described()[0]
+        return self._ports().inputs
 
     @property
     def outputs(self) -> tuple[Port, ...]:
         """What `predict` returns."""
-        return self._described()[1]
+        return self._ports().outputs
 
     @property
     def path(self) -> str:
@@ -104,19 +109,19 @@ class Model(Mapping[str, Array]):
 
     def verify(self, name: str | None = None) -> None:
         """Reads the whole file, or one tensor, and raises `DamagedError` if it fails its checksum."""
-        self._native.verify(self._key(name))
+        self._native.verify(self._tensor_name(name))
 
     def prefetch(self, name: str | None = None) -> None:
         """Brings the model, or one tensor, into memory."""
-        self._native.prefetch(self._key(name))
+        self._native.prefetch(self._tensor_name(name))
 
     def evict(self, name: str | None = None) -> None:
         """Asks the system to drop the model, or one tensor, from memory. Views stay valid."""
-        self._native.evict(self._key(name))
+        self._native.evict(self._tensor_name(name))
 
     def resident_bytes(self, name: str | None = None) -> int | None:
         """How much of the model, or of one tensor, is in memory; None where the kernel won't tell."""
-        return self._native.resident_bytes(self._key(name))
+        return self._native.resident_bytes(self._tensor_name(name))
 
     def __getitem__(self, name: str) -> Array:
         """A read-only view, which keeps the mapping alive."""
@@ -153,15 +158,24 @@ class Model(Mapping[str, Array]):
     def __deepcopy__(self, memo: object) -> Model:
         return self
 
-    def _key(self, name: str | None) -> bytes | None:
+    def _tensor_name(self, name: str | None) -> bytes | None:
         if name is not None and name not in self:
             raise KeyError(name)
         return None if name is None else encoded(name)
 
-    def _described(self) -> tuple[tuple[Port, ...], ...]:
-        if not self._ports:
-            self._ports = tuple(tuple(Port(*port) for port in ports) for ports in self._native.ports())
-        return self._ports
+    def _ports(self) -> _Ports:
+        if self._port_cache is None:
+            inputs, outputs = self._native.ports()
+            self._port_cache = _Ports(
+                tuple(Port(*port[:3]) for port in inputs),
+                tuple(Port(*port[:3]) for port in outputs),
+                tuple(port[3] for port in inputs),
+            )
+        return self._port_cache
+
+    def _prepare(self, x: Any) -> list[Array]:
+        ports = self._ports()
+        return prepare(x, ports.inputs, ports.input_aliases)
 
 
 class Predictor:
@@ -170,19 +184,19 @@ class Predictor:
     __slots__ = ("_model", "_runner")
 
     def __init__(self, model: Model, streaming: bool = False) -> None:
-        model._described()  # Raises what a failed unpickling put off.
+        model._ports()  # If unpickling could not load the file, this raises the reason.
         self._model = model
         self._runner = _native.Runner(model._native, bool(streaming))
 
     @property
     def model(self) -> Model:
-        """The model that the stream stays on, whatever happens to its file."""
+        """The model that this predictor runs, which stays the same if its file is replaced."""
         return self._model
 
     def predict(self, x: Any) -> Any:
         """As `Model.predict`, going on from the state that the last call left. A failed call leaves it as it was."""
         result = self._runner.run(x, False)
-        return self._runner.run(prepare(x, self._model.inputs), True) if result is None else result
+        return self._runner.run(self._model._prepare(x), True) if result is None else result
 
     def reset(self) -> None:
         """Forgets the state."""
@@ -213,7 +227,7 @@ def _load_same(path: str, content_hash: str, paging: Paging, threads: int) -> Mo
 
 
 def _unpickle(path: str, content_hash: str, paging: Paging, threads: int) -> Model:
-    """Stored pickles name this function and its arguments."""
+    """Pickles on disk refer to this function, so its name and arguments must not change."""
     try:
         return _load_same(path, content_hash, paging, threads)
     except (Error, OSError) as reason:

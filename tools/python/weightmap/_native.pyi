@@ -2,7 +2,7 @@ import os
 from typing import Any
 
 _Path = str | bytes | os.PathLike[str]
-_Port = tuple[str, str, tuple[int | None, ...]]
+_Port = tuple[str, str, tuple[int | None, ...], str]  # name, dtype, shape, alias
 
 version: str
 

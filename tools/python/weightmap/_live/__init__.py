@@ -1,0 +1,105 @@
+"""Converts a model that lives in this process. Nothing outside this package imports TensorFlow."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weightmap._converter import convert_file
+from weightmap._errors import Error, UnsupportedError
+from weightmap._inputs import Array
+from weightmap._live.inference import Inference, inference_of
+from weightmap._live.saving import save_traced, trace
+from weightmap._live.trials import Plan, Trial, plans_for
+from weightmap._model import Predictor, load
+
+RELATIVE_TOLERANCE = 1e-4  # Of an output's largest magnitude.
+ABSOLUTE_TOLERANCE = 1e-6
+
+
+def convert_live(model: Any, example: Any, signature: str | None, output_options: list[str]) -> dict[str, Any]:
+    """`output_options` are the converter's options for the container: its path and its dtype."""
+    inference = inference_of(model, example, signature)
+    plans = plans_for(inference)
+    with tempfile.TemporaryDirectory(prefix="weightmap-") as scratch:
+        # The converter names the default output after this folder.
+        saved = Path(scratch, "traced", re.sub(r"[^\w-]", "_", inference.name))
+        try:
+            options, notes = _save_first_that_matches(inference, plans, saved, Path(scratch, "trial.wmap"))
+            summary = convert_file(saved, options + output_options)
+        except Error as error:
+            error.args = (str(error).replace(str(saved), inference.name),)
+            raise
+    summary["source"] = inference.name
+    summary["notes"] += [note.replace(f"{saved}: ", "") for note in notes]
+    return summary
+
+
+def _save_first_that_matches(
+    inference: Inference, plans: list[Plan], saved: Path, container: Path
+) -> tuple[list[str], list[str]]:
+    """Returns the options that convert `saved`, and a note if axes that the model leaves open had to be fixed."""
+    first_refusal = None
+    for plan in plans:
+        try:
+            options = _save_and_check(inference, plan, saved, container)
+        except UnsupportedError as refusal:
+            if plan is plans[-1]:
+                raise
+            first_refusal = first_refusal or refusal
+        else:
+            break
+    if first_refusal is None:
+        return options, []
+    shapes = ", ".join(str(spec.shape) for spec in plan.specs)
+    return options, [f"the inputs are fixed to {shapes}; with more axes open: {first_refusal}"]
+
+
+def _save_and_check(inference: Inference, plan: Plan, saved: Path, container: Path) -> list[str]:
+    try:
+        function, output_names = trace(inference, plan.specs)
+    except Exception as error:  # A custom layer may raise anything for a length that is not known.
+        shapes = ", ".join(str(spec.shape) for spec in plan.specs)
+        raise UnsupportedError(
+            f"{inference.name}: TensorFlow cannot trace the model for inputs of {shapes}; example= gives it fixed ones"
+        ) from error
+    options = save_traced(inference, function, output_names, saved)
+    convert_file(saved, [*options, "-o", str(container)])
+    model = load(container)
+    for trial in plan.trials:
+        _check(model.predictor(), trial, output_names, inference.name)
+    return options
+
+
+def _check(predictor: Predictor, trial: Trial, output_names: list[str], model_name: str) -> None:
+    shapes = ", ".join(str(array.shape) for array in trial.inputs)
+    for expected in trial.results:
+        try:
+            found = predictor.predict(trial.inputs)
+        except ValueError as error:
+            raise UnsupportedError(f"{model_name}: the converted model refuses inputs of {shapes}: {error}") from None
+        for name, ours, theirs in zip(output_names, found if len(expected) > 1 else [found], expected, strict=True):
+            if difference := _difference(ours, theirs):
+                raise UnsupportedError(
+                    f"{model_name}: the converted model differs from the original, so nothing was written: for "
+                    f"inputs of {shapes}, output {name!r} {difference}. A model must compute the same when traced by "
+                    "tf.function as when called, and in float32"
+                )
+
+
+def _difference(found: Array, expected: Array) -> str | None:
+    if found.shape != expected.shape:
+        return f"has the shape {found.shape}, not {expected.shape}"
+    if expected.dtype.kind in "biu":
+        count = np.count_nonzero(found != expected)
+        return f"differs in {count} of {expected.size} values" if count else None
+    found, expected = found.astype(np.float64), expected.astype(np.float64)
+    tolerance = RELATIVE_TOLERANCE * np.abs(expected[np.isfinite(expected)]).max(initial=0) + ABSOLUTE_TOLERANCE
+    wrong = ~np.isclose(found, expected, rtol=0, atol=tolerance, equal_nan=True)
+    if not wrong.any():
+        return None
+    return f"is off by {np.abs(found[wrong] - expected[wrong]).max():.3g}, where {tolerance:.3g} is allowed"
