@@ -31,6 +31,7 @@ FORMS = {
     "strided": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
     "misaligned": misaligned,
     "without the last axis": lambda x: x[..., 0],
+    "with a spare last axis": lambda x: x[..., np.newaxis],
 }
 
 

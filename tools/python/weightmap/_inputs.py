@@ -67,5 +67,7 @@ def _as_array(value: Any, port: Port) -> Array:
         raise TypeError(f"input {port.name!r} must hold real numbers, not {array.dtype}")
     if port.shape[-1:] == (1,) and array.ndim == len(port.shape) - 1:
         array = array[..., np.newaxis]  # As Keras does.
+    elif port.shape and array.ndim == len(port.shape) + 1 and array.shape[-1] == 1:
+        array = array[..., 0]  # Likewise.
     native = np.dtype(array.dtype.char)
     return np.require(array, native, ["C_CONTIGUOUS", "ALIGNED"]).view(native)

@@ -10,6 +10,7 @@
 #include "converter/src/frontends/keras/config/complaints.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/normalise.h"
+#include "converter/src/frontends/keras/config/recorded_shapes.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
 
 namespace weightmap::converter::keras {
@@ -87,6 +88,8 @@ Binding bind(Source& source, const std::optional<KerasConfig>& given) {
   }
   // This reads tensors, so an error here is the file's and says nothing about the architecture.
   if (std::holds_alternative<LayerGroups>(source.structure)) merge_shared_copies(source, *binding.architecture);
+  // Only now, since binding knows the copies of a shared layer by their equal options.
+  recover_unsaved_options(*binding.architecture, lowering::find_layer_class);
   mark_bound_weights(source, *binding.architecture);
   binding.hints = hints_from_architecture(source, *binding.architecture);
   return binding;

@@ -1,6 +1,7 @@
 #include "converter/src/frontends/keras/lower.h"
 
 #include "converter/src/frontends/keras/model_walker.h"
+#include "converter/src/frontends/keras/observed_input.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering {
@@ -10,6 +11,7 @@ namespace {
 /// where a release differs from its successor in a quirk that the model depends on.
 Lowered lower_for_any_candidate(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
   keras::Release release = architecture.release;
+  release.version_is_assumed = true;
   release.version = {3, release.candidates.last};
   keras::Quirks quirks(release);
   Lowered lowered = walk_model(architecture, quirks, tensors);
@@ -26,12 +28,16 @@ Lowered lower_for_any_candidate(const keras::Architecture& architecture, std::sp
   return lowered;
 }
 
-}  // namespace
-
-Lowered lower(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
+Lowered lower_for_release(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
   if (architecture.release.has_candidates()) return lower_for_any_candidate(architecture, tensors);
   keras::Quirks quirks(architecture.release);
   return walk_model(architecture, quirks, tensors);
+}
+
+}  // namespace
+
+Lowered lower(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
+  return lower_with_free_axes(architecture, [&](const keras::Architecture& each) { return lower_for_release(each, tensors); });
 }
 
 }  // namespace weightmap::converter::lowering

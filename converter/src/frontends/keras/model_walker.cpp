@@ -6,6 +6,7 @@
 #include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/frontends/keras/model_inputs.h"
 #include "converter/src/frontends/keras/refusal_log.h"
+#include "converter/src/frontends/keras/shape_check.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -77,17 +78,28 @@ class ModelWalker {
   /// `outcomes` has an entry for each call, and those of the inputs are filled in.
   std::vector<Tensor*> lower_graph(const keras::Graph& graph, std::vector<Outcome>& outcomes) {
     std::vector<bool> is_input(graph.calls.size());
-    for (const keras::Port& port : graph.inputs) is_input[port.tensor.call] = true;
+    ShapeCheck shapes(context_.architecture, graph);
+    for (const keras::Port& port : graph.inputs) {
+      const std::size_t call = port.tensor.call;
+      is_input[call] = true;
+      if (const Tensor* given = find({call, 0}, outcomes)) shapes.note_input(graph.calls[call], given->value);
+    }
     for (std::size_t i = 0; i < graph.calls.size(); ++i) {
       if (is_input[i]) continue;
       const keras::Call& call = graph.calls[i];
       Arguments arguments;
-      for (const keras::Argument& each : call.args) arguments.add("", resolve(each, outcomes, arguments.blocked));
+      const auto add = [&](std::string_view keyword, const keras::Argument& argument) {
+        Operand operand = resolve(argument, outcomes, arguments.blocked);
+        shapes.check(argument, operand);
+        arguments.add(keyword, std::move(operand));
+      };
+      for (const keras::Argument& each : call.args) add("", each);
       for (const auto& [name, each] : call.kwargs) {
         if (name.empty()) refuse("a call has a keyword without a name");
-        arguments.add(name, resolve(each, outcomes, arguments.blocked));
+        add(name, each);
       }
       outcomes[i] = lower_call(call.layer, std::move(arguments));
+      shapes.note_call(call);
     }
     if (graph.outputs.empty()) refuse("it has no output");
     std::vector<Tensor*> results;

@@ -25,6 +25,14 @@ ArrayView with_missing_axis(const ArrayView& array, const Port& port) {
   return port.shape.back() == 1 && fits(shape, port) ? ArrayView(array.dtype(), shape, array.bytes()) : array;
 }
 
+// As Keras does, drops a last axis of length 1 that the input does not have.
+ArrayView without_spare_axis(const ArrayView& array, const Port& port) {
+  const auto shape = array.shape();
+  if (shape.size() != port.shape.size() + 1 || shape.size() < 2 || shape.back() != 1) return array;
+  const std::vector<std::int64_t> shorter(shape.begin(), shape.end() - 1);
+  return fits(shorter, port) ? ArrayView(array.dtype(), shorter, array.bytes()) : array;
+}
+
 std::string describe(const std::vector<Port>& ports) {
   std::vector<std::string> parts;
   parts.reserve(ports.size());
@@ -100,7 +108,8 @@ std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::ve
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (chosen[i] == nullptr && next == unnamed.end())
       refuse(concat("the input ", quote(ports[i].name), " is missing"));
-    bound.push_back(with_missing_axis(chosen[i] != nullptr ? *chosen[i] : **next++, ports[i]));
+    const ArrayView& array = chosen[i] != nullptr ? *chosen[i] : **next++;
+    bound.push_back(without_spare_axis(with_missing_axis(array, ports[i]), ports[i]));
   }
   return bound;
 }

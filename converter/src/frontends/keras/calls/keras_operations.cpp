@@ -1,6 +1,8 @@
 // The operations of `keras.ops`, by the names of their classes.
 #include "converter/src/frontends/keras/calls/adapters.h"
 #include "converter/src/frontends/keras/calls/dialects.h"
+#include "converter/src/frontends/keras/layers/addition.h"
+#include "converter/src/frontends/keras/layers/lookup.h"
 #include "converter/src/operators/einsum.h"
 
 namespace weightmap::converter::lowering {
@@ -13,6 +15,11 @@ constexpr Unary kSparseSigmoid{F::hard_sigmoid, 0.5, 0.5};
 constexpr Unary kHardTanh{F::clip, -1, 1};
 
 Value flattened(const Value& x) { return merge_axes(x, 0, x.rank()); }
+
+Results add(OperatorCall& call) {
+  const auto [x, addend] = two_operands(call);
+  return {keras_add(call.quirks, x, addend)};
+}
 
 Results round_whole(OperatorCall& call) {
   if (call.integer(kKeyword, "decimals", 0) != 0) refuse("it rounds to decimals");
@@ -127,7 +134,7 @@ Results keras_split(OperatorCall& call) {
 Results take(OperatorCall& call) {
   const Value table = call.arguments.take("axis").is_none() ? flattened(call.x()) : call.x();
   const Value ids = call.value(1, "indices");
-  return {lowering::gather(table, ids, call.integer(2, "axis", 0), true)};
+  return {look_up(call.quirks, table, ids, call.integer(2, "axis", 0))};
 }
 
 constexpr NamedAdapter kKerasOperations[] = {
@@ -158,7 +165,7 @@ constexpr NamedAdapter kKerasOperations[] = {
     {"Log10", logarithm_to<10>},
     {"Round", round_whole},
     {"Negative", unary<F::negate>},
-    {"Add", binary<B::add>},
+    {"Add", add},
     {"Subtract", binary<B::subtract>},
     {"Multiply", binary<B::multiply>},
     {"Divide", binary<B::divide>},

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "converter/src/frontends/keras/config/quirks.h"
 #include "converter/src/frontends/keras/layers/arguments.h"
 #include "converter/src/graph/builder.h"
 
@@ -18,9 +19,10 @@ inline constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
 /// which spaces separate.
 class OperatorCall {
  public:
-  OperatorCall(GraphBuilder& builder, Arguments own_arguments) : graph(builder), arguments(std::move(own_arguments)) {}
+  OperatorCall(GraphBuilder& builder, keras::Quirks& release, Arguments own_arguments) : graph(builder), quirks(release), arguments(std::move(own_arguments)) {}
 
   GraphBuilder& graph;
+  keras::Quirks& quirks;
   Arguments arguments;
 
   /// A tensor, a constant, or a list of those, stacked. A constant that is no float takes the type `like`.

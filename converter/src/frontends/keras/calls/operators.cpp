@@ -50,7 +50,7 @@ Results lower_operator(Context& context, const keras::Layer& layer, Arguments ar
     if (!key.empty()) arguments.add(key, Operand::of(wrapped ? setting["config"]["value"] : setting));
   }
   arguments.ignore("name");
-  OperatorCall call(context.graph, std::move(arguments));
+  OperatorCall call(context.graph, context.quirks, std::move(arguments));
   Results results = adapter->lower(call);
   call.arguments.refuse_unread();
   return results;

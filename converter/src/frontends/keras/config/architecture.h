@@ -18,6 +18,11 @@ inline constexpr std::size_t kMaxModelNesting = 64;  ///< Of models, wrappers an
 
 using LayerId = std::size_t;  ///< Position in `Architecture::layers`.
 
+inline constexpr std::int64_t kAnyLength = -1;
+
+/// A tensor's shape as the config has it, with `kAnyLength` for None.
+using RecordedShape = std::vector<std::int64_t>;
+
 /// One result of a call in the same graph. Results are counted flat, as `Graph::outputs` are.
 struct TensorRef {
   std::size_t call = 0;
@@ -36,6 +41,8 @@ struct Argument {
   };
   Kind kind = Kind::constant;
   TensorRef tensor;
+  /// Of a tensor, in Keras 3. In a Sequential it is the shape that the called layer was first built for.
+  std::optional<RecordedShape> shape;
   json::Value value;
   std::string dtype;  ///< Of a constant that was an array or tensor, where the config says.
   std::vector<Argument> items;
@@ -74,9 +81,9 @@ struct Graph {
   /// Likewise. Where `last_call_is_output`, the model yields every result of that call, not just the first.
   std::vector<Port> outputs;
   bool last_call_is_output = false;  ///< A Sequential.
+  /// Its one input was not declared, and has the shape of the first batch that it saw.
+  bool input_shape_was_observed = false;
 };
-
-inline constexpr std::int64_t kAnyLength = -1;
 
 struct Weight {
   /// The same in every generation, and the attribute that holds it in tf.keras: "kernel", "bias", "gamma",

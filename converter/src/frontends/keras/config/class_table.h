@@ -10,6 +10,9 @@ namespace weightmap::converter::keras {
 /// Rewrites the options of an older release as Keras 3 spells them. It may change the layer's class.
 using UpgradeOptions = void (*)(Layer&, const Release&);
 
+/// Writes an option that Keras did not save into `Layer::options`, if the shapes of one call prove its value.
+using RecoverOptions = void (*)(Layer&, const RecordedShape& input, const RecordedShape& result);
+
 /// One class. `LayerClass` in layers/layer_classes.h explains the fields.
 struct ClassDescription {
   std::string_view name;
@@ -17,6 +20,7 @@ struct ClassDescription {
   Holds holds = Holds::nothing;
   std::string_view telltale_option{};
   UpgradeOptions upgrade = nullptr;
+  RecoverOptions recover = nullptr;
 };
 
 /// The class of that name or former name, or null if Keras has none.

@@ -1,13 +1,13 @@
 #include "converter/src/frontends/keras/config/normalise.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "converter/src/frontends/keras/config/functional.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/keras1.h"
 #include "converter/src/frontends/keras/config/python_values.h"
 #include "converter/src/frontends/keras/config/saved_options.h"
+#include "converter/src/frontends/keras/config/sequential.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 #include "schema/limits.h"
@@ -21,27 +21,6 @@ bool holds_bidirectional(const json::Value& value) {
   if (value.is_array()) return std::ranges::any_of(value.as_array(), holds_bidirectional);
   return value.is_object() && (value["class_name"].text() == "Bidirectional" ||
                                std::ranges::any_of(value.as_object(), holds_bidirectional, &json::Member::value));
-}
-
-/// The list of layers, which in older Sequential models is the whole config.
-const json::Array& layer_entries(const json::Value& config) {
-  return (config.is_array() ? config : config.at("layers")).as_array();
-}
-
-/// The config of the layer that holds a Sequential's input shape, or null. Wrappers and nested models pass it on.
-const json::Value* find_input_config(const json::Value& entry) {
-  const json::Value& config = entry["config"];
-  if (config["batch_input_shape"].is_array() || config["batch_shape"].is_array()) return &config;
-  if (entry["class_name"].text() == "Bidirectional") return find_input_config(config["layer"]);
-  const json::Value& layers = config.is_array() ? config : config["layers"];
-  return layers.is_array() && !layers.as_array().empty() ? find_input_config(layers.as_array().front()) : nullptr;
-}
-
-Argument tensor_argument(std::size_t call) {
-  Argument argument;
-  argument.kind = Argument::Kind::tensor;
-  argument.tensor.call = call;
-  return argument;
 }
 
 class Normaliser {
@@ -192,14 +171,12 @@ class Normaliser {
     model.trainable = config["trainable"] != false;
     Graph graph;
     if (model.class_name == "Functional") {
-      for (const json::Value& layer : layer_entries(config)) graph.layers.push_back(read_layer(layer, depth + 1));
+      for (const json::Value& layer : config.at("layers").as_array()) graph.layers.push_back(read_layer(layer, depth + 1));
       attempt(model, [&] { link_functional(architecture_, config, graph); });
     } else {
-      Chain chain{model, graph, {}};
-      if (const std::optional<std::size_t> last = read_chain(chain, entry, depth + 1)) {
-        graph.outputs.push_back({architecture_.layers[graph.calls[*last].layer].name, {*last, 0}});
-      }
-      graph.last_call_is_output = true;
+      const LayerReader reader{[&](const json::Value& layer, std::size_t levels) { return read_layer(layer, depth + levels); },
+                               [&](Layer layer) { return add(std::move(layer)); }};
+      model.problem = read_sequential(architecture_, entry, reader, graph);
     }
     if (model.problem.empty() && graph.outputs.empty()) model.problem = "it has no outputs";
     if (!model.problem.empty()) {
@@ -208,89 +185,6 @@ class Normaliser {
       graph.outputs.clear();
     }
     model.graph = std::move(graph);
-  }
-
-  /// A Sequential that is being read.
-  struct Chain {
-    Layer& model;
-    Graph& graph;
-    std::unordered_map<std::string, LayerId> merged_layers;  ///< The branches of a Merge may share layers.
-  };
-
-  /// Appends the calls of a Sequential and returns the last. Before Keras 2.2 one could start with a Merge of other
-  /// Sequentials, whose layers then count as its own.
-  std::optional<std::size_t> read_chain(Chain& chain, const json::Value& sequential, std::size_t depth) {
-    Graph& graph = chain.graph;
-    std::optional<std::size_t> last;
-    for (const json::Value& entry : layer_entries(sequential["config"])) {
-      const LayerId id = read_chain_layer(chain, entry, depth);
-      Call call;
-      call.layer = id;
-      if (last) {
-        if (yields_several(graph.calls[*last].layer)) chain.model.problem = "a layer inside it has several outputs";
-        call.args.push_back(tensor_argument(*last));
-      } else if (entry["class_name"].text() == "Merge" && entry["config"].contains("layers")) {
-        call.args.push_back(read_branches(chain, entry["config"]["layers"], depth + 1));
-      } else if (architecture_.layers[id].class_name == "InputLayer") {
-        graph.inputs.push_back({architecture_.layers[id].name, {graph.calls.size(), 0}});
-      } else {
-        call.args.push_back(tensor_argument(supply_input(graph, sequential, id)));
-      }
-      last = graph.calls.size();
-      graph.calls.push_back(std::move(call));
-    }
-    return last;
-  }
-
-  LayerId read_chain_layer(Chain& chain, const json::Value& entry, std::size_t depth) {
-    const std::string name(entry["config"]["name"].text());
-    const bool may_merge = dialect_.release.generation <= Generation::keras2 && !name.empty();
-    if (may_merge && chain.merged_layers.contains(name)) return chain.merged_layers[name];
-    const LayerId id = read_layer(entry, depth);
-    if (may_merge) chain.merged_layers[name] = id;
-    chain.graph.layers.push_back(id);
-    return id;
-  }
-
-  Argument read_branches(Chain& chain, const json::Value& branches, std::size_t depth) {
-    Argument merged;
-    merged.kind = Argument::Kind::list;
-    for (const json::Value& branch : branches.as_array()) {
-      const std::optional<std::size_t> last =
-          branch["class_name"].text() == "Sequential" ? read_chain(chain, branch, depth) : std::nullopt;
-      if (!last) fail(ErrorCode::unsupported, "a Sequential starts with a Merge of something other than Sequentials");
-      merged.items.push_back(tensor_argument(*last));
-    }
-    return merged;
-  }
-
-  [[nodiscard]] bool yields_several(LayerId id) const {
-    const Layer& layer = architecture_.layers[id];
-    if (const auto forward = layer.part("forward_layer")) return yields_several(*forward);
-    if (!layer.graph || layer.graph->outputs.empty()) return is_truthy(layer.options["return_state"]);
-    return layer.graph->outputs.size() > 1 ||
-           (layer.graph->last_call_is_output && yields_several(layer.graph->calls.back().layer));
-  }
-
-  /// Adds the InputLayer that older Sequential configs leave out, and returns its call.
-  std::size_t supply_input(Graph& graph, const json::Value& sequential, LayerId first) {
-    Layer input;
-    input.class_name = input.saved_class_name = "InputLayer";
-    input.name = architecture_.layers[first].name + "_input";
-    json::Value shape;
-    if (const json::Value* config = find_input_config(sequential)) {
-      shape = (*config)[config->contains("batch_shape") ? "batch_shape" : "batch_input_shape"];
-      input.dtype = (*config)[config->contains("input_dtype") ? "input_dtype" : "dtype"].text();
-    } else {
-      shape = sequential["config"]["build_input_shape"];
-      if (shape.is_null()) shape = sequential["build_config"]["input_shape"];
-      // This shape is that of the first batch that the model saw.
-      if (shape.is_array() && !shape.as_array().empty()) shape.as_array().front() = {};
-    }
-    input.options.set("batch_shape", std::move(shape));
-    graph.inputs.push_back({input.name, {graph.calls.size(), 0}});
-    graph.calls.emplace_back().layer = add(std::move(input));
-    return graph.calls.size() - 1;
   }
 
   Architecture& architecture_;

@@ -45,10 +45,19 @@ inline bool keras2(const Release& r) { return r.generation == Generation::keras2
 inline bool multi_backend(const Release& r) { return r.generation < Generation::tf_keras; }
 inline bool tf_keras(const Release& r) { return r.generation == Generation::tf_keras; }
 inline bool keras3(const Release& r) { return r.generation == Generation::keras3; }
+/// TensorFlow is the default.
+inline bool on_tensorflow(const Release& r) { return r.backend.empty() || r.backend == "tensorflow"; }
+/// Also false for a config without a version that a later release may have written.
+inline bool surely_before_3_3(const Release& r) { return !r.since(3, 3) && !r.version_is_assumed; }
 }  // namespace detail
 
 // ---- Calls and models
 
+/// A `.keras` or `.weights.h5` file does not name its backend.
+inline bool backend_is_unknown(const Release& r) { return r.backend.empty(); }
+/// `ops.add` takes an addend with one long axis for a bias, and adds it along the last axis if that has its length,
+/// or else along axis 1. So it misplaces the bias of a `channels_first` convolution with as many filters as columns.
+inline bool add_guesses_bias_axis(const Release& r) { return r.since(3, 7) && detail::on_tensorflow(r); }
 /// A layer computes in its dtype. Before tf.keras, that is only the dtype of the input that it would create.
 inline bool layer_computes_in_its_dtype(const Release& r) { return !detail::multi_backend(r); }
 /// A layer with nothing to do returns the very tensor that it was given, so the two share one mask from then on.
@@ -92,13 +101,22 @@ inline bool has_tf_keras_activations(const Release& r) { return !detail::multi_b
 inline bool has_keras3_activations(const Release& r) { return detail::keras3(r); }
 /// Until then people wrote their own, often with tanh.
 inline bool has_gelu(const Release& r) { return !detail::multi_backend(r) && r.since(2, 4); }
+/// TensorFlow's LeakyRelu was once max(x, slope * x), which swaps the two sides if the slope is above 1.
+inline bool leaky_relu_may_take_maximum(const Release& r) { return detail::on_tensorflow(r) && r.since(2, 1) && !r.since(2, 4); }
 /// The slope of `hard_sigmoid` is 1/6 rather than 0.2.
 inline bool hard_sigmoid_is_gentler(const Release& r) { return detail::keras3(r); }
 
 // ---- Dense layers and embeddings
 
-/// A negative id counts from the end of the table, rather than being an error.
-inline bool embedding_wraps_negative_ids(const Release& r) { return detail::keras3(r); }
+/// Embedding and `take` clip an id to the table, so a negative one means row 0.
+inline bool lookup_clips_ids(const Release& r) { return detail::keras3(r) && detail::on_tensorflow(r) && detail::surely_before_3_3(r); }
+/// Otherwise a negative id counts from the end, rather than being an error. It stays an error where the config has no
+/// version and may come from a release that clips.
+inline bool lookup_wraps_negative_ids(const Release& r) {
+  return detail::keras3(r) && !(r.version_is_assumed && r.candidates.first < 3 && detail::on_tensorflow(r));
+}
+/// EinsumDense adds its bias with `ops.add`.
+inline bool einsum_dense_calls_add(const Release& r) { return r.since(3, 10); }
 /// Dot with `normalize` divides by at least 1e-7, rather than 1e-6.
 inline bool dot_has_smaller_epsilon(const Release& r) { return detail::keras3(r); }
 /// `batch_dot` has one batch axis. Earlier releases take all but the last two axes for the batch.
@@ -110,6 +128,10 @@ inline bool dot_has_one_batch_axis(const Release& r) { return r.since(2, 3); }
 inline bool kernel_follows_data_format(const Release& r) { return detail::keras1(r); }
 /// The kernel of a depthwise convolution is named "kernel".
 inline bool depthwise_kernel_has_plain_name(const Release& r) { return detail::keras3(r); }
+/// With a dilation, a depthwise convolution applies its stride to each of the dilation's sub-grids.
+inline bool depthwise_misapplies_stride_with_dilation(const Release& r) { return !r.since(2, 12); }
+/// Average pooling repeats the edge into uneven `same` padding, and bicubic resizing has another kernel.
+inline bool resamples_as_torch(const Release& r) { return r.backend == "torch"; }
 /// Theano convolves where the other backends correlate.
 inline bool kernels_are_flipped(const Release& r) { return r.backend == "theano"; }
 /// Where `same` padding cannot be equal on both sides, the backend may split it otherwise than TensorFlow.
@@ -132,6 +154,14 @@ inline bool random_crop_is_idle(const Release& r) { return r.since(3, 8); }
 
 // ---- Normalisation
 
+/// BatchNormalization of images calls `fused_batch_norm`, which up to TensorFlow 2.11 has a least epsilon.
+inline bool fused_norm_raises_epsilon(const Release& r) { return detail::on_tensorflow(r) && r.since(2, 2) && !r.since(2, 12); }
+/// It does so for five axes too.
+inline bool batch_norm_fuses_volumes(const Release& r) { return r.since(2, 6); }
+/// Keras 2.2.0 recognises the channels only by a positive axis.
+inline bool batch_norm_fuses_negative_axis(const Release& r) { return r.since(2, 2, 1); }
+/// Multi-backend Keras fuses `channels_first` only on a GPU.
+inline bool batch_norm_fuses_channels_first(const Release& r) { return !detail::multi_backend(r); }
 /// UnitNormalization divides by at least 1e-12, rather than 1e-6.
 inline bool unit_norm_has_smaller_epsilon(const Release& r) { return r.since(3, 6); }
 /// Normalization gives an input of one axis a second one.

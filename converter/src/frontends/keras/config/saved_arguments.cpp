@@ -61,7 +61,11 @@ Argument read_value(const json::Value& value, const Linker& linker, bool bare_tr
   const ReadItem read_item = [&](const json::Value& item) { return read_value(item, linker, bare_triples); };
   const std::string_view class_name = value["class_name"].text();
   const json::Value& config = value["config"];
-  if (class_name == "__keras_tensor__") return tensor(config["keras_history"], linker);
+  if (class_name == "__keras_tensor__") {
+    Argument argument = tensor(config["keras_history"], linker);
+    argument.shape = read_shape(config["shape"]);
+    return argument;
+  }
   if (class_name == "__ellipsis__") return of_kind(Kind::ellipsis);
   if (is_one_of(class_name, {"__numpy__", "__tensor__"})) {
     Argument array = of_kind(Kind::constant, config.at("value"));
@@ -144,6 +148,16 @@ std::map<std::string_view, const json::Value*> sorted_members(const json::Value&
   std::map<std::string_view, const json::Value*> sorted;
   for (const json::Member& member : object.as_object()) sorted[member.key] = &member.value;
   return sorted;
+}
+
+std::optional<RecordedShape> read_shape(const json::Value& value) {
+  if (!value.is_array()) return std::nullopt;
+  RecordedShape shape;
+  for (const json::Value& length : value.as_array()) {
+    if (!length.is_null() && !length.is_integer()) return std::nullopt;
+    shape.push_back(length.is_null() ? kAnyLength : length.as_integer());
+  }
+  return shape;
 }
 
 bool is_triple(const json::Value& value) {

@@ -24,4 +24,7 @@ void read_arguments(const json::Value& node, const Layer& layer, const Linker& l
 /// In the order in which Keras flattens a dict.
 std::map<std::string_view, const json::Value*> sorted_members(const json::Value& object);
 
+/// Nothing unless `value` is a list of integers and nulls.
+std::optional<RecordedShape> read_shape(const json::Value& value);
+
 }  // namespace weightmap::converter::keras

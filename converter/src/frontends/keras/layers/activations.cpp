@@ -65,18 +65,24 @@ std::optional<Activation> find_named_activation(std::string_view name, keras::Qu
   return std::nullopt;
 }
 
+Integers read_softmax_axes(Options& options) {
+  // None means the last axis in some releases and all axes, the batch included, in others.
+  if (options.is_none("axis")) options.refuse_option("axis");
+  return options.integers("axis", {-1});
+}
+
 /// The layers that apply one function of their options.
-std::optional<Activation> read_activation_layer(std::string_view class_name, Options& options) {
+std::optional<Activation> read_activation_layer(std::string_view class_name, Options& options, keras::Quirks& quirks) {
   if (class_name == "ReLU") {
     const double slope = options.number("negative_slope", 0);
     const double max_value = options.number("max_value", kInfinity);
-    return relu(slope, max_value, options.number("threshold", 0));
+    return keras_relu(quirks, slope, max_value, options.number("threshold", 0));
   }
-  if (class_name == "LeakyReLU") return relu(options.number("negative_slope", 0.3), kInfinity, 0);
+  if (class_name == "LeakyReLU") return keras_relu(quirks, options.number("negative_slope", 0.3), kInfinity, 0);
   if (class_name == "ThresholdedReLU") return relu(0, kInfinity, options.number("theta", 1));
   if (class_name == "ELU") return Unary{F::elu, options.number("alpha", 1), 1, 1};
   if (class_name != "Softmax") return std::nullopt;
-  return Activation([axes = options.integers("axis", {-1})](const Value& x) { return softmax(x, axes); });
+  return Activation([axes = read_softmax_axes(options)](const Value& x) { return softmax(x, axes); });
 }
 
 Results activation(LayerCall& call) {
@@ -86,12 +92,12 @@ Results activation(LayerCall& call) {
 }
 
 Results activation_layer(LayerCall& call) {
-  const auto function = read_activation_layer(call.layer.class_name, call.options);
+  const auto function = read_activation_layer(call.layer.class_name, call.options, call.context.quirks);
   return {function.value().apply(call.finish_options().only_float())};
 }
 
 Results softmax_layer(LayerCall& call) {
-  const Integers axes = call.options.integers("axis", {-1});
+  const Integers axes = read_softmax_axes(call.options);
   LayerInputs& inputs = call.finish_options();
   const Value x = inputs.only_float();
   const auto mask = inputs.mask();
@@ -132,7 +138,7 @@ Activation read_activation(LayerCall& call, std::string_view key, std::string_vi
   std::optional<Activation> found;
   if (saved["config"].is_object()) {
     Options options(saved["config"]);
-    found = read_activation_layer(saved["class_name"].text(), options);
+    found = read_activation_layer(saved["class_name"].text(), options, call.context.quirks);
     if (found) options.refuse_unread();
   } else if (saved.is_null()) {
     found = find_named_activation(call.layer.options.contains(key) ? "linear" : otherwise, call.context.quirks);
@@ -141,6 +147,14 @@ Activation read_activation(LayerCall& call, std::string_view key, std::string_vi
   }
   if (!found) call.options.refuse_option(key);
   return *found;
+}
+
+Unary keras_relu(keras::Quirks& quirks, double negative_slope, double max_value, double threshold) {
+  const bool is_leaky_relu = max_value == kInfinity && threshold == 0;
+  if (negative_slope > 1 && is_leaky_relu && quirks.has(quirk::leaky_relu_may_take_maximum)) {
+    refuse("what a slope above 1 means depends on the release of TensorFlow, which the file does not tell");
+  }
+  return relu(negative_slope, max_value, threshold);
 }
 
 Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes, const Value& mask) {

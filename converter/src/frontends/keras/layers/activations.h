@@ -23,6 +23,9 @@ std::optional<Activation> find_activation(std::string_view name, Generation gene
 /// Reads an option that holds the name of an activation, or a layer that serves as one.
 Activation read_activation(LayerCall& call, std::string_view key = "activation", std::string_view otherwise = "linear");
 
+/// `relu`, but refuses parameters whose meaning the release leaves in doubt.
+Unary keras_relu(keras::Quirks& quirks, double negative_slope, double max_value, double threshold);
+
 /// A softmax over the positions where `mask` holds, as the file's Keras computes it.
 Value masked_softmax(const LayerCall& call, const Value& x, const Integers& axes, const Value& mask);
 

@@ -1,47 +1,14 @@
+#include "converter/src/frontends/keras/layers/convolution.h"
+
 #include <algorithm>
 
-#include "converter/src/frontends/keras/layers/activations.h"
-#include "converter/src/frontends/keras/layers/channels.h"
+#include "converter/src/frontends/keras/layers/addition.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
-#include "converter/src/frontends/keras/layers/windows.h"
 #include "converter/src/graph/derived.h"
 #include "converter/src/operators/network.h"
 
 namespace weightmap::converter::lowering {
 namespace {
-
-/// What every convolution layer has.
-struct Convolution {
-  explicit Convolution(LayerCall& call)
-      : window(read_convolution_window(call)),
-        channels(call.options),
-        use_bias(call.options.flag("use_bias", true)),
-        activation(read_activation(call)) {
-    call.options.ignore("rank");
-    if (call.has(quirk::kernels_are_flipped) && call.has(quirk::kernel_follows_data_format))
-      refuse("Keras 1 on Theano is not supported");
-  }
-
-  [[nodiscard]] Value input(LayerCall& call) const { return to_last(call.finish_options().only_float()); }
-  [[nodiscard]] Value to_last(const Value& x) const {
-    x.expect_rank(std::ssize(window.size) + 2);
-    return channels.to_last(x);
-  }
-  [[nodiscard]] Shape kernel_shape(std::int64_t in, std::int64_t out) const { return joined(window.size, {in, out}); }
-  [[nodiscard]] Results output(const Value& y) const { return {activation.apply(channels.restore(y))}; }
-
-  Window window;
-  Channels channels;
-  bool use_bias;
-  Activation activation;
-};
-
-/// The kernel as a correlation needs it.
-Value unflipped_kernel(LayerCall& call, const Shape& shape) {
-  if (!call.has(quirk::kernels_are_flipped)) return call.weight("kernel", shape);
-  const auto rank = std::ssize(shape);
-  return call.derive("flipped_kernel", permuted(call.source("kernel", shape), count_from(0, rank), rank - 2));
-}
 
 /// Keras 1 stores a channels-first kernel as (out, in, size...).
 Value keras1_kernel(LayerCall& call, const std::string& role, const Shape& shape, bool channels_first) {
@@ -88,78 +55,16 @@ Results convolution(LayerCall& call) {
   const Value x = layer.to_last(merge_axes(given, given.axis(0), batch_rank));
   const Shape shape = layer.kernel_shape(x.length(-1) == kUnknown ? kUnknown : x.length(-1) / groups, filters);
   const Value kernel = convolution_kernel(call, shape, layer.channels.first());
-  const Value y = conv(x, kernel, call.weight_if(layer.use_bias, "bias", {filters}), layer.window, groups);
-  return {split_axis(layer.output(y).front().value, 0, lengths_of(given, 0, batch_rank))};
-}
-
-/// Turns the padding of the convolution that is being transposed into what to cut from the full result.
-Window cut_window(Window window, const Integers& output_padding) {
-  if (window.before.front() != 0) refuse("its padding is causal");
-  for (std::size_t axis = 0; axis < window.size.size(); ++axis) {
-    const std::int64_t reach = window.reach(axis);
-    std::int64_t excess = reach - window.strides[axis];
-    if (!window.same) excess = std::min<std::int64_t>(excess, 0);
-    if (!output_padding.empty()) excess = (window.same ? reach / 2 * 2 : 0) - output_padding[axis];
-    window.before[axis] = std::max<std::int64_t>(excess, 0) / 2;
-    window.after[axis] = excess - window.before[axis];
-  }
-  window.same = false;
-  return window;
-}
-
-void transposed_convolution_weights(WeightList& list) {
-  list.add("kernel", list.window({list.size("filters"), kAnyLength}));
-  list.add_bias(Shape{list.size("filters")});
-}
-
-Results transposed_convolution(LayerCall& call) {
-  const Convolution layer(call);
-  const std::int64_t filters = call.options.count("filters");
-  Integers output_padding = call.options.integers("output_padding", {});
-  if (output_padding.size() == 1) output_padding = Integers(call.layer.spatial_rank(), output_padding.front());
-  if (!output_padding.empty() && std::ssize(output_padding) != call.layer.spatial_rank()) {
-    call.options.refuse_option("output_padding");
-  }
-  if (call.options.count("groups", 1) != 1) call.options.refuse_option("groups");
-  if (call.has(quirk::kernels_are_flipped) && call.layer.spatial_rank() != 2)
-    refuse("Theano's kernels for it are not supported");
-  const Value x = layer.input(call);
-  const Value kernel = unflipped_kernel(call, layer.kernel_shape(filters, x.length(-1)));
-  const auto bias = call.weight_if(layer.use_bias, "bias", {filters});
-  return layer.output(conv_transpose(x, kernel, bias, cut_window(layer.window, output_padding)));
-}
-
-void deconvolution_weights(WeightList& list) {
-  list.add("kernel");
-  list.add_bias(std::nullopt);
-}
-
-/// Keras 1's transposed convolution, which is told the shape of its output.
-Results deconvolution(LayerCall& call) {
-  const Convolution layer(call);
-  const std::int64_t filters = call.options.count("filters");
-  const json::Array& output_shape = call.options.take("output_shape").as_array();
-  if (output_shape.size() != 4) call.options.refuse_option("output_shape");
-  const Value x = layer.input(call);
-  Window window = layer.window;
-  for (std::size_t axis = 0; axis < 2; ++axis) {
-    const std::int64_t length = x.shape[axis + 1];
-    if (length == kUnknown) refuse("the size of its input is unknown");
-    const std::int64_t wanted = narrow(output_shape[axis + (layer.channels.first() ? 2 : 1)].as_integer());
-    const std::int64_t excess = (length - 1) * window.strides[axis] + window.reach(axis) - wanted;
-    window.before[axis] = window.same ? std::max<std::int64_t>(excess, 0) / 2 : 0;
-    window.after[axis] = excess - window.before[axis];
-  }
-  window.same = false;
-  const SourceTensor stored =
-      layer.channels.first()
-          ? permuted(call.source("kernel", joined({filters, x.length(-1)}, window.size)), {2, 3, 0, 1})
-          : permuted(call.source("kernel", layer.kernel_shape(x.length(-1), filters)), {0, 1, 3, 2});
-  const Value kernel = call.derive("transposed_kernel", stored);
-  return layer.output(conv_transpose(x, kernel, call.weight_if(layer.use_bias, "bias", {filters}), window));
+  const Value y = layer.output(call, filters, [&](const auto& bias) { return conv(x, kernel, bias, layer.window, groups); });
+  return {split_axis(y, 0, lengths_of(given, 0, batch_rank))};
 }
 
 Value depthwise_kernel(LayerCall& call, const Convolution& layer, const std::string& role, const Shape& shape) {
+  const bool is_strided = std::ranges::max(layer.window.strides) > 1;
+  const bool is_dilated = std::ranges::max(layer.window.dilations) > 1;
+  if (is_strided && is_dilated && call.has(quirk::depthwise_misapplies_stride_with_dilation)) {
+    refuse("it has both a stride and a dilation, which TensorFlow before 2.12 does not compute as a convolution");
+  }
   if (call.has(quirk::kernels_are_flipped)) refuse("Theano's kernels for it are not supported");
   return keras1_kernel(call, role, shape, call.has(quirk::kernel_follows_data_format) && layer.channels.first());
 }
@@ -176,8 +81,7 @@ Results depthwise_convolution(LayerCall& call) {
   call.options.ignore({"groups", "filters"});  // Inherited from Conv2D, and never used.
   const Value x = layer.input(call);
   const Value kernel = depthwise_kernel(call, layer, "depthwise_kernel", layer.kernel_shape(x.length(-1), multiplier));
-  const auto bias = call.weight_if(layer.use_bias, "bias", {kernel.length(-2) * multiplier});
-  return layer.output(depthwise_conv(x, kernel, bias, layer.window));
+  return {layer.output(call, kernel.length(-2) * multiplier, [&](const auto& bias) { return depthwise_conv(x, kernel, bias, layer.window); })};
 }
 
 void separable_convolution_weights(WeightList& list) {
@@ -202,11 +106,28 @@ Results separable_convolution(LayerCall& call) {
   const Integers ones(call.layer.spatial_rank(), 1);
   const Integers zeros(call.layer.spatial_rank(), 0);
   const Value pointwise = depthwise_kernel(call, layer, "pointwise_kernel", joined(ones, {spread.length(-1), filters}));
-  const auto bias = call.weight_if(layer.use_bias, "bias", {filters});
-  return layer.output(conv(spread, pointwise, bias, {ones, ones, ones, false, zeros, zeros}, 1));
+  const Window single_cell{ones, ones, ones, false, zeros, zeros};
+  return {layer.output(call, filters, [&](const auto& bias) { return conv(spread, pointwise, bias, single_cell, 1); })};
 }
 
 }  // namespace
+
+Value Convolution::output(LayerCall& call, std::int64_t filters,
+                          const std::function<Value(const std::optional<Value>&)>& convolve) const {
+  const std::optional<Value> bias = call.weight_if(use_bias, "bias", {filters});
+  const Value y = channels.restore(convolve(bias));
+  const Shape bias_shape = joined({filters}, Shape(window.size.size(), 1));
+  if (bias && channels.first() && misplaced_bias_axis(call.context.quirks, y.shape, bias_shape)) {
+    return activation.apply(channels.restore(convolve(std::nullopt)) + *bias);
+  }
+  return activation.apply(y);
+}
+
+Value unflipped_kernel(LayerCall& call, const Shape& shape) {
+  if (!call.has(quirk::kernels_are_flipped)) return call.weight("kernel", shape);
+  const auto rank = std::ssize(shape);
+  return call.derive("flipped_kernel", permuted(call.source("kernel", shape), count_from(0, rank), rank - 2));
+}
 
 LayerClasses convolution_classes() {
   return {
@@ -218,10 +139,6 @@ LayerClasses convolution_classes() {
                         {"Convolution3D", "Conv3D"},
                         {"AtrousConvolution1D", "Conv1D"},
                         {"AtrousConvolution2D", "Conv2D"}}},
-      {.names = {"Conv1DTranspose", "Conv2DTranspose", "Conv3DTranspose"},
-       .weights = transposed_convolution_weights,
-       .lower = transposed_convolution},
-      {.names = {"Deconvolution2D"}, .weights = deconvolution_weights, .lower = deconvolution},
       {.names = {"DepthwiseConv1D", "DepthwiseConv2D"},
        .weights = depthwise_convolution_weights,
        .lower = depthwise_convolution},

@@ -1,6 +1,8 @@
 // Dense layers, embeddings, masks, layers that do nothing in a prediction, and TimeDistributed.
 #include "converter/src/frontends/keras/layers/activations.h"
+#include "converter/src/frontends/keras/layers/addition.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
+#include "converter/src/frontends/keras/layers/lookup.h"
 #include "converter/src/operators/einsum.h"
 #include "converter/src/operators/layout.h"
 #include "converter/src/operators/network.h"
@@ -45,7 +47,12 @@ Results einsum_dense(LayerCall& call) {
   const Value kernel = call.weight("kernel", shape);
   std::optional<Value> bias;
   if (use_bias) bias = call.weight("bias", call.source("bias").shape);  // Keras shapes it to broadcast.
-  return {activation.apply(einsum(equation, {x, kernel}, bias))};
+  const Value y = einsum(equation, {x, kernel}, bias);
+  const bool may_be_misplaced = bias && bias->rank() > 1 && bias->shape.back() == 1;
+  if (may_be_misplaced && call.has(quirk::einsum_dense_calls_add) && misplaced_bias_axis(call.context.quirks, y.shape, bias->shape)) {
+    return {activation.apply(keras_add(call.context.quirks, einsum(equation, {x, kernel}), *bias))};
+  }
+  return {activation.apply(y)};
 }
 
 void embedding_weights(WeightList& list) {
@@ -59,7 +66,7 @@ Results embedding(LayerCall& call) {
   call.options.ignore("input_length");
   call.options.expect_off({"sparse"});
   const Value ids = call.finish_options().only().value;
-  Tensor result = gather(call.weight("embeddings", shape), ids, 0, call.has(quirk::embedding_wraps_negative_ids));
+  Tensor result = look_up(call.context.quirks, call.weight("embeddings", shape), ids, 0);
   if (mask_zero) result.mask = as_truth(ids);
   return {result};
 }

@@ -13,9 +13,17 @@ namespace {
 using schema::Interpolation;
 using schema::Sampling;
 
+Interpolation read_interpolation(LayerCall& call, std::string_view otherwise) {
+  const Interpolation interpolation = parse_interpolation(call.options.lowercase_text("interpolation", otherwise));
+  if (interpolation == Interpolation::cubic && call.has(quirk::resamples_as_torch)) {
+    refuse("the torch backend's bicubic interpolation is not TensorFlow's");
+  }
+  return interpolation;
+}
+
 Results upsampling(LayerCall& call) {
   const Integers factors = call.options.counts("size", call.layer.spatial_rank(), {2});
-  const Interpolation interpolation = parse_interpolation(call.options.text("interpolation", "nearest"));
+  const Interpolation interpolation = read_interpolation(call, "nearest");
   const bool centred = interpolation != Interpolation::nearest && call.has(quirk::upsampling_centres_pixels);
   const Sampling sampling = centred ? Sampling::half_pixel : Sampling::asymmetric;
   const Channels channels(call.options);
@@ -74,7 +82,7 @@ Integers read_target_size(LayerCall& call) {
 
 Results resizing(LayerCall& call) {
   const Integers size = read_target_size(call);
-  const Interpolation interpolation = parse_interpolation(call.options.text("interpolation", "bilinear"));
+  const Interpolation interpolation = read_interpolation(call, "bilinear");
   const bool crops = call.options.flag("crop_to_aspect_ratio");
   const bool pads = call.options.flag("pad_to_aspect_ratio");
   const double fill = call.options.number("fill_value", 0);

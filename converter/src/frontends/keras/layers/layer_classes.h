@@ -31,6 +31,7 @@ struct LayerClass {
   std::string_view telltale_option{};
   std::vector<FormerName> former_names{};
   keras::UpgradeOptions upgrade = nullptr;
+  keras::RecoverOptions recover = nullptr;
 };
 using LayerClasses = std::vector<LayerClass>;
 
@@ -45,6 +46,7 @@ LayerClasses normalization_classes();
 LayerClasses pooling_classes();
 LayerClasses recurrent_classes();
 LayerClasses reshaping_classes();
+LayerClasses transposed_convolution_classes();
 LayerClasses unsupported_classes();
 
 /// A `keras::FindClass` over all families. If a name is listed twice it throws `std::logic_error`, for any argument.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/frontends/keras/layers/addition.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/einsum.h"
@@ -39,9 +40,12 @@ std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
   return merged;
 }
 
-Value folded(BinaryFunction function, const Results& inputs) {
+Value folded(const LayerCall& call, BinaryFunction function, const Results& inputs) {
   Value result = inputs.front().value;
-  for (std::size_t i = 1; i < inputs.size(); ++i) result = binary(function, result, inputs[i].value);
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    const Value& next = inputs[i].value;
+    result = function == BinaryFunction::add ? keras_add(call.context.quirks, result, next) : binary(function, result, next);
+  }
   return result;
 }
 
@@ -49,7 +53,7 @@ template <BinaryFunction function>
 Results merge(LayerCall& call) {
   const Results inputs = inputs_of_one_rank(call);
   if (function == BinaryFunction::subtract && inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
-  const Value result = folded(function, inputs);
+  const Value result = folded(call, function, inputs);
   return {Tensor(result, merged_mask(call, inputs))};
 }
 
@@ -69,7 +73,7 @@ Results multiply(LayerCall& call) {
     const Value one = call.graph.scalar(1, input.value.dtype);
     input.value = select(expand(*input.mask, -1), input.value, one);
   }
-  const Value product = folded(BinaryFunction::multiply, inputs);
+  const Value product = folded(call, BinaryFunction::multiply, inputs);
   return {Tensor(mask ? zero_unless(expand(*mask, -1), product) : product, mask)};
 }
 

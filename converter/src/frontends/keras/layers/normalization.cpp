@@ -10,6 +10,7 @@ namespace weightmap::converter::lowering {
 namespace {
 
 constexpr double kDefaultEpsilon = 1e-3;
+constexpr double kLeastFusedEpsilon = 1.001e-5;  // What cuDNN used to require.
 constexpr double kBackendEpsilon = 1e-7;
 
 /// The lengths of `axes`, which are sorted.
@@ -49,15 +50,27 @@ void batch_normalization_weights(WeightList& list) {
   if (list.flag("renorm", false)) list.mark_unknown();
 }
 
+/// Whether a BatchNormalization calls a `fused_batch_norm` that raises a smaller epsilon to `kLeastFusedEpsilon`.
+bool fuses_with_least_epsilon(const LayerCall& call, const Value& x, const Integers& saved_axes) {
+  if (saved_axes.size() != 1 || call.layer.dtype == "float64" || !call.has(quirk::fused_norm_raises_epsilon)) return false;
+  if (x.rank() != 4 && (x.rank() != 5 || !call.has(quirk::batch_norm_fuses_volumes))) return false;
+  if (saved_axes.front() < 0 && !call.has(quirk::batch_norm_fuses_negative_axis)) return false;
+  const std::int64_t axis = x.axis(saved_axes.front());
+  return axis == x.rank() - 1 || (axis == 1 && call.has(quirk::batch_norm_fuses_channels_first));
+}
+
 Results batch_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
-  const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
+  const double saved_epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool scales = call.options.flag("scale", true);
   const bool centers = call.options.flag("center", true);
-  call.options.ignore({"momentum", "synchronized", "fused", "renorm_clipping", "renorm_momentum"});
+  const bool may_fuse = call.options.take("fused") != false && call.layer.saved_class_name != "SyncBatchNormalization";
+  call.options.ignore({"momentum", "synchronized", "renorm_clipping", "renorm_momentum"});
   call.options.expect_off({"renorm", "virtual_batch_size", "adjustment"});
   const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
+  const bool raises_epsilon = saved_epsilon < kLeastFusedEpsilon && may_fuse && fuses_with_least_epsilon(call, x, saved_axes);
+  const double epsilon = raises_epsilon ? kLeastFusedEpsilon : saved_epsilon;
   Shape shape = lengths_at(x, axes);
   if (axes.size() > 1) {
     shape.assign(x.shape.size(), 1);

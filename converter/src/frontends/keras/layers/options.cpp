@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::size_t kMostOptions = 256;  // Keras has about 25 at most, and every look-up scans them all.
 
+/// To Python, True and False are 1 and 0.
+std::int64_t python_integer(const json::Value& value) {
+  return value.is_bool() ? static_cast<std::int64_t>(value.as_bool()) : narrow(value.as_integer());
+}
+
 void collect(const json::Value& nested, std::size_t depth, Numbers& numbers) {
   if (depth < numbers.shape.size()) {
     if (std::ssize(nested.as_array()) != numbers.shape[depth]) refuse("a constant has rows of different lengths");
@@ -34,9 +39,9 @@ Numbers::Numbers(const json::Value& nested) {
 }
 
 Integers integers_in(const json::Value& value) {
-  if (!value.is_array()) return {narrow(value.as_integer())};
+  if (!value.is_array()) return {python_integer(value)};
   Integers integers;
-  for (const json::Value& item : value.as_array()) integers.push_back(narrow(item.as_integer()));
+  for (const json::Value& item : value.as_array()) integers.push_back(python_integer(item));
   return integers;
 }
 
@@ -58,6 +63,7 @@ bool Options::flag(std::string_view key, bool absent) {
 
 double Options::number(std::string_view key, double otherwise) {
   const json::Value& value = take(key);
+  if (value.is_bool()) return value.as_bool() ? 1 : 0;
   if (!value.is_null() && !value.is_number()) refuse_option(key);
   return value.is_null() ? otherwise : value.as_number();
 }
@@ -72,6 +78,14 @@ std::string_view Options::text(std::string_view key, std::string_view otherwise)
   const json::Value& value = take(key);
   if (!value.is_null() && !value.is_string()) refuse_option(key);
   return value.is_null() ? otherwise : value.text();
+}
+
+std::string Options::lowercase_text(std::string_view key, std::string_view otherwise) {
+  std::string lower(text(key, otherwise));
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
 }
 
 Integers Options::integers(std::string_view key, Integers otherwise) {
@@ -97,7 +111,7 @@ Integers Options::counts(std::string_view key, std::int64_t rank, Integers other
 }
 
 bool Options::channels_first() {
-  const std::string_view format = text("data_format", "channels_last");
+  const std::string format = lowercase_text("data_format", "channels_last");
   if (format != "channels_last" && format != "channels_first") refuse_option("data_format");
   return format == "channels_first";
 }

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,11 +34,15 @@ class Options {
 
   /// A JSON null if it is absent.
   const json::Value& take(std::string_view key);
+  /// Whether it is present and null.
+  [[nodiscard]] bool is_none(std::string_view key) const { return object_.contains(key) && object_[key].is_null(); }
   /// True or false as Python would take it.
   [[nodiscard]] bool flag(std::string_view key, bool absent = false);
   double number(std::string_view key, double otherwise);
   std::int64_t integer(std::string_view key, std::int64_t otherwise);
   std::string_view text(std::string_view key, std::string_view otherwise = "");
+  /// For the options that Keras takes in either case.
+  std::string lowercase_text(std::string_view key, std::string_view otherwise = "");
   Integers integers(std::string_view key, Integers otherwise);
   /// At least 1, and within 32 bits.
   std::int64_t count(std::string_view key, std::optional<std::int64_t> otherwise = {});

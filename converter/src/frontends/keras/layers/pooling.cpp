@@ -8,6 +8,9 @@ namespace {
 template <schema::PoolFunction function>
 Results pooling(LayerCall& call) {
   const Window window = read_pooling_window(call);
+  if (function == schema::PoolFunction::average && window.same && call.has(quirk::resamples_as_torch)) {
+    refuse("the torch backend averages over 'same' padding otherwise than TensorFlow");
+  }
   const Channels channels(call.options);
   return {channels.restore(pool(function, channels.to_last(call.finish_options().only_float()), window))};
 }

@@ -37,9 +37,9 @@ Results repeat_vector(LayerCall& call) {
 
 /// Amounts for every axis, batch and channels included, from Keras's number, pair, or one of those per spatial axis.
 struct Margins {
-  Margins(LayerCall& call, std::string_view key) : before(call.layer.spatial_rank() + 2), after(before) {
+  Margins(LayerCall& call, std::string_view key, std::int64_t absent) : before(call.layer.spatial_rank() + 2), after(before) {
     const std::size_t rank = call.layer.spatial_rank();
-    const json::Value& saved = call.options.take(key);
+    const json::Value saved = call.layer.options.contains(key) ? call.options.take(key) : absent;
     const bool per_axis = saved.is_array() && (rank > 1 || saved.as_array().size() == 1);
     if (saved.is_null() || (per_axis && saved.as_array().size() != rank)) call.options.refuse_option(key);
     for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -55,14 +55,14 @@ struct Margins {
 };
 
 Results zero_padding(LayerCall& call) {
-  const Margins margins(call, "padding");
+  const Margins margins(call, "padding", 1);
   const Channels channels(call.options);
   return {channels.restore(pad(channels.to_last(call.finish_options().only().value), as_lengths(margins.before),
                                as_lengths(margins.after)))};
 }
 
 Results cropping(LayerCall& call) {
-  const Margins margins(call, "cropping");
+  const Margins margins(call, "cropping", call.layer.spatial_rank() == 2 ? 0 : 1);
   const Channels channels(call.options);
   std::vector<Interval> intervals;
   for (std::size_t axis = 0; axis < margins.before.size(); ++axis) {

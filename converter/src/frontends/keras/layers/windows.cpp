@@ -6,11 +6,11 @@ namespace {
 Window read_window(LayerCall& call, bool pooling) {
   const std::int64_t rank = call.layer.spatial_rank();
   Window window;
-  window.size = call.options.counts(pooling ? "pool_size" : "kernel_size", rank);
+  window.size = pooling ? call.options.counts("pool_size", rank, {2}) : call.options.counts("kernel_size", rank);
   window.strides = call.options.counts("strides", rank, pooling ? window.size : Integers{1});
   window.dilations = pooling ? Integers(rank, 1) : call.options.counts("dilation_rate", rank, {1});
   window.before = window.after = Integers(rank, 0);
-  const std::string_view padding = call.options.text("padding", "valid");
+  const std::string padding = call.options.lowercase_text("padding", "valid");
   window.same = padding == "same";
   if (padding == "causal" && rank == 1 && !pooling) {
     window.before = {window.reach(0) - 1};
