@@ -17,11 +17,11 @@ DType input_dtype(const keras::Layer& input) {
 }
 
 /// Keras matches a dict to a model's inputs by name.
-std::vector<Tensor*> inputs_in_order(const keras::Graph& graph, const Operand& given) {
-  std::vector<Tensor*> inputs = given.tensors();
+std::vector<KerasTensor*> inputs_in_order(const keras::Graph& graph, const Operand& given) {
+  std::vector<KerasTensor*> inputs = given.tensors();
   if (inputs.size() != graph.inputs.size()) refuse("expected ", graph.inputs.size(), " inputs, found ", inputs.size());
   if (given.kind != Operand::Kind::dict || inputs.size() == 1) return inputs;
-  std::map<std::string_view, Tensor*> by_name;
+  std::map<std::string_view, KerasTensor*> by_name;
   for (std::size_t i = 0; i < given.keys.size(); ++i) by_name[given.keys[i]] = given.items[i].tensor;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs[i] = by_name[graph.inputs[i].name];
@@ -31,7 +31,7 @@ std::vector<Tensor*> inputs_in_order(const keras::Graph& graph, const Operand& g
 }
 
 /// `tensor` cast to the input's dtype, and with a last axis of 1 added or dropped if its rank then fits.
-Tensor conformed(Tensor tensor, const keras::Layer& input) {
+KerasTensor conformed(KerasTensor tensor, const keras::Layer& input) {
   const json::Value& declared = input.options["batch_shape"];
   if (!declared.is_array()) return tensor;
   const json::Array& shape = declared.as_array();
@@ -58,9 +58,9 @@ bool needs_declared_batch(const keras::Architecture& architecture) {
   });
 }
 
-Value declare_input(Context& context, const keras::Port& port, const keras::Layer& input, bool keep_batch) {
+Value declare_input(ModelContext& context, const keras::ModelPort& port, const keras::Layer& input, bool keep_batch) {
   refuse_foreign(input);
-  Options options(input.options);
+  LayerOptions options(input.options);
   const json::Value& saved = options.take("batch_shape");
   options.expect_off({"sparse", "ragged", "optional"});
   options.refuse_unread();
@@ -72,13 +72,13 @@ Value declare_input(Context& context, const keras::Port& port, const keras::Laye
   return context.graph.input(port.name, input_dtype(input), shape, port.alias);
 }
 
-NestedInputs enter_nested_model(Context& context, const keras::Graph& model, Arguments& arguments) {
+NestedInputs enter_nested_model(ModelContext& context, const keras::Graph& model, CallArguments& arguments) {
   NestedInputs inputs{.outer = inputs_in_order(model, arguments.take(0, "")), .inner = {}};
   const std::vector<Operand> masks = arguments.take("mask").leaves();
   for (std::size_t i = 0; i < inputs.outer.size(); ++i) {
-    Tensor& outer = *inputs.outer[i];
+    KerasTensor& outer = *inputs.outer[i];
     const keras::Layer& input_layer = context.architecture.layers[model.calls[model.inputs[i].tensor.call].layer];
-    Tensor inner = context.quirks.has(quirk::model_conforms_inputs) ? conformed(outer, input_layer) : outer;
+    KerasTensor inner = context.quirks.has(quirk::model_conforms_inputs) ? conformed(outer, input_layer) : outer;
     if (inner.mask && starts_unbuilt_with_masked_layer(context.architecture, model) &&
         context.quirks.has(quirk::unbuilt_sequential_may_drop_mask)) {
       refuse("it has no input shape, so whether its first layer gets the mask depends on the release of TensorFlow");

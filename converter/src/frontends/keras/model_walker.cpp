@@ -19,9 +19,9 @@ class ModelWalker {
   ModelWalker(const keras::Architecture& architecture, keras::Quirks& quirks, std::span<const SourceTensor> tensors)
       : layers_(architecture.layers),
         graph_(tensors),
-        context_{architecture, architecture.release, quirks, graph_, {}},
+        context_{architecture, quirks, graph_, {}},
         refusals_(architecture, graph_) {
-    context_.lower_inner = [this](LayerId id, Arguments arguments) {
+    context_.lower_inner = [this](LayerId id, CallArguments arguments) {
       Outcome outcome = lower_call(id, std::move(arguments));
       if (!outcome) throw Blocked();
       return std::move(*outcome);
@@ -43,18 +43,18 @@ class ModelWalker {
   }
 
  private:
-  Results lower_root() {
+  KerasTensors lower_root() {
     const Layer& root = layers_.front();
     refuse_foreign(root);
     if (!root.graph) refuse("it is no Sequential or Functional model");
     const bool keep_batch = needs_declared_batch(context_.architecture);
     std::vector<Outcome> outcomes(root.graph->calls.size());
-    for (const keras::Port& port : root.graph->inputs) {
+    for (const keras::ModelPort& port : root.graph->inputs) {
       const LayerId id = root.graph->calls[port.tensor.call].layer;
       outcomes[port.tensor.call] =
-          refusals_.attempt(id, [&] { return Results{declare_input(context_, port, layers_[id], keep_batch)}; });
+          refusals_.attempt(id, [&] { return KerasTensors{declare_input(context_, port, layers_[id], keep_batch)}; });
     }
-    const std::vector<Tensor*> results = lower_graph(*root.graph, outcomes);
+    const std::vector<KerasTensor*> results = lower_graph(*root.graph, outcomes);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto& ports = root.graph->outputs;
       graph_.output(i < ports.size() ? ports[i].name : concat(ports.back().name, '_', i), results[i]->value,
@@ -63,7 +63,7 @@ class ModelWalker {
     return {};
   }
 
-  Outcome lower_call(LayerId id, Arguments arguments) {
+  Outcome lower_call(LayerId id, CallArguments arguments) {
     graph_.count_work(1);
     return refusals_.attempt(id, [&] {
       const Layer& layer = layers_[id];
@@ -76,18 +76,18 @@ class ModelWalker {
   }
 
   /// `outcomes` has an entry for each call, and those of the inputs are filled in.
-  std::vector<Tensor*> lower_graph(const keras::Graph& graph, std::vector<Outcome>& outcomes) {
+  std::vector<KerasTensor*> lower_graph(const keras::Graph& graph, std::vector<Outcome>& outcomes) {
     std::vector<bool> is_input(graph.calls.size());
     ShapeCheck shapes(context_.architecture, graph);
-    for (const keras::Port& port : graph.inputs) {
+    for (const keras::ModelPort& port : graph.inputs) {
       const std::size_t call = port.tensor.call;
       is_input[call] = true;
-      if (const Tensor* given = find({call, 0}, outcomes)) shapes.note_input(graph.calls[call], given->value);
+      if (const KerasTensor* given = find({call, 0}, outcomes)) shapes.note_input(graph.calls[call], given->value);
     }
     for (std::size_t i = 0; i < graph.calls.size(); ++i) {
       if (is_input[i]) continue;
       const keras::Call& call = graph.calls[i];
-      Arguments arguments;
+      CallArguments arguments;
       const auto add = [&](std::string_view keyword, const keras::Argument& argument) {
         Operand operand = resolve(argument, outcomes, arguments.blocked);
         shapes.check(argument, operand);
@@ -102,8 +102,8 @@ class ModelWalker {
       shapes.note_call(call);
     }
     if (graph.outputs.empty()) refuse("it has no output");
-    std::vector<Tensor*> results;
-    for (const keras::Port& port : graph.outputs) {
+    std::vector<KerasTensor*> results;
+    for (const keras::ModelPort& port : graph.outputs) {
       const Outcome& outcome = outcomes[port.tensor.call];
       if (!outcome) throw Blocked();
       results.push_back(find(port.tensor, outcomes));
@@ -114,7 +114,7 @@ class ModelWalker {
     return results;
   }
 
-  static Tensor* find(const keras::TensorRef& reference, std::vector<Outcome>& outcomes) {
+  static KerasTensor* find(const keras::TensorRef& reference, std::vector<Outcome>& outcomes) {
     Outcome& outcome = outcomes[reference.call];
     if (!outcome) return nullptr;
     if (reference.output >= outcome->size())
@@ -136,20 +136,20 @@ class ModelWalker {
     return operand;
   }
 
-  Results lower_nested(const keras::Graph& graph, Arguments& arguments) {
+  KerasTensors lower_nested(const keras::Graph& graph, CallArguments& arguments) {
     graph_.count_work(graph.inputs.size() + graph.outputs.size());
     std::vector<Outcome> outcomes(graph.calls.size());
     const NestedInputs inputs = arguments.blocked ? NestedInputs() : enter_nested_model(context_, graph, arguments);
     for (std::size_t i = 0; i < inputs.inner.size(); ++i)
-      outcomes[graph.inputs[i].tensor.call] = Results{inputs.inner[i]};
+      outcomes[graph.inputs[i].tensor.call] = KerasTensors{inputs.inner[i]};
     const auto check_call = [&] {
       refuse_training(arguments);
       arguments.refuse_unread("mask");
     };
     try {
-      const std::set<Tensor*> outer(inputs.outer.begin(), inputs.outer.end());
-      Results results;
-      for (Tensor* output : lower_graph(graph, outcomes)) {
+      const std::set<KerasTensor*> outer(inputs.outer.begin(), inputs.outer.end());
+      KerasTensors results;
+      for (KerasTensor* output : lower_graph(graph, outcomes)) {
         results.emplace_back(*output).same_as = outer.contains(output) ? output : nullptr;
       }
       check_call();
@@ -162,7 +162,7 @@ class ModelWalker {
 
   const std::vector<Layer>& layers_;
   GraphBuilder graph_;
-  Context context_;
+  ModelContext context_;
   RefusalLog refusals_;
 };
 

@@ -4,7 +4,7 @@
 
 namespace weightmap::converter::lowering {
 
-Outcome RefusalLog::attempt(keras::LayerId id, const std::function<Results()>& lower) {
+Outcome RefusalLog::attempt(keras::LayerId id, const std::function<KerasTensors()>& lower) {
   constexpr std::size_t kLongestName = 200;
   const keras::Layer& layer = architecture_.layers[id];
   const std::size_t outer_length = path_.size();

@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/complaints.h"
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 #include "converter/src/graph/builder.h"
 
 namespace weightmap::converter::lowering {
 
 /// What a call gave; nothing if it or one before it was refused.
-using Outcome = std::optional<Results>;
+using Outcome = std::optional<KerasTensors>;
 
 class RefusalLog {
  public:
@@ -23,7 +23,7 @@ class RefusalLog {
 
   /// Runs `lower` on behalf of a layer, whose name its operations get. If that is refused, notes why. Only
   /// `ErrorCode::limit_exceeded` is thrown on.
-  Outcome attempt(keras::LayerId id, const std::function<Results()>& lower);
+  Outcome attempt(keras::LayerId id, const std::function<KerasTensors()>& lower);
 
   [[nodiscard]] bool empty() const { return refused_.empty(); }
   [[nodiscard]] std::vector<std::string> reasons() const;

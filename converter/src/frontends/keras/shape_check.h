@@ -1,7 +1,7 @@
 // Compares lowered shapes with those that the config records. They differ if Keras left an option out of the file.
 #pragma once
 
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 
 namespace weightmap::converter::lowering {
 

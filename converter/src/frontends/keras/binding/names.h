@@ -1,4 +1,4 @@
-// Tensor names of the form `layer/weight`.
+// KerasTensor names of the form `layer/weight`.
 #pragma once
 
 #include <string>

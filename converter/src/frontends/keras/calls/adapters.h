@@ -19,7 +19,7 @@ using R = ReduceFunction;
 // Readers of arguments that several adapters have.
 
 std::pair<Value, Value> two_operands(OperatorCall& call);
-/// Arguments 1 and 2 of a `where`.
+/// CallArguments 1 and 2 of a `where`.
 std::pair<Value, Value> two_choices(OperatorCall& call);
 /// Argument 1, or else all axes.
 Integers reduced_axes(OperatorCall& call, const Value& x);
@@ -30,60 +30,60 @@ Lengths image_size(OperatorCall& call, const Value& images);
 /// `amounts` has a pair for each axis.
 Value padded(OperatorCall& call, const Operand& amounts, std::size_t position_of_element);
 
-inline Results results_of(const std::vector<Value>& values) { return {values.begin(), values.end()}; }
+inline KerasTensors results_of(const std::vector<Value>& values) { return {values.begin(), values.end()}; }
 
 // Elementwise.
 
 template <F function>
-Results unary(OperatorCall& call) {
+KerasTensors unary(OperatorCall& call) {
   const Value x = call.x();
   if (is_integer(x.dtype) && (function == F::round || function == F::reciprocal)) refuse("its operand holds integers");
   return {lowering::unary(x, function)};
 }
 
 template <const Unary& function>
-Results activation(OperatorCall& call) {
+KerasTensors activation(OperatorCall& call) {
   return {lowering::unary(call.x(), function)};
 }
 
 template <Value (*function)(const Value&)>
-Results of_one(OperatorCall& call) {
+KerasTensors of_one(OperatorCall& call) {
   return {function(call.x())};
 }
 
 template <B function>
-Results binary(OperatorCall& call) {
+KerasTensors binary(OperatorCall& call) {
   call.arguments.ignore("incompatible_shape_error");
   const auto [a, b] = two_operands(call);
   return {lowering::binary(function, a, b)};
 }
 
 template <Value (*function)(const Value&, const Value&)>
-Results of_two(OperatorCall& call) {
+KerasTensors of_two(OperatorCall& call) {
   const auto [a, b] = two_operands(call);
   return {function(a, b)};
 }
 
 template <int element>
-Results filled_like(OperatorCall& call) {
+KerasTensors filled_like(OperatorCall& call) {
   call.arguments.ignore("optimize");
   const Value x = call.x();
   return {lowering::cast(lowering::filled_like(x, element), call.dtype(1, "dtype").value_or(x.dtype))};
 }
 
-Results identity(OperatorCall& call);
-Results ensure_shape(OperatorCall& call);
+KerasTensors identity(OperatorCall& call);
+KerasTensors ensure_shape(OperatorCall& call);
 /// To Keras, a cast to the type that a tensor has gives that very tensor.
-Results cast(OperatorCall& call);
-Results clip(OperatorCall& call);
-Results where(OperatorCall& call);
-Results where_by_rows(OperatorCall& call);
-Results bias_add(OperatorCall& call);
-Results leaky_relu(OperatorCall& call);
-Results one_hot(OperatorCall& call);
+KerasTensors cast(OperatorCall& call);
+KerasTensors clip(OperatorCall& call);
+KerasTensors where(OperatorCall& call);
+KerasTensors where_by_rows(OperatorCall& call);
+KerasTensors bias_add(OperatorCall& call);
+KerasTensors leaky_relu(OperatorCall& call);
+KerasTensors one_hot(OperatorCall& call);
 
 template <bool logarithm>
-Results softmax(OperatorCall& call) {
+KerasTensors softmax(OperatorCall& call) {
   const Value x = call.x();
   return {lowering::softmax(x, call.integers(1, "axis dim").value_or(Integers{-1}), logarithm)};
 }
@@ -91,14 +91,14 @@ Results softmax(OperatorCall& call) {
 // Reductions and products.
 
 template <Value (*function)(const Value&, const Integers&, KeepDims)>
-Results reduction(OperatorCall& call) {
+KerasTensors reduction(OperatorCall& call) {
   const Value x = call.x();
   const Integers axes = reduced_axes(call, x);
   return {function(x, axes, keep_dims(call, 2))};
 }
 
 template <R function>
-Results reduce(OperatorCall& call) {
+KerasTensors reduce(OperatorCall& call) {
   const Value x = call.x();
   const Integers axes = reduced_axes(call, x);
   return {lowering::reduce(function, x, axes, keep_dims(call, 2))};
@@ -106,48 +106,48 @@ Results reduce(OperatorCall& call) {
 
 /// TensorFlow's ArgMax and ArgMin.
 template <R function>
-Results position_of(OperatorCall& call) {
+KerasTensors position_of(OperatorCall& call) {
   const Value x = call.x();
   const Value found = lowering::reduce(function, x, {call.integer(1, "axis dimension", 0)});
   return {lowering::cast(found, call.dtype(kKeyword, "output_type").value_or(DType::i64))};
 }
 
 /// TensorFlow's, whose mean of integers is an integer.
-Results float_mean(OperatorCall& call);
-Results norm(OperatorCall& call);
-Results moments(OperatorCall& call);
-Results matmul(OperatorCall& call);
-Results tensordot(OperatorCall& call);
-Results einsum(OperatorCall& call);
+KerasTensors float_mean(OperatorCall& call);
+KerasTensors norm(OperatorCall& call);
+KerasTensors moments(OperatorCall& call);
+KerasTensors matmul(OperatorCall& call);
+KerasTensors tensordot(OperatorCall& call);
+KerasTensors einsum(OperatorCall& call);
 
 // Shapes and parts.
 
-Results shape(OperatorCall& call);
-Results range(OperatorCall& call);
-Results fill(OperatorCall& call);
-Results reshape(OperatorCall& call);
-Results broadcast_to(OperatorCall& call);
-Results expand_dims(OperatorCall& call);
-Results squeeze(OperatorCall& call);
-Results transpose(OperatorCall& call);
-Results depth_to_space(OperatorCall& call);
-Results space_to_depth(OperatorCall& call);
-Results concatenate(OperatorCall& call);
-Results stack(OperatorCall& call);
-Results unstack(OperatorCall& call);
-Results tile(OperatorCall& call);
-Results repeat(OperatorCall& call);
+KerasTensors shape(OperatorCall& call);
+KerasTensors range(OperatorCall& call);
+KerasTensors fill(OperatorCall& call);
+KerasTensors reshape(OperatorCall& call);
+KerasTensors broadcast_to(OperatorCall& call);
+KerasTensors expand_dims(OperatorCall& call);
+KerasTensors squeeze(OperatorCall& call);
+KerasTensors transpose(OperatorCall& call);
+KerasTensors depth_to_space(OperatorCall& call);
+KerasTensors space_to_depth(OperatorCall& call);
+KerasTensors concatenate(OperatorCall& call);
+KerasTensors stack(OperatorCall& call);
+KerasTensors unstack(OperatorCall& call);
+KerasTensors tile(OperatorCall& call);
+KerasTensors repeat(OperatorCall& call);
 /// TensorFlow's, whose amounts are argument 1.
-Results pad(OperatorCall& call);
-Results resize(OperatorCall& call);
-Results get_item(OperatorCall& call);
-Results strided_slice(OperatorCall& call);
-Results slice(OperatorCall& call);
+KerasTensors pad(OperatorCall& call);
+KerasTensors resize(OperatorCall& call);
+KerasTensors get_item(OperatorCall& call);
+KerasTensors strided_slice(OperatorCall& call);
+KerasTensors slice(OperatorCall& call);
 /// TensorFlow's, into a number of parts or by their sizes.
-Results split(OperatorCall& call);
-Results flip(OperatorCall& call);
-Results roll(OperatorCall& call);
+KerasTensors split(OperatorCall& call);
+KerasTensors flip(OperatorCall& call);
+KerasTensors roll(OperatorCall& call);
 /// TensorFlow's, which takes no negative index.
-Results gather(OperatorCall& call);
+KerasTensors gather(OperatorCall& call);
 
 }  // namespace weightmap::converter::lowering::adapt

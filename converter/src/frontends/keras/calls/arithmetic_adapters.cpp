@@ -1,5 +1,6 @@
 #include "converter/src/frontends/keras/calls/adapters.h"
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/activations.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 #include "converter/src/operators/einsum.h"
 
 namespace weightmap::converter::lowering::adapt {
@@ -22,24 +23,24 @@ KeepDims keep_dims(OperatorCall& call, std::size_t position) {
   return call.arguments.flag(position, "keepdims keep_dims") ? KeepDims::yes : KeepDims::no;
 }
 
-Results identity(OperatorCall& call) { return {call.value(0, "x input variable")}; }
+KerasTensors identity(OperatorCall& call) { return {call.value(0, "x input variable")}; }
 
-Results ensure_shape(OperatorCall& call) {
+KerasTensors ensure_shape(OperatorCall& call) {
   call.arguments.take(1, "shape");
   return identity(call);
 }
 
-Results cast(OperatorCall& call) {
+KerasTensors cast(OperatorCall& call) {
   call.arguments.ignore("dtype_hint");
   const Operand& operand = call.arguments.take(0, "x value");
   const Value x = call.value(operand);
   const DType dtype = call.dtype(1, "dtype").value_or(x.dtype);
-  Tensor result = lowering::cast(x, dtype);
+  KerasTensor result = lowering::cast(x, dtype);
   if (dtype == x.dtype) result.same_as = operand.tensor;
   return {result};
 }
 
-Results clip(OperatorCall& call) {
+KerasTensors clip(OperatorCall& call) {
   const Value x = call.value(0, "x t");
   const Operand& low = call.arguments.take(1, "clip_value_min x_min");
   const Operand& high = call.arguments.take(2, "clip_value_max x_max");
@@ -53,29 +54,29 @@ Results clip(OperatorCall& call) {
   return {clamp(x, call.value(low, x.dtype), cap)};
 }
 
-Results where(OperatorCall& call) {
+KerasTensors where(OperatorCall& call) {
   const Value condition = call.value(0, "condition");
   const auto [a, b] = two_choices(call);
   return {select(condition, a, b)};
 }
 
-Results where_by_rows(OperatorCall& call) {
+KerasTensors where_by_rows(OperatorCall& call) {
   const Value condition = call.value(0, "condition");
   const auto [a, b] = two_choices(call);
   return {select_rows(condition, a, b)};
 }
 
-Results bias_add(OperatorCall& call) {
+KerasTensors bias_add(OperatorCall& call) {
   if (!call.text(2, "data_format", "NHWC").ends_with('C')) refuse("its data format is not supported");
   const Value x = call.value(0, "value");
   return {x + call.value(1, "bias")};
 }
 
-Results leaky_relu(OperatorCall& call) {
-  return {lowering::unary(call.x(), relu(call.number(1, "alpha negative_slope", 0.2), kInfinity, 0))};
+KerasTensors leaky_relu(OperatorCall& call) {
+  return {lowering::unary(call.x(), keras_relu(call.quirks, call.number(1, "alpha negative_slope", 0.2), kInfinity, 0))};
 }
 
-Results one_hot(OperatorCall& call) {
+KerasTensors one_hot(OperatorCall& call) {
   if (call.arguments.flag(kKeyword, "sparse")) refuse("its result is sparse");
   const Value ids = call.value(0, "x indices");
   const Value hits = lowering::one_hot(ids, call.integer(1, "depth num_classes"));
@@ -83,12 +84,12 @@ Results one_hot(OperatorCall& call) {
   return {move_axis(typed, -1, call.integer(kKeyword, "axis", -1))};
 }
 
-Results float_mean(OperatorCall& call) {
+KerasTensors float_mean(OperatorCall& call) {
   if (call.x().dtype != DType::f32) refuse("it averages integers");
   return reduce<R::mean>(call);
 }
 
-Results norm(OperatorCall& call) {
+KerasTensors norm(OperatorCall& call) {
   const Value x = call.x();
   const json::Value& order = call.arguments.take(1, "ord").json();
   const Integers axes = call.integers(2, "axis").value_or(count_from(0, x.rank()));
@@ -100,7 +101,7 @@ Results norm(OperatorCall& call) {
   return {euclidean_norm(x, axes, keep)};
 }
 
-Results moments(OperatorCall& call) {
+KerasTensors moments(OperatorCall& call) {
   call.arguments.ignore("synchronized");
   const Value x = call.x();
   const Integers axes = reduced_axes(call, x);
@@ -108,7 +109,7 @@ Results moments(OperatorCall& call) {
   return {lowering::reduce(R::mean, x, axes, keep), variance(x, axes, keep)};
 }
 
-Results matmul(OperatorCall& call) {
+KerasTensors matmul(OperatorCall& call) {
   const auto either_flag = [&](std::string_view first, std::string_view second) {
     const bool transposed = call.arguments.flag(kKeyword, first);
     return call.arguments.flag(kKeyword, second) || transposed;
@@ -122,7 +123,7 @@ Results matmul(OperatorCall& call) {
   return {lowering::matmul(a, b, transpose_b)};
 }
 
-Results tensordot(OperatorCall& call) {
+KerasTensors tensordot(OperatorCall& call) {
   const Value a = call.value(0, "a x1");
   const Value b = call.value(1, "b x2");
   const json::Value& axes = call.arguments.take(2, "axes").json();
@@ -135,7 +136,7 @@ Results tensordot(OperatorCall& call) {
   return {lowering::tensordot(a, count_from(-count, 0), b, count_from(0, count))};
 }
 
-Results einsum(OperatorCall& call) {
+KerasTensors einsum(OperatorCall& call) {
   call.arguments.ignore("optimize");
   const std::string_view text = call.text(kKeyword, "equation subscripts");
   const std::vector<Value> operands = call.leading_values(call.arguments.positional_count());

@@ -11,7 +11,7 @@ namespace weightmap::converter::lowering {
 
 struct NamedAdapter {
   std::string_view name;
-  Results (*lower)(OperatorCall&);
+  KerasTensors (*lower)(OperatorCall&);
 };
 using Dialect = std::span<const NamedAdapter>;
 

@@ -16,28 +16,28 @@ constexpr Unary kHardTanh{F::clip, -1, 1};
 
 Value flattened(const Value& x) { return merge_axes(x, 0, x.rank()); }
 
-Results add(OperatorCall& call) {
+KerasTensors add(OperatorCall& call) {
   const auto [x, addend] = two_operands(call);
   return {keras_add(call.quirks, x, addend)};
 }
 
-Results round_whole(OperatorCall& call) {
+KerasTensors round_whole(OperatorCall& call) {
   if (call.integer(kKeyword, "decimals", 0) != 0) refuse("it rounds to decimals");
   return unary<F::round>(call);
 }
 
 template <int base>
-Results logarithm_to(OperatorCall& call) {
+KerasTensors logarithm_to(OperatorCall& call) {
   return {logarithm(call.x(), base)};
 }
 
-Results full_like(OperatorCall& call) {
+KerasTensors full_like(OperatorCall& call) {
   const Value x = call.x();
   const Value element = call.value(1, "fill_value");
   return {lowering::cast(lowering::filled_like(x, 1) * element, call.dtype(2, "dtype").value_or(x.dtype))};
 }
 
-Results select_by_lists(OperatorCall& call) {
+KerasTensors select_by_lists(OperatorCall& call) {
   const std::vector<Value> conditions = call.values(0, "condlist");
   const std::vector<Value> choices = call.values(1, "choicelist");
   const Operand& otherwise = call.arguments.take(2, "default");
@@ -48,41 +48,41 @@ Results select_by_lists(OperatorCall& call) {
 
 /// For an activation whose operator has only the default parameters.
 template <Value (*function)(const Value&)>
-Results with_defaults(OperatorCall& call) {
+KerasTensors with_defaults(OperatorCall& call) {
   for (const auto& [keyword, usual] : {std::pair{"threshold", 0.5}, {"b", 4}, {"axis", -1}}) {
     if (call.number(kKeyword, keyword, usual) != usual) refuse("its ", keyword, " is not the usual ", usual);
   }
   return {function(as_float(call.x()))};
 }
 
-Results parametric_relu(OperatorCall& call) {
+KerasTensors parametric_relu(OperatorCall& call) {
   const double slope = call.number(kKeyword, "negative_slope", 0);
   const double max_value = call.number(kKeyword, "max_value", kInfinity);
   return {lowering::unary(call.x(), relu(slope, max_value, call.number(kKeyword, "threshold", 0)))};
 }
 
-Results elu(OperatorCall& call) {
+KerasTensors elu(OperatorCall& call) {
   return {lowering::unary(call.x(), {F::elu, call.number(kKeyword, "alpha", 1), 1, 1})};
 }
 
-Results celu(OperatorCall& call) {
+KerasTensors celu(OperatorCall& call) {
   const double alpha = call.number(kKeyword, "alpha", 1);
   return {lowering::unary(call.x(), {F::elu, alpha, 1, alpha})};
 }
 
-Results keras_gelu(OperatorCall& call) {
+KerasTensors keras_gelu(OperatorCall& call) {
   return {lowering::unary(call.x(), call.arguments.flag(1, "approximate", true) ? F::gelu_tanh : F::gelu)};
 }
 
 /// An axis of None means all of them.
 template <bool logarithm>
-Results keras_softmax(OperatorCall& call) {
+KerasTensors keras_softmax(OperatorCall& call) {
   const Value x = call.x();
   return {lowering::softmax(x, reduced_axes(call, x), logarithm)};
 }
 
 template <R function>
-Results keras_position_of(OperatorCall& call) {
+KerasTensors keras_position_of(OperatorCall& call) {
   const Value x = call.x();
   const KeepDims keep = keep_dims(call, kKeyword);
   if (!call.arguments.take("axis").is_none())
@@ -91,39 +91,39 @@ Results keras_position_of(OperatorCall& call) {
   return {keep == KeepDims::yes ? lowering::reshape(found, Lengths(x.rank(), 1)) : found};
 }
 
-Results normalize(OperatorCall& call) {
+KerasTensors normalize(OperatorCall& call) {
   const Value x = call.x();
   if (call.integer(kKeyword, "order", 2) != 2) refuse("its order is not 2");
   return {unit_length(x, reduced_axes(call, x), call.number(kKeyword, "epsilon", 1e-7))};
 }
 
-Results dot(OperatorCall& call) {
+KerasTensors dot(OperatorCall& call) {
   const Value a = call.value(0, "x1");
   const Value b = call.value(1, "x2");
   return {lowering::tensordot(a, {-1}, b, {b.rank() == 1 ? -1 : -2})};
 }
 
-Results swapaxes(OperatorCall& call) {
+KerasTensors swapaxes(OperatorCall& call) {
   return {swap_axes(call.x(), call.integer(kKeyword, "axis1"), call.integer(kKeyword, "axis2"))};
 }
 
-Results moveaxis(OperatorCall& call) {
+KerasTensors moveaxis(OperatorCall& call) {
   return {move_axis(call.x(), call.integer(kKeyword, "source"), call.integer(kKeyword, "destination"))};
 }
 
-Results append(OperatorCall& call) {
+KerasTensors append(OperatorCall& call) {
   return {lowering::concatenate({call.value(0, "x1"), call.value(1, "x2")}, call.integer(kKeyword, "axis"))};
 }
 
-Results hstack(OperatorCall& call) {
+KerasTensors hstack(OperatorCall& call) {
   const std::vector<Value> parts = call.values(0, "xs");
   return {lowering::concatenate(parts, parts.front().rank() == 1 ? 0 : 1)};
 }
 
-Results keras_pad(OperatorCall& call) { return {padded(call, call.arguments.take("pad_width"), 1)}; }
+KerasTensors keras_pad(OperatorCall& call) { return {padded(call, call.arguments.take("pad_width"), 1)}; }
 
 /// Into a number of parts, or at positions.
-Results keras_split(OperatorCall& call) {
+KerasTensors keras_split(OperatorCall& call) {
   const Value x = call.x();
   const std::int64_t axis = call.integer(2, "axis", 0);
   const Operand& parts = call.arguments.take(1, "indices_or_sections");
@@ -131,7 +131,7 @@ Results keras_split(OperatorCall& call) {
   return results_of(split_at(x, axis, call.lengths(parts)));
 }
 
-Results take(OperatorCall& call) {
+KerasTensors take(OperatorCall& call) {
   const Value table = call.arguments.take("axis").is_none() ? flattened(call.x()) : call.x();
   const Value ids = call.value(1, "indices");
   return {look_up(call.quirks, table, ids, call.integer(2, "axis", 0))};

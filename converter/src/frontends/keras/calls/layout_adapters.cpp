@@ -2,13 +2,14 @@
 
 #include "converter/src/frontends/keras/calls/adapters.h"
 #include "converter/src/frontends/keras/layers/images.h"
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 
 namespace weightmap::converter::lowering::adapt {
 namespace {
 
 std::int64_t block_size(OperatorCall& call) {
-  if (call.text(2, "data_format", "NHWC") != "NHWC") refuse("its channels come first");
+  const std::string_view format = call.text(2, "data_format", "NHWC");
+  if (format != "NHWC" && format != "channels_last") refuse("its channels come first");
   return call.integer(1, "block_size");
 }
 
@@ -47,11 +48,11 @@ Value padded(OperatorCall& call, const Operand& amounts, std::size_t position_of
   return lowering::pad(x, before, after, schema::PadMode::constant, element);
 }
 
-Results shape(OperatorCall& call) {
+KerasTensors shape(OperatorCall& call) {
   return {shape_of(call.x(), call.dtype(kKeyword, "out_type").value_or(DType::i32))};
 }
 
-Results range(OperatorCall& call) {
+KerasTensors range(OperatorCall& call) {
   const auto start = call.length(call.arguments.take(0, "start"));
   const auto limit = call.length(call.arguments.take(1, "limit"));
   if (!start) refuse("an argument is missing");
@@ -60,17 +61,17 @@ Results range(OperatorCall& call) {
   return {lowering::cast(numbers, call.dtype(kKeyword, "dtype").value_or(DType::i32))};
 }
 
-Results fill(OperatorCall& call) {
+KerasTensors fill(OperatorCall& call) {
   const Lengths lengths = call.lengths(call.arguments.take(0, "dims"));
   return {full(lengths, call.value(1, "value"))};
 }
 
-Results reshape(OperatorCall& call) {
+KerasTensors reshape(OperatorCall& call) {
   const Value x = call.x();
   return {lowering::reshape(x, call.lengths(call.arguments.take(1, "shape newshape")))};
 }
 
-Results broadcast_to(OperatorCall& call) {
+KerasTensors broadcast_to(OperatorCall& call) {
   const Value x = call.x();
   const Operand& given = call.arguments.take(1, "shape");
   if (given.kind == Operand::Kind::tensor) return {lowering::broadcast_to(x, call.lengths(given))};
@@ -79,20 +80,20 @@ Results broadcast_to(OperatorCall& call) {
   return {lowering::broadcast_to(x, target)};
 }
 
-Results expand_dims(OperatorCall& call) {
+KerasTensors expand_dims(OperatorCall& call) {
   const Value x = call.x();
   const auto axes = call.integers(1, "axis dim");
   if (!axes) refuse("an argument is missing");
   return {expand_each(x, *axes)};
 }
 
-Results squeeze(OperatorCall& call) {
+KerasTensors squeeze(OperatorCall& call) {
   const Value x = call.x();
   const Integers axes = call.integers(1, "axis squeeze_dims").value_or(Integers());
   return {axes.empty() ? squeeze_all(x) : lowering::squeeze(x, axes)};
 }
 
-Results transpose(OperatorCall& call) {
+KerasTensors transpose(OperatorCall& call) {
   const Value x = call.value(0, "a x");
   call.arguments.ignore("conjugate");
   Integers reversed = count_from(0, x.rank());
@@ -100,33 +101,33 @@ Results transpose(OperatorCall& call) {
   return {lowering::transpose(x, call.integers(1, "perm axes").value_or(reversed))};
 }
 
-Results depth_to_space(OperatorCall& call) { return {lowering::depth_to_space(call.x(), block_size(call))}; }
-Results space_to_depth(OperatorCall& call) { return {lowering::space_to_depth(call.x(), block_size(call))}; }
+KerasTensors depth_to_space(OperatorCall& call) { return {lowering::depth_to_space(call.x(), block_size(call))}; }
+KerasTensors space_to_depth(OperatorCall& call) { return {lowering::space_to_depth(call.x(), block_size(call))}; }
 
-Results concatenate(OperatorCall& call) {
+KerasTensors concatenate(OperatorCall& call) {
   return {lowering::concatenate(call.values(0, "x xs values"), call.integer(1, "axis"))};
 }
 
-Results stack(OperatorCall& call) {
+KerasTensors stack(OperatorCall& call) {
   return {lowering::stack(call.values(0, "x xs values"), call.integer(1, "axis", 0))};
 }
 
-Results unstack(OperatorCall& call) {
+KerasTensors unstack(OperatorCall& call) {
   call.arguments.ignore("num");
   return results_of(lowering::unstack(call.value(0, "x value"), call.integer(kKeyword, "axis", 0)));
 }
 
-Results tile(OperatorCall& call) {
+KerasTensors tile(OperatorCall& call) {
   return {tile_aligned(call.x(), call.lengths(call.arguments.take(1, "multiples repeats")))};
 }
 
-Results repeat(OperatorCall& call) {
+KerasTensors repeat(OperatorCall& call) {
   return {repeat_each(call.x(), call.integer(2, "axis"), call.integer(1, "repeats"))};
 }
 
-Results pad(OperatorCall& call) { return {padded(call, call.arguments.take(1, "paddings"), 2)}; }
+KerasTensors pad(OperatorCall& call) { return {padded(call, call.arguments.take(1, "paddings"), 2)}; }
 
-Results resize(OperatorCall& call) {
+KerasTensors resize(OperatorCall& call) {
   const Value images = call.value(0, "images");
   const Lengths size = image_size(call, images);
   for (const char* option : {"antialias", "preserve_aspect_ratio", "crop_to_aspect_ratio", "pad_to_aspect_ratio"}) {
@@ -138,7 +139,7 @@ Results resize(OperatorCall& call) {
   return {resize_to(images, size, interpolation, schema::Sampling::half_pixel)};
 }
 
-Results get_item(OperatorCall& call) {
+KerasTensors get_item(OperatorCall& call) {
   const Value x = call.value(0, "x tensor");
   std::vector<Subscript> subscripts;
   for (const Operand& each : call.arguments.take(1, "key slice_spec").elements()) {
@@ -157,19 +158,19 @@ Results get_item(OperatorCall& call) {
   return {subscript(x, subscripts)};
 }
 
-Results strided_slice(OperatorCall& call) {
+KerasTensors strided_slice(OperatorCall& call) {
   const Value x = call.value(0, "input_");
   const Lengths starts = call.lengths(1, "begin");
   const Integers steps = call.integers(3, "strides").value_or(Integers(starts.size(), 1));
   return {lowering::strided_slice(x, starts, call.lengths(2, "end"), steps, slice_masks(call))};
 }
 
-Results slice(OperatorCall& call) {
+KerasTensors slice(OperatorCall& call) {
   const Value x = call.value(0, "input_ inputs");
   return {slice_by_sizes(x, call.lengths(1, "begin start_indices"), call.lengths(2, "size shape"))};
 }
 
-Results split(OperatorCall& call) {
+KerasTensors split(OperatorCall& call) {
   call.arguments.ignore("num num_split");
   const Value x = call.value(0, "value");
   const std::int64_t axis = call.integer(2, "axis", 0);
@@ -181,18 +182,18 @@ Results split(OperatorCall& call) {
   return results_of(split_by_sizes(x, axis, call.lengths(parts)));
 }
 
-Results flip(OperatorCall& call) {
+KerasTensors flip(OperatorCall& call) {
   const Value x = call.x();
   return {lowering::flip(x, call.integers(1, "axis").value_or(count_from(0, x.rank())))};
 }
 
-Results roll(OperatorCall& call) {
+KerasTensors roll(OperatorCall& call) {
   const Value x = call.x();
   return {
       lowering::roll(x, call.integers(1, "shift").value_or(Integers()), call.integers(2, "axis").value_or(Integers()))};
 }
 
-Results gather(OperatorCall& call) {
+KerasTensors gather(OperatorCall& call) {
   call.arguments.ignore("validate_indices");
   if (call.integer(kKeyword, "batch_dims", 0) != 0) refuse("call argument 'batch_dims' is not supported");
   const Value table = call.value(0, "params");

@@ -1,6 +1,6 @@
 #include "converter/src/frontends/keras/calls/operator_call.h"
 
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 #include "converter/src/graph/derived.h"
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/shape_arithmetic.h"

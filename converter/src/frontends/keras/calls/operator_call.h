@@ -7,23 +7,23 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/quirks.h"
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 #include "converter/src/graph/builder.h"
 
 namespace weightmap::converter::lowering {
 
-inline constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
+inline constexpr std::size_t kKeyword = CallArguments::kKeywordOnly;
 
 /// Turns saved arguments into the types that converter/src/operators takes. A node's attributes and a Keras
 /// operation's options count as keyword arguments. An argument is asked for by its position and by its keywords,
 /// which spaces separate.
 class OperatorCall {
  public:
-  OperatorCall(GraphBuilder& builder, keras::Quirks& release, Arguments own_arguments) : graph(builder), quirks(release), arguments(std::move(own_arguments)) {}
+  OperatorCall(GraphBuilder& builder, keras::Quirks& release, CallArguments own_arguments) : graph(builder), quirks(release), arguments(std::move(own_arguments)) {}
 
   GraphBuilder& graph;
   keras::Quirks& quirks;
-  Arguments arguments;
+  CallArguments arguments;
 
   /// A tensor, a constant, or a list of those, stacked. A constant that is no float takes the type `like`.
   Value value(const Operand& operand, std::optional<DType> like = {});

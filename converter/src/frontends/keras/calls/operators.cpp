@@ -19,12 +19,12 @@ std::string_view without_module(std::string_view function) {
 
 }  // namespace
 
-Results lower_operator(Context& context, const keras::Layer& layer, Arguments arguments) {
+KerasTensors lower_operator(ModelContext& context, const keras::Layer& layer, CallArguments arguments) {
   Dialect dialect;
   std::string_view name = layer.class_name;
   json::Object attributes;
   const json::Object* settings = &attributes;
-  Options options(layer.options);
+  LayerOptions options(layer.options);
   if (name == "TensorFlowOpLayer") {
     dialect = tensorflow_nodes();
     const json::Value& node_def = options.take("node_def");
@@ -34,7 +34,7 @@ Results lower_operator(Context& context, const keras::Layer& layer, Arguments ar
   } else if (name == "TFOpLambda" || name == "SlicingOpLambda") {
     dialect = tensorflow_functions();
     name = options.text("function");
-  } else if (context.writer.generation == Generation::keras3) {
+  } else if (context.quirks.has(quirk::saves_keras_operations)) {
     dialect = keras_operations();
     settings = &layer.options.as_object();
     options.ignore_all();  // They are checked as arguments.
@@ -46,12 +46,12 @@ Results lower_operator(Context& context, const keras::Layer& layer, Arguments ar
 
   context.graph.count_work(settings->size());
   for (const auto& [key, setting] : *settings) {
-    const bool wrapped = keras::is_one_of(setting["class_name"].text(), "__numpy__ __tensor__");
+    const bool wrapped = keras::is_one_of(setting["class_name"].text(), {"__numpy__", "__tensor__"});
     if (!key.empty()) arguments.add(key, Operand::of(wrapped ? setting["config"]["value"] : setting));
   }
   arguments.ignore("name");
   OperatorCall call(context.graph, context.quirks, std::move(arguments));
-  Results results = adapter->lower(call);
+  KerasTensors results = adapter->lower(call);
   call.arguments.refuse_unread();
   return results;
 }

@@ -5,6 +5,6 @@
 
 namespace weightmap::converter::lowering {
 
-Results lower_operator(Context& context, const keras::Layer& layer, Arguments arguments);
+KerasTensors lower_operator(ModelContext& context, const keras::Layer& layer, CallArguments arguments);
 
 }  // namespace weightmap::converter::lowering

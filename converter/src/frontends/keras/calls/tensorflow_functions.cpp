@@ -8,46 +8,46 @@ namespace weightmap::converter::lowering {
 namespace adapt {
 namespace {
 
-Results add_n(OperatorCall& call) { return {sum_of(call.values(0, "inputs"))}; }
+KerasTensors add_n(OperatorCall& call) { return {sum_of(call.values(0, "inputs"))}; }
 
-Results scalar_mul(OperatorCall& call) {
+KerasTensors scalar_mul(OperatorCall& call) {
   const Operand& scalar = call.arguments.take(0, "scalar");
   const auto [a, b] = call.pair(scalar, call.arguments.take(1, "x"));
   return {a * b};
 }
 
-Results tf_gelu(OperatorCall& call) {
+KerasTensors tf_gelu(OperatorCall& call) {
   return {lowering::unary(call.x(), call.arguments.flag(1, "approximate") ? F::gelu_tanh : F::gelu)};
 }
 
-Results swish(OperatorCall& call) {
+KerasTensors swish(OperatorCall& call) {
   if (call.number(1, "beta", 1) != 1) refuse("its beta is not the usual 1");
   return unary<F::silu>(call);
 }
 
-Results l2_normalize(OperatorCall& call) {
+KerasTensors l2_normalize(OperatorCall& call) {
   const Value x = call.x();
   const Integers axes = reduced_axes(call, x);
   return {unit_length(x, axes, std::sqrt(call.number(2, "epsilon", 1e-12)))};
 }
 
 template <int element>
-Results filled(OperatorCall& call) {
+KerasTensors filled(OperatorCall& call) {
   const Lengths lengths = call.lengths(call.arguments.take(0, "shape"));
   return {full(lengths, call.graph.scalar(element, call.dtype(1, "dtype").value_or(DType::f32)))};
 }
 
-Results batch_flatten(OperatorCall& call) {
+KerasTensors batch_flatten(OperatorCall& call) {
   const Value x = call.x();
   return {merge_axes(x, x.axis(0) + 1, x.rank() - 1)};
 }
 
-Results matrix_transpose(OperatorCall& call) {
+KerasTensors matrix_transpose(OperatorCall& call) {
   call.arguments.ignore("conjugate");
   return {move_axis(call.value(0, "a"), -1, -2)};
 }
 
-Results grayscale_to_rgb(OperatorCall& call) {
+KerasTensors grayscale_to_rgb(OperatorCall& call) {
   return {repeat_along_new_axis(lowering::squeeze(call.value(0, "images"), {-1}), -1, 3)};
 }
 

@@ -8,30 +8,30 @@ namespace {
 
 std::vector<Value> all_operands(OperatorCall& call) { return call.leading_values(call.arguments.positional_count()); }
 
-Results add_n_node(OperatorCall& call) { return {sum_of(all_operands(call))}; }
+KerasTensors add_n_node(OperatorCall& call) { return {sum_of(all_operands(call))}; }
 
-Results cast_node(OperatorCall& call) {
+KerasTensors cast_node(OperatorCall& call) {
   call.arguments.ignore("Truncate");
   const Value x = call.x();
   return {lowering::cast(x, call.dtype(kKeyword, "DstT").value_or(x.dtype))};
 }
 
-Results pack_node(OperatorCall& call) {
+KerasTensors pack_node(OperatorCall& call) {
   return {lowering::stack(all_operands(call), call.integer(kKeyword, "axis", 0))};
 }
 
-Results concat_node(OperatorCall& call) {
+KerasTensors concat_node(OperatorCall& call) {
   if (call.arguments.positional_count() == 0) refuse("it has no operand");
   const std::size_t last = call.arguments.positional_count() - 1;
   return {lowering::concatenate(call.leading_values(last), call.integer(last, "axis"))};
 }
 
-Results split_node(OperatorCall& call) {
+KerasTensors split_node(OperatorCall& call) {
   return results_of(split_evenly(call.value(1, ""), call.integer(0, "axis"), call.integer(kKeyword, "num_split")));
 }
 
 template <schema::Interpolation interpolation>
-Results resize_node(OperatorCall& call) {
+KerasTensors resize_node(OperatorCall& call) {
   const Value images = call.x();
   const Lengths size = image_size(call, images);
   auto sampling = schema::Sampling::asymmetric;

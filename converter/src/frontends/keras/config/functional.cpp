@@ -167,7 +167,7 @@ class GraphReader {
     entry.call_count = static_cast<std::int64_t>(calls_.size() - entry.first_call);
   }
 
-  void read_ports(const json::Value& value, std::string_view key, std::vector<Port>& ports) {
+  void read_ports(const json::Value& value, std::string_view key, std::vector<ModelPort>& ports) {
     if (is_triple(value)) {
       ports.push_back({std::string(key.empty() ? value.as_array()[0].text() : key), link(value.as_array(), true)});
     } else if (value.is_object()) {
@@ -178,10 +178,10 @@ class GraphReader {
     }
   }
 
-  static void make_names_unique(std::vector<Port>& ports) {
+  static void make_names_unique(std::vector<ModelPort>& ports) {
     std::unordered_map<std::string, std::size_t> repeats;
-    for (const Port& port : ports) repeats[port.name] = 0;
-    for (Port& port : ports) {
+    for (const ModelPort& port : ports) repeats[port.name] = 0;
+    for (ModelPort& port : ports) {
       std::size_t& number = repeats[port.name];
       if (number++ == 0) continue;
       std::string name = concat(port.name, "_", number - 1);
@@ -206,13 +206,13 @@ class GraphReader {
     }
     const auto resolve = [&](TensorRef& tensor) { tensor.call = call_of(references_[tensor.call]); };
     for (Call& call : calls_) visit_tensors(call, resolve);
-    for (Port& port : graph_.inputs) resolve(port.tensor);
-    for (Port& port : graph_.outputs) resolve(port.tensor);
+    for (ModelPort& port : graph_.inputs) resolve(port.tensor);
+    for (ModelPort& port : graph_.outputs) resolve(port.tensor);
   }
 
   void schedule() {
     positions_.assign(calls_.size(), kUnseen);
-    for (Port& port : graph_.inputs) {
+    for (ModelPort& port : graph_.inputs) {
       const std::size_t call = port.tensor.call;
       if (!is_input(layer_of(call)) || positions_[call] != kUnseen) {
         fail(ErrorCode::unsupported, "the input ", quote(port.name), " is no InputLayer of its own");
@@ -221,10 +221,10 @@ class GraphReader {
       port.tensor.call = positions_[call];
     }
     std::vector<std::size_t> order;
-    for (const Port& port : graph_.outputs) list_with_producers(port.tensor.call, order);
+    for (const ModelPort& port : graph_.outputs) list_with_producers(port.tensor.call, order);
     if (order_matters()) order_as_keras(links_, order);
     for (const std::size_t call : order) emit(call);
-    for (Port& port : graph_.outputs) port.tensor.call = positions_[port.tensor.call];
+    for (ModelPort& port : graph_.outputs) port.tensor.call = positions_[port.tensor.call];
   }
 
   /// Keras 3's attention takes the masks off its inputs, and so off those of any branch that runs later. Elsewhere we

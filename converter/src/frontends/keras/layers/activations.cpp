@@ -57,22 +57,14 @@ constexpr NamedActivation kActivations[] = {
     {"sparsemax", quirk::has_keras3_activations, {}, sparsemax},
 };
 
-std::optional<Activation> find_named_activation(std::string_view name, keras::Quirks& quirks) {
-  for (const NamedActivation& row : kActivations) {
-    if (row.name != name || !quirks.has(row.releases)) continue;
-    return row.composed != nullptr ? Activation(row.composed) : Activation(row.unary);
-  }
-  return std::nullopt;
-}
-
-Integers read_softmax_axes(Options& options) {
+Integers read_softmax_axes(LayerOptions& options) {
   // None means the last axis in some releases and all axes, the batch included, in others.
   if (options.is_none("axis")) options.refuse_option("axis");
   return options.integers("axis", {-1});
 }
 
 /// The layers that apply one function of their options.
-std::optional<Activation> read_activation_layer(std::string_view class_name, Options& options, keras::Quirks& quirks) {
+std::optional<Activation> read_activation_layer(std::string_view class_name, LayerOptions& options, keras::Quirks& quirks) {
   if (class_name == "ReLU") {
     const double slope = options.number("negative_slope", 0);
     const double max_value = options.number("max_value", kInfinity);
@@ -85,18 +77,18 @@ std::optional<Activation> read_activation_layer(std::string_view class_name, Opt
   return Activation([axes = read_softmax_axes(options)](const Value& x) { return softmax(x, axes); });
 }
 
-Results activation(LayerCall& call) {
+KerasTensors activation(LayerCall& call) {
   const Activation function = read_activation(call);
   if (function.unary && function.unary->function == F::identity) return {call.finish_options().unchanged()};
   return {function.apply(call.finish_options().only_float())};
 }
 
-Results activation_layer(LayerCall& call) {
+KerasTensors activation_layer(LayerCall& call) {
   const auto function = read_activation_layer(call.layer.class_name, call.options, call.context.quirks);
   return {function.value().apply(call.finish_options().only_float())};
 }
 
-Results softmax_layer(LayerCall& call) {
+KerasTensors softmax_layer(LayerCall& call) {
   const Integers axes = read_softmax_axes(call.options);
   LayerInputs& inputs = call.finish_options();
   const Value x = inputs.only_float();
@@ -109,7 +101,7 @@ Results softmax_layer(LayerCall& call) {
 
 void prelu_weights(WeightList& list) { list.add("alpha"); }
 
-Results prelu(LayerCall& call) {
+KerasTensors prelu(LayerCall& call) {
   const Integers shared_axes = call.options.integers("shared_axes", {});
   const Value x = call.finish_options().only_float();
   Shape shape = x.shape;
@@ -128,22 +120,25 @@ void upgrade_leaky_relu(keras::Layer& layer, const keras::Release& /*release*/) 
 Activation::Activation(Unary function)
     : apply([function](const Value& x) { return lowering::unary(x, function); }), unary(function) {}
 
-std::optional<Activation> find_activation(std::string_view name, Generation generation) {
-  keras::Quirks quirks({.generation = generation});
-  return find_named_activation(name, quirks);
+std::optional<Activation> find_activation(std::string_view name, keras::Quirks& quirks) {
+  for (const NamedActivation& row : kActivations) {
+    if (row.name != name || !quirks.has(row.releases)) continue;
+    return row.composed != nullptr ? Activation(row.composed) : Activation(row.unary);
+  }
+  return std::nullopt;
 }
 
 Activation read_activation(LayerCall& call, std::string_view key, std::string_view otherwise) {
   const json::Value& saved = call.options.take(key);
   std::optional<Activation> found;
   if (saved["config"].is_object()) {
-    Options options(saved["config"]);
+    LayerOptions options(saved["config"]);
     found = read_activation_layer(saved["class_name"].text(), options, call.context.quirks);
     if (found) options.refuse_unread();
   } else if (saved.is_null()) {
-    found = find_named_activation(call.layer.options.contains(key) ? "linear" : otherwise, call.context.quirks);
+    found = find_activation(call.layer.options.contains(key) ? "linear" : otherwise, call.context.quirks);
   } else {
-    found = find_named_activation(saved.text(), call.context.quirks);
+    found = find_activation(saved.text(), call.context.quirks);
   }
   if (!found) call.options.refuse_option(key);
   return *found;

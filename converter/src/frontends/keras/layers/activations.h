@@ -17,8 +17,8 @@ struct Activation {
   std::optional<Unary> unary;  ///< Where it is a single operation, as an RNN needs.
 };
 
-/// What the name means in that generation of Keras, if it is a built-in one there.
-std::optional<Activation> find_activation(std::string_view name, Generation generation);
+/// What the name means in that release, if it is a built-in one there.
+std::optional<Activation> find_activation(std::string_view name, keras::Quirks& quirks);
 
 /// Reads an option that holds the name of an activation, or a layer that serves as one.
 Activation read_activation(LayerCall& call, std::string_view key = "activation", std::string_view otherwise = "linear");

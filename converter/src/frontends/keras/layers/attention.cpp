@@ -10,7 +10,7 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-constexpr std::size_t kKeyword = Arguments::kKeywordOnly;
+constexpr std::size_t kKeyword = CallArguments::kKeywordOnly;
 
 /// Which queries may attend to which positions: the conjunction of all the masks so far.
 struct Allowed {
@@ -35,7 +35,7 @@ void attention_weights(WeightList& list) {
   if (list.option("score_mode").text() == "concat") list.add("concat_score_weight", Shape());
 }
 
-Results attention(LayerCall& call) {
+KerasTensors attention(LayerCall& call) {
   const bool additive = call.layer.class_name == "AdditiveAttention";
   const bool use_scale = call.options.flag("use_scale");
   const std::string_view mode = call.options.text("score_mode", "dot");
@@ -43,7 +43,7 @@ Results attention(LayerCall& call) {
   const bool always_causal = call.options.flag("causal");
   call.options.ignore("dropout");
   LayerInputs& inputs = call.finish_options();
-  const std::vector<Tensor*> tensors = inputs.all();
+  const std::vector<KerasTensor*> tensors = inputs.all();
   if (tensors.size() < 2 || tensors.size() > 3) refuse("expected two or three inputs, found ", tensors.size());
   const Value query = as_float(tensors[0]->value);
   const Value value = as_float(tensors[1]->value);
@@ -67,8 +67,8 @@ Results attention(LayerCall& call) {
   if (call.arguments.flag(kKeyword, "use_causal_mask") || always_causal) allowed.narrow_to_past(query, key, -2);
   if (allowed.mask) scores = scores + as_float(logical_not(*allowed.mask)) * -1e9;
   const Value weights = softmax(scores, {-1});
-  Results results{Tensor(matmul(weights, value), inputs.mask_to_pass_on())};
-  Tensor& output = results.front();
+  KerasTensors results{KerasTensor(matmul(weights, value), inputs.mask_to_pass_on())};
+  KerasTensor& output = results.front();
   if (const auto mask = inputs.mask(0)) output.value = zero_unless(expand(*mask, -1), output.value);
   if (call.arguments.flag(kKeyword, "return_attention_scores")) results.emplace_back(weights);
   return results;
@@ -113,20 +113,20 @@ struct HeadAxes {
   std::string scores;
 };
 
-Tensor& only_tensor(const Operand& operand) {
+KerasTensor& only_tensor(const Operand& operand) {
   if (operand.kind != Operand::Kind::tensor) refuse("one of its arguments is no tensor");
   return operand.first_tensor();
 }
 
 /// The mask of the query, key or value, which Keras 3 passes as an argument, or else the tensor's own.
-std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const Tensor& tensor) {
+std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const KerasTensor& tensor) {
   const Operand& given = call.arguments.take(keyword);
   if (!given.is_none() && (keyword != "query_mask" || !call.has(quirk::attention_consumes_masks)))
     return only_tensor(given).value;
   return call.has(quirk::attention_uses_input_masks) ? tensor.mask : std::nullopt;
 }
 
-Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, const Tensor& key) {
+Allowed read_masks(LayerCall& call, const KerasTensor& query, const KerasTensor& value, const KerasTensor& key) {
   Allowed allowed;
   if (const auto mask = mask_of(call, "query_mask", query)) allowed.narrow_to(expand(as_truth(*mask), -1));
   for (const auto& mask : {mask_of(call, "value_mask", value), mask_of(call, "key_mask", key)}) {
@@ -140,7 +140,7 @@ Allowed read_masks(LayerCall& call, const Tensor& query, const Tensor& value, co
   return allowed;
 }
 
-Results multi_head_attention(LayerCall& call) {
+KerasTensors multi_head_attention(LayerCall& call) {
   const std::int64_t heads = call.options.count("num_heads");
   const std::int64_t key_size = call.options.count("key_dim");
   const std::int64_t value_size = call.options.count("value_dim", key_size);
@@ -151,10 +151,10 @@ Results multi_head_attention(LayerCall& call) {
   call.options.ignore({"query_shape", "key_shape", "value_shape", "flash_attention"});
   call.options.expect_off({"use_gate", "sliding_window"});
 
-  Tensor& query = call.finish_options().only();
-  Tensor& value = only_tensor(call.arguments.take(1, "value"));
+  KerasTensor& query = call.finish_options().only();
+  KerasTensor& value = only_tensor(call.arguments.take(1, "value"));
   const Operand& given_key = call.arguments.take(2, "key");
-  Tensor& key = given_key.is_none() ? value : only_tensor(given_key);
+  KerasTensor& key = given_key.is_none() ? value : only_tensor(given_key);
   const bool return_scores = call.arguments.flag(kKeyword, "return_attention_scores");
   const std::int64_t rank = query.value.rank();
   value.value.expect_rank(rank);
@@ -183,7 +183,7 @@ Results multi_head_attention(LayerCall& call) {
   const Value values = project(call, "value", value.value, 1, {heads, value_size}, use_bias);
   const Value mixed = einsum({{axes.scores, axes.source}, axes.query}, {weights, values});
   if (output_shape.empty()) output_shape = {query.value.length(-1)};
-  Results results{project(call, "attention_output", mixed, 2, output_shape, use_bias)};
+  KerasTensors results{project(call, "attention_output", mixed, 2, output_shape, use_bias)};
   if (call.has(quirk::attention_uses_input_masks)) results.front().mask = query.mask;
   if (return_scores) results.emplace_back(weights);
   if (call.has(quirk::attention_consumes_masks)) query.mask = key.mask = value.mask = std::nullopt;

@@ -45,7 +45,7 @@ void convolution_weights(WeightList& list) {
   list.add_bias(Shape{filters});
 }
 
-Results convolution(LayerCall& call) {
+KerasTensors convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   const std::int64_t groups = call.options.count("groups", 1);
@@ -75,7 +75,7 @@ void depthwise_convolution_weights(WeightList& list) {
   list.add_bias(Shape{kAnyLength});
 }
 
-Results depthwise_convolution(LayerCall& call) {
+KerasTensors depthwise_convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t multiplier = call.options.count("depth_multiplier", 1);
   call.options.ignore({"groups", "filters"});  // Inherited from Conv2D, and never used.
@@ -95,7 +95,7 @@ void separable_convolution_weights(WeightList& list) {
   list.add_bias(Shape{list.size("filters")});
 }
 
-Results separable_convolution(LayerCall& call) {
+KerasTensors separable_convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t multiplier = call.options.count("depth_multiplier", 1);
   const std::int64_t filters = call.options.count("filters");

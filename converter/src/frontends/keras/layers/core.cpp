@@ -16,7 +16,7 @@ void dense_weights(WeightList& list) {
   list.add_scale_if_quantised();
 }
 
-Results dense_layer(LayerCall& call) {
+KerasTensors dense_layer(LayerCall& call) {
   const std::int64_t units = call.options.count("units");
   const bool use_bias = call.options.flag("use_bias", true);
   const Activation activation = read_activation(call);
@@ -32,7 +32,7 @@ void einsum_dense_weights(WeightList& list) {
   list.add_scale_if_quantised();
 }
 
-Results einsum_dense(LayerCall& call) {
+KerasTensors einsum_dense(LayerCall& call) {
   const std::string_view text = call.options.text("equation");
   const bool use_bias = !call.options.take("bias_axes").is_null();
   const Activation activation = read_activation(call);
@@ -60,25 +60,25 @@ void embedding_weights(WeightList& list) {
   list.add_scale_if_quantised();
 }
 
-Results embedding(LayerCall& call) {
+KerasTensors embedding(LayerCall& call) {
   const Shape shape{call.options.count("input_dim"), call.options.count("output_dim")};
   const bool mask_zero = call.options.flag("mask_zero");
   call.options.ignore("input_length");
   call.options.expect_off({"sparse"});
   const Value ids = call.finish_options().only().value;
-  Tensor result = look_up(call.context.quirks, call.weight("embeddings", shape), ids, 0);
+  KerasTensor result = look_up(call.context.quirks, call.weight("embeddings", shape), ids, 0);
   if (mask_zero) result.mask = as_truth(ids);
   return {result};
 }
 
-Results masking(LayerCall& call) {
+KerasTensors masking(LayerCall& call) {
   const double mask_value = call.options.number("mask_value", 0);
   const Value x = call.finish_options().only_float();
   const Value mask = any_along(binary(BinaryFunction::not_equal, x, mask_value), {-1});
-  return {Tensor(mask_value == 0 ? x : zero_unless(expand(mask, -1), x), mask)};
+  return {KerasTensor(mask_value == 0 ? x : zero_unless(expand(mask, -1), x), mask)};
 }
 
-Results identity(LayerCall& call) {
+KerasTensors identity(LayerCall& call) {
   call.options.ignore({"rate", "stddev", "noise_shape", "data_format", "l1", "l2"});
   LayerInputs& inputs = call.finish_options();
   const Value x = inputs.only().value;
@@ -88,19 +88,19 @@ Results identity(LayerCall& call) {
 /// Counts a TimeDistributed as enclosing the layers that are lowered while this lives.
 class Distribution {
  public:
-  explicit Distribution(Context& context) : context_(context) { ++context_.distributed_depth; }
+  explicit Distribution(ModelContext& context) : context_(context) { ++context_.distributed_depth; }
   Distribution(const Distribution&) = delete;
   Distribution& operator=(const Distribution&) = delete;
   ~Distribution() { --context_.distributed_depth; }
 
  private:
-  Context& context_;
+  ModelContext& context_;
 };
 
-Results time_distributed(LayerCall& call) {
+KerasTensors time_distributed(LayerCall& call) {
   const keras::LayerId inner = call.part("layer");
   const Distribution distribution(call.context);
-  Arguments arguments;
+  CallArguments arguments;
   if (call.arguments.blocked) {  // The inner layer may have a fault of its own to report.
     call.options.refuse_unread();
     refuse_training(call.arguments);
@@ -109,12 +109,12 @@ Results time_distributed(LayerCall& call) {
   }
 
   LayerInputs& inputs = call.finish_options();
-  const std::vector<Tensor*> tensors = inputs.all();
+  const std::vector<KerasTensor*> tensors = inputs.all();
   const std::optional<Value> mask = inputs.mask();
   if (mask && tensors.size() > 1) refuse("it has several inputs and a mask");
   const Lengths batch_and_steps = lengths_of(tensors.front()->value, 0, 2);
-  Results steps;
-  for (const Tensor* input : tensors) steps.emplace_back(merge_axes(input->value, 0, input->value.axis(1) + 1));
+  KerasTensors steps;
+  for (const KerasTensor* input : tensors) steps.emplace_back(merge_axes(input->value, 0, input->value.axis(1) + 1));
   const bool loops = call.has(quirk::time_distributed_always_loops) ||
                      (call.context.fixed_batch && call.has(quirk::time_distributed_loops_over_fixed_batch));
   const bool takes_any_mask =
@@ -123,11 +123,11 @@ Results time_distributed(LayerCall& call) {
 
   Operand operand;
   operand.kind = Operand::Kind::list;
-  for (Tensor& step : steps) operand.items.push_back(Operand::of(step));
+  for (KerasTensor& step : steps) operand.items.push_back(Operand::of(step));
   arguments.add("", steps.size() == 1 ? operand.items.front() : operand);
-  Results results;
-  for (const Tensor& step : call.context.lower_inner(inner, arguments)) {
-    Tensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), inputs.mask_to_pass_on());
+  KerasTensors results;
+  for (const KerasTensor& step : call.context.lower_inner(inner, arguments)) {
+    KerasTensor& result = results.emplace_back(split_axis(step.value, 0, batch_and_steps), inputs.mask_to_pass_on());
     if (loops || !call.has(quirk::time_distributed_takes_inner_mask)) continue;
     if (step.mask) {
       result.mask = split_axis(*step.mask, 0, batch_and_steps);
@@ -138,7 +138,7 @@ Results time_distributed(LayerCall& call) {
   return results;
 }
 
-Results lambda(LayerCall& /*call*/) { refuse("it holds Python code"); }
+KerasTensors lambda(LayerCall& /*call*/) { refuse("it holds Python code"); }
 
 }  // namespace
 

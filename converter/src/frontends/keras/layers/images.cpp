@@ -21,7 +21,7 @@ Interpolation read_interpolation(LayerCall& call, std::string_view otherwise) {
   return interpolation;
 }
 
-Results upsampling(LayerCall& call) {
+KerasTensors upsampling(LayerCall& call) {
   const Integers factors = call.options.counts("size", call.layer.spatial_rank(), {2});
   const Interpolation interpolation = read_interpolation(call, "nearest");
   const bool centred = interpolation != Interpolation::nearest && call.has(quirk::upsampling_centres_pixels);
@@ -80,7 +80,7 @@ Integers read_target_size(LayerCall& call) {
   return {call.options.count("height"), call.options.count("width")};
 }
 
-Results resizing(LayerCall& call) {
+KerasTensors resizing(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Interpolation interpolation = read_interpolation(call, "bilinear");
   const bool crops = call.options.flag("crop_to_aspect_ratio");
@@ -107,7 +107,7 @@ Value resized_and_cropped(const Value& image, const Integers& size) {
   return centre_of(resize_to(image, as_lengths(covering), Interpolation::linear, Sampling::half_pixel), size);
 }
 
-Results center_crop(LayerCall& call) {
+KerasTensors center_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
   const Value x = channels.to_last(call.finish_options().only_float());
@@ -119,7 +119,7 @@ void augmentation_weights(WeightList& list) {
   if (list.has(quirk::augmentation_may_have_weights)) list.mark_unknown();
 }
 
-Results random_crop(LayerCall& call) {
+KerasTensors random_crop(LayerCall& call) {
   const Integers size = read_target_size(call);
   const Channels channels(call.options);
   call.ignore_all_weights();
@@ -132,14 +132,14 @@ Results random_crop(LayerCall& call) {
                                                                     : resized_and_cropped(x, size))};
 }
 
-Results augmentation(LayerCall& call) {
+KerasTensors augmentation(LayerCall& call) {
   call.options.ignore_all();
   call.ignore_all_weights();  // The state of a random generator.
   ignore_default_training(call);
   return {call.finish_options().unchanged()};
 }
 
-Results rescaling(LayerCall& call) {
+KerasTensors rescaling(LayerCall& call) {
   const Numbers scale(call.options.take("scale"));
   const json::Value& saved_offset = call.options.take("offset");
   const Numbers offset(saved_offset.is_null() ? json::Value(0) : saved_offset);

@@ -30,11 +30,11 @@ void refuse_foreign(const keras::Layer& layer) {
   if (!layer.problem.empty()) refuse(layer.problem);
 }
 
-void refuse_training(Arguments& arguments) {
-  if (arguments.flag(Arguments::kKeywordOnly, "training")) refuse("it is called with training=True");
+void refuse_training(CallArguments& arguments) {
+  if (arguments.flag(CallArguments::kKeywordOnly, "training")) refuse("it is called with training=True");
 }
 
-LayerCall::LayerCall(Context& model_context, const keras::Layer& called, Arguments call_arguments)
+LayerCall::LayerCall(ModelContext& model_context, const keras::Layer& called, CallArguments call_arguments)
     : context(model_context),
       layer(called),
       graph(model_context.graph),
@@ -59,7 +59,7 @@ LayerInputs& LayerCall::finish_options() {
 }
 
 std::int64_t LayerCall::peek_length(std::int64_t axis) {
-  const Tensor* first = arguments.take(0, "").tensor;
+  const KerasTensor* first = arguments.take(0, "").tensor;
   return first == nullptr ? kUnknown : first->value.length(axis);
 }
 

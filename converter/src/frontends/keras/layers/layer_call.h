@@ -12,25 +12,23 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/architecture.h"
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 #include "converter/src/frontends/keras/layers/layer_inputs.h"
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 #include "converter/src/graph/builder.h"
 #include "converter/src/graph/refusal.h"
 
 namespace weightmap::converter::lowering {
 
-using keras::Generation;
 namespace quirk = keras::quirk;
 
 /// What all the layers of a model share.
-struct Context {
+struct ModelContext {
   const keras::Architecture& architecture;
-  const keras::Release& writer;
   keras::Quirks& quirks;  ///< Of the architecture's release, or of one that it may be.
   GraphBuilder& graph;
   /// Lowers a layer that another one holds. Throws `Blocked` if it is refused, having noted why.
-  std::function<Results(keras::LayerId, Arguments)> lower_inner;
+  std::function<KerasTensors(keras::LayerId, CallArguments)> lower_inner;
   bool fixed_batch = false;   ///< An input declares the size of the batch.
   int distributed_depth = 0;  ///< How many TimeDistributed layers enclose the current one.
   std::set<const keras::Layer*> stateful_layers{};
@@ -40,15 +38,15 @@ struct Context {
 class LayerCall {
  public:
   /// Refuses a layer that is not one of Keras's own, or is quantised.
-  LayerCall(Context& model_context, const keras::Layer& called, Arguments call_arguments);
+  LayerCall(ModelContext& model_context, const keras::Layer& called, CallArguments call_arguments);
   LayerCall(const LayerCall&) = delete;
   LayerCall& operator=(const LayerCall&) = delete;
 
-  Context& context;
+  ModelContext& context;
   const keras::Layer& layer;
   GraphBuilder& graph;
-  Options options;
-  Arguments arguments;
+  LayerOptions options;
+  CallArguments arguments;
 
   /// Whether the release that wrote the model has that behaviour.
   [[nodiscard]] bool has(keras::Quirk behaviour) const { return context.quirks.has(behaviour); }
@@ -86,6 +84,6 @@ class LayerCall {
 void refuse_foreign(const keras::Layer& layer);
 
 /// Refuses a call that asks for the behaviour of training.
-void refuse_training(Arguments& arguments);
+void refuse_training(CallArguments& arguments);
 
 }  // namespace weightmap::converter::lowering

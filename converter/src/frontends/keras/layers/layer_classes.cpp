@@ -8,7 +8,7 @@ namespace {
 
 struct IndexedClass {
   keras::ClassDescription description;
-  Results (*lower)(LayerCall&);
+  KerasTensors (*lower)(LayerCall&);
   keras::Quirk keeps_mask;
 };
 using ClassIndex = std::map<std::string_view, IndexedClass>;
@@ -44,10 +44,10 @@ const keras::ClassDescription* find_layer_class(std::string_view name) {
   return found == nullptr ? nullptr : &found->description;
 }
 
-Results lower_layer(LayerCall& call) {
+KerasTensors lower_layer(LayerCall& call) {
   const IndexedClass* found = find_indexed(call.layer.class_name);
   if (found == nullptr || found->lower == nullptr) refuse("this class is not supported");
-  Results results = found->lower(call);
+  KerasTensors results = found->lower(call);
   if (call.has(found->keeps_mask)) results.front().mask = call.finish_options().mask_to_pass_on();
   call.refuse_unread();
   return results;

@@ -22,7 +22,7 @@ struct LayerClass {
   std::vector<std::string_view> names;  ///< As Keras 3 has them, where it has the class.
   keras::ListWeights weights = keras::no_weights;
   /// Null for a class whose weights convert but which cannot predict.
-  Results (*lower)(LayerCall&) = nullptr;
+  KerasTensors (*lower)(LayerCall&) = nullptr;
   /// The releases in which the input's mask goes on to the result. In the others it ends, unless `lower` sets one.
   keras::Quirk keeps_mask = quirk::never;
   Holds holds = Holds::nothing;
@@ -53,6 +53,6 @@ LayerClasses unsupported_classes();
 const keras::ClassDescription* find_layer_class(std::string_view name);
 
 /// Lowers a built-in layer by its row.
-Results lower_layer(LayerCall& call);
+KerasTensors lower_layer(LayerCall& call);
 
 }  // namespace weightmap::converter::lowering

@@ -1,7 +1,7 @@
 #include "converter/src/frontends/keras/layers/layer_inputs.h"
 
 #include "converter/src/frontends/keras/config/words.h"
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/arithmetic.h"
 
@@ -12,14 +12,14 @@ bool computes_in_float(const keras::Layer& layer) {
                                                                "mixed_float16", "mixed_bfloat16", "_infer"});
 }
 
-std::vector<Tensor*> LayerInputs::all() {
-  std::vector<Tensor*> tensors = tensors_in(arguments_.take(0, ""));
+std::vector<KerasTensor*> LayerInputs::all() {
+  std::vector<KerasTensor*> tensors = tensors_in(arguments_.take(0, ""));
   if (tensors.empty()) refuse("it has no input");
   return tensors;
 }
 
-Tensor& LayerInputs::only() {
-  const std::vector<Tensor*> tensors = all();
+KerasTensor& LayerInputs::only() {
+  const std::vector<KerasTensor*> tensors = all();
   if (tensors.size() != 1) refuse("expected one input, found ", tensors.size());
   return *tensors.front();
 }
@@ -31,15 +31,15 @@ Value LayerInputs::only_float() {
   return as_float(only().value);
 }
 
-Tensor LayerInputs::unchanged() {
-  Tensor result = only_float();
+KerasTensor LayerInputs::unchanged() {
+  KerasTensor result = only_float();
   if (quirks_.has(keras::quirk::idle_layer_returns_its_input) && only().value.dtype == DType::f32) {
     result.same_as = arguments_.take(0, "").tensor;
   }
   return result;
 }
 
-std::vector<Tensor*> LayerInputs::tensors_in(const Operand& operand) {
+std::vector<KerasTensor*> LayerInputs::tensors_in(const Operand& operand) {
   if (operand.kind == Operand::Kind::constant && operand.json().is_array()) {
     const Numbers numbers(operand.json());
     const DType dtype = operand.dtype.empty() ? numbers.dtype : parse_dtype(operand.dtype);
@@ -47,15 +47,15 @@ std::vector<Tensor*> LayerInputs::tensors_in(const Operand& operand) {
     return {&arrays_.emplace_back(array)};
   }
   if (operand.kind != Operand::Kind::list) return operand.tensors();
-  std::vector<Tensor*> tensors;
+  std::vector<KerasTensor*> tensors;
   for (const Operand& item : operand.items) {
-    for (Tensor* each : tensors_in(item)) tensors.push_back(each);
+    for (KerasTensor* each : tensors_in(item)) tensors.push_back(each);
   }
   return tensors;
 }
 
-Tensor& LayerInputs::first_in(const Operand& operand) {
-  const std::vector<Tensor*> tensors = tensors_in(operand);
+KerasTensor& LayerInputs::first_in(const Operand& operand) {
+  const std::vector<KerasTensor*> tensors = tensors_in(operand);
   if (tensors.empty()) refuse("an argument that has to hold a tensor is empty");
   return *tensors.front();
 }
@@ -64,7 +64,7 @@ std::optional<Value> LayerInputs::own_mask(std::size_t position) {
   const Operand& inputs = arguments_.take(0, "");
   const bool listed = inputs.kind == Operand::Kind::list && position < inputs.items.size();
   if (listed) return first_in(inputs.items[position]).mask;
-  const std::vector<Tensor*> tensors = all();
+  const std::vector<KerasTensor*> tensors = all();
   if (position >= tensors.size()) refuse("it has no input ", position + 1);
   return tensors[position]->mask;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "converter/src/frontends/keras/config/quirks.h"
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 #include "converter/src/graph/builder.h"
 
 namespace weightmap::converter::lowering {
@@ -17,21 +17,21 @@ bool computes_in_float(const keras::Layer& layer);
 /// A layer gets this from `LayerCall::finish_options`.
 class LayerInputs {
  public:
-  LayerInputs(const keras::Layer& layer, Arguments& arguments, GraphBuilder& graph, keras::Quirks& quirks)
+  LayerInputs(const keras::Layer& layer, CallArguments& arguments, GraphBuilder& graph, keras::Quirks& quirks)
       : layer_(layer), arguments_(arguments), graph_(graph), quirks_(quirks) {}
 
   /// At least one.
-  std::vector<Tensor*> all();
-  Tensor& only();
+  std::vector<KerasTensor*> all();
+  KerasTensor& only();
   /// The only input, cast to a float.
   Value only_float();
   /// The result of a layer that does nothing but make its only input a float.
-  Tensor unchanged();
+  KerasTensor unchanged();
 
   /// The tensors in any argument of the call, where an array that the config holds counts as one too.
-  std::vector<Tensor*> tensors_in(const Operand& operand);
+  std::vector<KerasTensor*> tensors_in(const Operand& operand);
   /// The first of those; refuses an argument that has none.
-  Tensor& first_in(const Operand& operand);
+  KerasTensor& first_in(const Operand& operand);
 
   /// The mask that the layer applies to input `position`: the call's `mask` argument, or else the tensor's own.
   std::optional<Value> mask(std::size_t position = 0);
@@ -42,10 +42,10 @@ class LayerInputs {
   std::optional<Value> own_mask(std::size_t position);
 
   const keras::Layer& layer_;
-  Arguments& arguments_;
+  CallArguments& arguments_;
   GraphBuilder& graph_;
   keras::Quirks& quirks_;
-  std::list<Tensor> arrays_;  ///< Constants of the config that were handed out as tensors.
+  std::list<KerasTensor> arrays_;  ///< Constants of the config that were handed out as tensors.
 };
 
 }  // namespace weightmap::converter::lowering

@@ -12,22 +12,22 @@ namespace weightmap::converter::lowering {
 namespace {
 
 /// Keras gives an input of lower rank its missing axes straight after the batch.
-Results inputs_of_one_rank(LayerCall& call) {
-  Results inputs;
+KerasTensors inputs_of_one_rank(LayerCall& call) {
+  KerasTensors inputs;
   std::int64_t rank = 0;
-  for (const Tensor* input : call.finish_options().all())
+  for (const KerasTensor* input : call.finish_options().all())
     rank = std::max(rank, inputs.emplace_back(*input).value.rank());
-  for (Tensor& input : inputs) {
+  for (KerasTensor& input : inputs) {
     while (input.value.rank() < rank) input.value = expand(input.value, 1);
   }
   return inputs;
 }
 
-std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
-  const auto is_masked = [](const Tensor& input) { return input.mask.has_value(); };
+std::optional<Value> merged_mask(const LayerCall& call, const KerasTensors& inputs) {
+  const auto is_masked = [](const KerasTensor& input) { return input.mask.has_value(); };
   if (std::ranges::none_of(inputs, is_masked) || call.has(quirk::list_input_ends_mask)) return std::nullopt;
   std::optional<Value> merged;
-  for (const Tensor& input : inputs) {
+  for (const KerasTensor& input : inputs) {
     if (!input.mask) {
       if (call.has(quirk::merge_unites_masks)) return std::nullopt;
     } else if (!merged) {
@@ -40,7 +40,7 @@ std::optional<Value> merged_mask(const LayerCall& call, const Results& inputs) {
   return merged;
 }
 
-Value folded(const LayerCall& call, BinaryFunction function, const Results& inputs) {
+Value folded(const LayerCall& call, BinaryFunction function, const KerasTensors& inputs) {
   Value result = inputs.front().value;
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Value& next = inputs[i].value;
@@ -50,61 +50,61 @@ Value folded(const LayerCall& call, BinaryFunction function, const Results& inpu
 }
 
 template <BinaryFunction function>
-Results merge(LayerCall& call) {
-  const Results inputs = inputs_of_one_rank(call);
+KerasTensors merge(LayerCall& call) {
+  const KerasTensors inputs = inputs_of_one_rank(call);
   if (function == BinaryFunction::subtract && inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
   const Value result = folded(call, function, inputs);
-  return {Tensor(result, merged_mask(call, inputs))};
+  return {KerasTensor(result, merged_mask(call, inputs))};
 }
 
-Results average(LayerCall& call) {
-  Results results = merge<BinaryFunction::add>(call);
+KerasTensors average(LayerCall& call) {
+  KerasTensors results = merge<BinaryFunction::add>(call);
   Value& value = results.front().value;
   value = binary(BinaryFunction::divide, value, static_cast<double>(call.finish_options().all().size()));
   return results;
 }
 
-Results multiply(LayerCall& call) {
+KerasTensors multiply(LayerCall& call) {
   if (!call.has(quirk::merge_unites_masks)) return merge<BinaryFunction::multiply>(call);
-  Results inputs = inputs_of_one_rank(call);
+  KerasTensors inputs = inputs_of_one_rank(call);
   const auto mask = merged_mask(call, inputs);
-  for (Tensor& input : inputs) {
+  for (KerasTensor& input : inputs) {
     if (!input.mask) continue;
     const Value one = call.graph.scalar(1, input.value.dtype);
     input.value = select(expand(*input.mask, -1), input.value, one);
   }
   const Value product = folded(call, BinaryFunction::multiply, inputs);
-  return {Tensor(mask ? zero_unless(expand(*mask, -1), product) : product, mask)};
+  return {KerasTensor(mask ? zero_unless(expand(*mask, -1), product) : product, mask)};
 }
 
 template <BinaryFunction function>
-Results extreme(LayerCall& call) {
+KerasTensors extreme(LayerCall& call) {
   if (!call.has(quirk::merge_unites_masks)) return merge<function>(call);
-  const Results inputs = inputs_of_one_rank(call);
+  const KerasTensors inputs = inputs_of_one_rank(call);
   // A masked step of either operand is replaced by the other's.
-  Tensor result = inputs.front();
+  KerasTensor result = inputs.front();
   for (std::size_t i = 1; i < inputs.size(); ++i) {
-    const Tensor& next = inputs[i];
+    const KerasTensor& next = inputs[i];
     const Value right = next.mask ? select(expand(*next.mask, -1), next.value, result.value) : next.value;
     const Value left = result.mask ? select(expand(*result.mask, -1), result.value, right) : result.value;
     result.mask = merged_mask(call, {result, next});
     result.value = binary(function, left, right);
   }
-  return {Tensor(result.value, result.mask)};
+  return {KerasTensor(result.value, result.mask)};
 }
 
-Results concatenate_layer(LayerCall& call) {
+KerasTensors concatenate_layer(LayerCall& call) {
   const std::int64_t axis = call.options.integer("axis", -1);
-  const std::vector<Tensor*> inputs = call.finish_options().all();
+  const std::vector<KerasTensor*> inputs = call.finish_options().all();
   std::vector<Value> values;
   values.reserve(inputs.size());
-  for (const Tensor* input : inputs) values.push_back(input->value);
-  Tensor result = concatenate(values, axis);
-  const auto is_masked = [](const Tensor* input) { return input->mask.has_value(); };
+  for (const KerasTensor* input : inputs) values.push_back(input->value);
+  KerasTensor result = concatenate(values, axis);
+  const auto is_masked = [](const KerasTensor* input) { return input->mask.has_value(); };
   if (std::ranges::none_of(inputs, is_masked) || call.has(quirk::list_input_ends_mask)) return {result};
   const auto over_features = call.has(quirk::merge_unites_masks) ? any_along : all_along;
   std::vector<Value> masks;
-  for (const Tensor* input : inputs) {
+  for (const KerasTensor* input : inputs) {
     if (!input->mask) {
       masks.push_back(filled_like(slice_axis(input->value, -1, {0, 1}), 1));
     } else if (input->mask->rank() < input->value.rank()) {
@@ -117,11 +117,11 @@ Results concatenate_layer(LayerCall& call) {
   return {result};
 }
 
-Results dot(LayerCall& call) {
+KerasTensors dot(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axes", {});
   const bool normalizes = call.options.flag("normalize");
   if (saved_axes.empty() || saved_axes.size() > 2) call.options.refuse_option("axes");
-  const std::vector<Tensor*> inputs = call.finish_options().all();
+  const std::vector<KerasTensor*> inputs = call.finish_options().all();
   if (inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
   Equation equation{{"abcdefgh", "aijklmno"}, "a"};
   std::vector<Value> operands;

@@ -59,7 +59,7 @@ bool fuses_with_least_epsilon(const LayerCall& call, const Value& x, const Integ
   return axis == x.rank() - 1 || (axis == 1 && call.has(quirk::batch_norm_fuses_channels_first));
 }
 
-Results batch_normalization(LayerCall& call) {
+KerasTensors batch_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double saved_epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool scales = call.options.flag("scale", true);
@@ -98,7 +98,7 @@ void layer_normalization_weights(WeightList& list) {
   for (keras::Weight& weight : list.layer.weights) weight.may_be_absent = true;
 }
 
-Results layer_normalization(LayerCall& call) {
+KerasTensors layer_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool only_scales = call.options.flag("rms_scaling");
@@ -121,7 +121,7 @@ Results layer_normalization(LayerCall& call) {
 
 void rms_normalization_weights(WeightList& list) { list.add("scale"); }
 
-Results rms_normalization(LayerCall& call) {
+KerasTensors rms_normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {-1});
   const double epsilon = call.options.number("epsilon", 1e-6);
   const Value x = call.finish_options().only_float();
@@ -134,7 +134,7 @@ Results rms_normalization(LayerCall& call) {
   return {trailing ? y : y * scale};  // Keras broadcasts the scale from the last axis, whichever it normalises.
 }
 
-Results group_normalization(LayerCall& call) {
+KerasTensors group_normalization(LayerCall& call) {
   const std::int64_t saved_axis = call.options.integer("axis", -1);
   std::int64_t groups = call.options.integer("groups", 32);
   const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
@@ -158,7 +158,7 @@ Results group_normalization(LayerCall& call) {
   return {y};
 }
 
-Results unit_normalization(LayerCall& call) {
+KerasTensors unit_normalization(LayerCall& call) {
   const Integers axes = call.options.integers("axis", {-1});
   return {unit_length(call.finish_options().only_float(), axes,
                       call.has(quirk::unit_norm_has_smaller_epsilon) ? 1e-12 : 1e-6)};
@@ -184,7 +184,7 @@ void normalization_weights(WeightList& list) {
   for (const std::string_view role : {"mean", "variance", "count"}) list.add(role).trainable = false;
 }
 
-Results normalization(LayerCall& call) {
+KerasTensors normalization(LayerCall& call) {
   const Integers saved_axes = call.options.integers("axis", {});
   const bool inverts = call.options.flag("invert");
   const json::Value& given_mean = call.options.take("mean");

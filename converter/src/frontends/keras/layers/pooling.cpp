@@ -6,7 +6,7 @@ namespace weightmap::converter::lowering {
 namespace {
 
 template <schema::PoolFunction function>
-Results pooling(LayerCall& call) {
+KerasTensors pooling(LayerCall& call) {
   const Window window = read_pooling_window(call);
   if (function == schema::PoolFunction::average && window.same && call.has(quirk::resamples_as_torch)) {
     refuse("the torch backend averages over 'same' padding otherwise than TensorFlow");
@@ -16,7 +16,7 @@ Results pooling(LayerCall& call) {
 }
 
 template <ReduceFunction function>
-Results global_pooling(LayerCall& call) {
+KerasTensors global_pooling(LayerCall& call) {
   const Channels channels(call.options);
   const KeepDims keep = call.options.flag("keepdims") ? KeepDims::yes : KeepDims::no;
   LayerInputs& inputs = call.finish_options();

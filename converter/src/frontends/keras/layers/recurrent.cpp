@@ -109,22 +109,22 @@ std::vector<Value> initial_state(LayerCall& call, LayerInputs& inputs) {
   const Operand& given = call.arguments.take("initial_state");
   std::vector<Value> state;
   if (given.is_none()) return state;
-  for (const Tensor* tensor : inputs.tensors_in(given)) state.push_back(tensor->value);
+  for (const KerasTensor* tensor : inputs.tensors_in(given)) state.push_back(tensor->value);
   return state;
 }
 
-Results recurrent_layer(LayerCall& call) {
+KerasTensors recurrent_layer(LayerCall& call) {
   const Rnn rnn = read_rnn(call, call.peek_length(-1));
   LayerInputs& inputs = call.finish_options();
   const Value x = inputs.only_float();
   const auto mask = inputs.mask();
   const std::vector<Value> outputs = run(call, rnn, x, mask, initial_state(call, inputs));
-  Results results(outputs.begin(), rnn.return_state ? outputs.end() : outputs.begin() + 1);
+  KerasTensors results(outputs.begin(), rnn.return_state ? outputs.end() : outputs.begin() + 1);
   if (rnn.return_sequences) results.front().mask = inputs.mask_to_pass_on();
   return results;
 }
 
-Results merged_directions(LayerCall& call, const json::Value& mode, const Value& forward, const Value& backward) {
+KerasTensors merged_directions(LayerCall& call, const json::Value& mode, const Value& forward, const Value& backward) {
   if (mode.is_null()) return {forward, backward};
   if (mode == "concat") return {concatenate({forward, backward}, -1)};
   if (mode == "sum") return {forward + backward};
@@ -133,7 +133,7 @@ Results merged_directions(LayerCall& call, const json::Value& mode, const Value&
   call.options.refuse_option("merge_mode");
 }
 
-Results bidirectional(LayerCall& call) {
+KerasTensors bidirectional(LayerCall& call) {
   const json::Value mode = call.layer.options.contains("merge_mode") ? call.options.take("merge_mode") : "concat";
   call.options.expect_off({"num_constants"});
   const std::int64_t features = call.peek_length(-1);
@@ -154,9 +154,9 @@ Results bidirectional(LayerCall& call) {
   const std::vector<Value> ahead = run(call, forward, x, mask, std::span(state).first(state.size() / 2));
   std::vector<Value> behind = run(call, backward, x, mask, std::span(state).subspan(state.size() / 2));
   if (forward.return_sequences) behind.front() = reverse(behind.front(), forward.time_major ? 0 : 1);
-  Results results = merged_directions(call, mode, ahead.front(), behind.front());
+  KerasTensors results = merged_directions(call, mode, ahead.front(), behind.front());
   if (forward.return_sequences) {
-    for (Tensor& result : results) result.mask = inputs.mask_to_pass_on();
+    for (KerasTensor& result : results) result.mask = inputs.mask_to_pass_on();
   }
   if (forward.return_state) {
     results.insert(results.end(), ahead.begin() + 1, ahead.end());

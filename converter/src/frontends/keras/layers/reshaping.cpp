@@ -5,7 +5,7 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-Results reshape_layer(LayerCall& call) {
+KerasTensors reshape_layer(LayerCall& call) {
   const Integers target = call.options.integers("target_shape", {});
   const Value x = call.finish_options().only().value;
   Lengths lengths{Length(x, 0)};
@@ -17,18 +17,18 @@ Results reshape_layer(LayerCall& call) {
   return {reshape(x, lengths)};
 }
 
-Results flatten(LayerCall& call) {
+KerasTensors flatten(LayerCall& call) {
   const Channels channels(call.options);
   const Value x = call.finish_options().only().value;
   return {merge_axes(x.rank() > 1 ? channels.to_last(x) : x, x.axis(0) + 1, x.rank() - 1)};
 }
 
-Results permute(LayerCall& call) {
+KerasTensors permute(LayerCall& call) {
   const Integers order = joined({0}, call.options.integers("dims", {}));
   return {transpose(call.finish_options().only().value, order)};
 }
 
-Results repeat_vector(LayerCall& call) {
+KerasTensors repeat_vector(LayerCall& call) {
   const std::int64_t count = call.options.count("n");
   const Value x = call.finish_options().only().value;
   x.expect_rank(2);
@@ -54,14 +54,14 @@ struct Margins {
   Integers after;
 };
 
-Results zero_padding(LayerCall& call) {
+KerasTensors zero_padding(LayerCall& call) {
   const Margins margins(call, "padding", 1);
   const Channels channels(call.options);
   return {channels.restore(pad(channels.to_last(call.finish_options().only().value), as_lengths(margins.before),
                                as_lengths(margins.after)))};
 }
 
-Results cropping(LayerCall& call) {
+KerasTensors cropping(LayerCall& call) {
   const Margins margins(call, "cropping", call.layer.spatial_rank() == 2 ? 0 : 1);
   const Channels channels(call.options);
   std::vector<Interval> intervals;

@@ -27,7 +27,7 @@ void transposed_convolution_weights(WeightList& list) {
   list.add_bias(Shape{list.size("filters")});
 }
 
-Results transposed_convolution(LayerCall& call) {
+KerasTensors transposed_convolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   Integers output_padding = call.options.integers("output_padding", {});
@@ -49,7 +49,7 @@ void recover_output_padding(keras::Layer& layer, const keras::RecordedShape& inp
   const std::int64_t rank = layer.spatial_rank();
   if (layer.options.contains("output_padding") || std::ssize(input) != rank + 2 || result.size() != input.size()) return;
   try {
-    Options options(layer.options);
+    LayerOptions options(layer.options);
     const Integers sizes = options.counts("kernel_size", rank);
     const Integers strides = options.counts("strides", rank, {1});
     const Integers dilations = options.counts("dilation_rate", rank, {1});
@@ -79,7 +79,7 @@ void deconvolution_weights(WeightList& list) {
 }
 
 /// Keras 1's transposed convolution, which is told the shape of its output.
-Results deconvolution(LayerCall& call) {
+KerasTensors deconvolution(LayerCall& call) {
   const Convolution layer(call);
   const std::int64_t filters = call.options.count("filters");
   const json::Array& output_shape = call.options.take("output_shape").as_array();

@@ -46,7 +46,7 @@ std::string outputs_of(const Architecture& architecture) {
   if (!architecture.root().problem.empty()) return architecture.root().problem;
   const Graph& graph = architecture.root().graph.value();
   std::string text;
-  for (const Port& port : graph.outputs)
+  for (const ModelPort& port : graph.outputs)
     text += (text.empty() ? "" : "; ") + expression(architecture, graph, port.tensor);
   return text;
 }

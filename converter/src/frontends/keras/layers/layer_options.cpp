@@ -1,4 +1,4 @@
-#include "converter/src/frontends/keras/layers/options.h"
+#include "converter/src/frontends/keras/layers/layer_options.h"
 
 #include <algorithm>
 
@@ -45,42 +45,42 @@ Integers integers_in(const json::Value& value) {
   return integers;
 }
 
-Options::Options(const json::Value& object) : object_(object), read_(object.is_null() ? 0 : object.as_object().size()) {
+LayerOptions::LayerOptions(const json::Value& object) : object_(object), read_(object.is_null() ? 0 : object.as_object().size()) {
   if (read_.size() > kMostOptions) refuse("it has ", read_.size(), " options");
 }
 
-const json::Value& Options::take(std::string_view key) {
+const json::Value& LayerOptions::take(std::string_view key) {
   for (std::size_t i = 0; i < read_.size(); ++i) {
     if (object_.as_object()[i].key == key) read_[i] = true;
   }
   return object_[key];
 }
 
-bool Options::flag(std::string_view key, bool absent) {
+bool LayerOptions::flag(std::string_view key, bool absent) {
   const json::Value& value = take(key);
   return object_.contains(key) ? keras::is_truthy(value) : absent;
 }
 
-double Options::number(std::string_view key, double otherwise) {
+double LayerOptions::number(std::string_view key, double otherwise) {
   const json::Value& value = take(key);
   if (value.is_bool()) return value.as_bool() ? 1 : 0;
   if (!value.is_null() && !value.is_number()) refuse_option(key);
   return value.is_null() ? otherwise : value.as_number();
 }
 
-std::int64_t Options::integer(std::string_view key, std::int64_t otherwise) {
+std::int64_t LayerOptions::integer(std::string_view key, std::int64_t otherwise) {
   const Integers found = integers(key, {otherwise});
   if (found.size() != 1) refuse_option(key);
   return found.front();
 }
 
-std::string_view Options::text(std::string_view key, std::string_view otherwise) {
+std::string_view LayerOptions::text(std::string_view key, std::string_view otherwise) {
   const json::Value& value = take(key);
   if (!value.is_null() && !value.is_string()) refuse_option(key);
   return value.is_null() ? otherwise : value.text();
 }
 
-std::string Options::lowercase_text(std::string_view key, std::string_view otherwise) {
+std::string LayerOptions::lowercase_text(std::string_view key, std::string_view otherwise) {
   std::string lower(text(key, otherwise));
   for (char& letter : lower) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
@@ -88,7 +88,7 @@ std::string Options::lowercase_text(std::string_view key, std::string_view other
   return lower;
 }
 
-Integers Options::integers(std::string_view key, Integers otherwise) {
+Integers LayerOptions::integers(std::string_view key, Integers otherwise) {
   const json::Value& value = take(key);
   if (value.is_null()) return otherwise;
   if (value.is_array() && value.as_array().size() > schema::kMaxRank) refuse_option(key);
@@ -99,41 +99,41 @@ Integers Options::integers(std::string_view key, Integers otherwise) {
   }
 }
 
-std::int64_t Options::count(std::string_view key, std::optional<std::int64_t> otherwise) {
+std::int64_t LayerOptions::count(std::string_view key, std::optional<std::int64_t> otherwise) {
   return counts(key, 1, otherwise ? Integers{*otherwise} : Integers()).front();
 }
 
-Integers Options::counts(std::string_view key, std::int64_t rank, Integers otherwise) {
+Integers LayerOptions::counts(std::string_view key, std::int64_t rank, Integers otherwise) {
   Integers found = integers(key, std::move(otherwise));
   if (found.size() == 1) found = Integers(rank, found.front());
   if (std::ssize(found) != rank || *std::min_element(found.begin(), found.end()) < 1) refuse_option(key);
   return found;
 }
 
-bool Options::channels_first() {
+bool LayerOptions::channels_first() {
   const std::string format = lowercase_text("data_format", "channels_last");
   if (format != "channels_last" && format != "channels_first") refuse_option("data_format");
   return format == "channels_first";
 }
 
-void Options::ignore(Keys keys) {
+void LayerOptions::ignore(Keys keys) {
   for (const std::string_view key : keys) take(key);
 }
 
-void Options::ignore_all() { read_.assign(read_.size(), true); }
+void LayerOptions::ignore_all() { read_.assign(read_.size(), true); }
 
-void Options::expect_off(Keys keys) {
+void LayerOptions::expect_off(Keys keys) {
   for (const std::string_view key : keys) {
     if (keras::is_truthy(take(key))) refuse_option(key);
   }
 }
 
-void Options::refuse_option(std::string_view key) const {
+void LayerOptions::refuse_option(std::string_view key) const {
   if (!object_.contains(key)) refuse("option ", quote(key), " is missing");
   refuse("option ", quote(key), " = ", json::excerpt(object_[key]), " is not supported");
 }
 
-void Options::refuse_unread() const {
+void LayerOptions::refuse_unread() const {
   for (std::size_t i = 0; i < read_.size(); ++i) {
     if (!read_[i]) refuse_option(object_.as_object()[i].key);
   }

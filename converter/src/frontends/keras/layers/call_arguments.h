@@ -12,26 +12,26 @@
 namespace weightmap::converter::lowering {
 
 /// A Keras tensor.
-struct Tensor {
-  Tensor() = default;
-  Tensor(Value own, std::optional<Value> own_mask = {}) : value(std::move(own)), mask(std::move(own_mask)) {}
+struct KerasTensor {
+  KerasTensor() = default;
+  KerasTensor(Value own, std::optional<Value> own_mask = {}) : value(std::move(own)), mask(std::move(own_mask)) {}
 
   Value value;
   std::optional<Value> mask;
   /// Keras keeps a mask on the tensor object, and some layers return the object that they were given. Such a result
   /// points to that input here, so that a later change to the mask of either applies to both.
-  Tensor* same_as = nullptr;
+  KerasTensor* same_as = nullptr;
 
   /// The tensor that stands for this one's object in Keras.
-  Tensor& identity() { return same_as != nullptr ? *same_as : *this; }
+  KerasTensor& identity() { return same_as != nullptr ? *same_as : *this; }
 };
-using Results = std::vector<Tensor>;
+using KerasTensors = std::vector<KerasTensor>;
 
 /// A `keras::Argument` with its tensors looked up.
 struct Operand {
   using Kind = keras::Argument::Kind;
 
-  static Operand of(Tensor& tensor);
+  static Operand of(KerasTensor& tensor);
   static Operand of(const json::Value& constant);
 
   [[nodiscard]] bool is_none() const { return kind == Kind::constant && (constant == nullptr || constant->is_null()); }
@@ -40,21 +40,21 @@ struct Operand {
   /// As `elements`, but through dicts and inner lists too.
   [[nodiscard]] std::vector<Operand> leaves() const;
   /// All that it holds, flattened. Refuses anything but tensors.
-  [[nodiscard]] std::vector<Tensor*> tensors() const;
+  [[nodiscard]] std::vector<KerasTensor*> tensors() const;
   /// The first of those; refuses if there is none.
-  [[nodiscard]] Tensor& first_tensor() const;
+  [[nodiscard]] KerasTensor& first_tensor() const;
   /// Refuses anything but a constant.
   [[nodiscard]] const json::Value& json() const;
 
   Kind kind = Kind::constant;
-  Tensor* tensor = nullptr;
+  KerasTensor* tensor = nullptr;
   const json::Value* constant = nullptr;
   std::string_view dtype;
   std::vector<Operand> items;
   std::vector<std::string_view> keys;
 };
 
-class Arguments {
+class CallArguments {
  public:
   static constexpr std::size_t kKeywordOnly = SIZE_MAX;
 

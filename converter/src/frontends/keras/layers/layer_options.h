@@ -25,12 +25,12 @@ struct Numbers {
 Integers integers_in(const json::Value& value);
 
 /// A function that takes `otherwise` returns it for an option that is absent or null.
-class Options {
+class LayerOptions {
  public:
   using Keys = std::initializer_list<std::string_view>;
 
   /// `object` must outlive this.
-  explicit Options(const json::Value& object);
+  explicit LayerOptions(const json::Value& object);
 
   /// A JSON null if it is absent.
   const json::Value& take(std::string_view key);

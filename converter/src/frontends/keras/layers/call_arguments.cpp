@@ -1,4 +1,4 @@
-#include "converter/src/frontends/keras/layers/arguments.h"
+#include "converter/src/frontends/keras/layers/call_arguments.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 
 namespace weightmap::converter::lowering {
 
-Operand Operand::of(Tensor& tensor) {
+Operand Operand::of(KerasTensor& tensor) {
   Operand operand;
   operand.kind = Kind::tensor;
   operand.tensor = &tensor;
@@ -39,21 +39,21 @@ std::vector<Operand> Operand::leaves() const {
   return all;
 }
 
-std::vector<Tensor*> Operand::tensors() const {
+std::vector<KerasTensor*> Operand::tensors() const {
   if (kind == Kind::tensor) {
     if (tensor == nullptr) throw Blocked();
     return {tensor};
   }
   if (kind != Kind::list && kind != Kind::dict) refuse("it is called on something that is no tensor");
-  std::vector<Tensor*> all;
+  std::vector<KerasTensor*> all;
   for (const Operand& item : items) {
-    for (Tensor* each : item.tensors()) all.push_back(each);
+    for (KerasTensor* each : item.tensors()) all.push_back(each);
   }
   return all;
 }
 
-Tensor& Operand::first_tensor() const {
-  const std::vector<Tensor*> all = tensors();
+KerasTensor& Operand::first_tensor() const {
+  const std::vector<KerasTensor*> all = tensors();
   if (all.empty()) refuse("an argument that has to hold a tensor is empty");
   return *all.front();
 }
@@ -64,12 +64,12 @@ const json::Value& Operand::json() const {
   return constant == nullptr ? none : *constant;
 }
 
-void Arguments::add(std::string_view keyword, Operand operand) {
+void CallArguments::add(std::string_view keyword, Operand operand) {
   if (keyword.empty()) ++positional_count_;
   entries_.push_back({keyword, std::move(operand)});
 }
 
-const Operand& Arguments::take(std::size_t position, std::string_view keywords) {
+const Operand& CallArguments::take(std::size_t position, std::string_view keywords) {
   static const Operand none;
   const bool by_keyword = position >= positional_count_;
   for (std::size_t i = by_keyword ? positional_count_ : position; i < entries_.size(); ++i) {
@@ -81,32 +81,32 @@ const Operand& Arguments::take(std::size_t position, std::string_view keywords) 
   return none;
 }
 
-bool Arguments::flag(std::size_t position, std::string_view keywords, bool otherwise) {
+bool CallArguments::flag(std::size_t position, std::string_view keywords, bool otherwise) {
   const json::Value& value = take(position, keywords).json();
   return value.is_null() ? otherwise : keras::is_truthy(value);
 }
 
-void Arguments::ignore(std::string_view keywords) {
+void CallArguments::ignore(std::string_view keywords) {
   for (Entry& entry : entries_) {
     if (!entry.keyword.empty() && keras::is_one_of(entry.keyword, keywords)) entry.read = true;
   }
 }
 
-bool Arguments::has(std::string_view keyword) const {
+bool CallArguments::has(std::string_view keyword) const {
   return std::ranges::find(entries_, keyword, &Entry::keyword) != entries_.end();
 }
 
-void Arguments::drop(std::string_view keyword) {
+void CallArguments::drop(std::string_view keyword) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.keyword == keyword; });
 }
 
-bool Arguments::has_further_tensors() const {
+bool CallArguments::has_further_tensors() const {
   return !entries_.empty() && std::any_of(entries_.begin() + 1, entries_.end(), [](const Entry& entry) {
     return entry.operand.kind == Operand::Kind::tensor || entry.operand.kind == Operand::Kind::list;
   });
 }
 
-void Arguments::refuse_unread(std::string_view keywords) const {
+void CallArguments::refuse_unread(std::string_view keywords) const {
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const auto& [keyword, operand, read] = entries_[i];
     if (read || operand.is_none()) continue;
