@@ -21,10 +21,10 @@ bool has_key(const std::vector<SignaturePort>& ports, std::string_view key) {
 // A signature's ports are sorted by key, so only a name, or being the last one left, ties one to a port of Keras's.
 // Returns the key of each port, or nothing if some port has none.
 std::vector<std::string> add_aliases(const keras::Architecture& architecture, const keras::Graph& model,
-                                     std::vector<keras::Port>& ports, const std::vector<SignaturePort>& keyed) {
+                                     std::vector<keras::ModelPort>& ports, const std::vector<SignaturePort>& keyed) {
   if (ports.size() != keyed.size()) return {};
   std::vector<std::string> keys;
-  for (const keras::Port& port : ports) {
+  for (const keras::ModelPort& port : ports) {
     const std::string& layer = architecture.layers[model.calls[port.tensor.call].layer].name;
     keys.push_back(has_key(keyed, port.name) ? port.name : has_key(keyed, layer) ? layer : "");
   }
@@ -33,7 +33,7 @@ std::vector<std::string> add_aliases(const keras::Architecture& architecture, co
   if (std::ranges::count(keys, "") == 1 && unclaimed != keyed.end()) *std::ranges::find(keys, "") = unclaimed->key;
   if (std::ranges::count(keys, "") != 0 || std::set(keys.begin(), keys.end()).size() != keys.size()) return {};
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    if (std::ranges::count(ports, keys[i], &keras::Port::name) == 0) ports[i].alias = keys[i];
+    if (std::ranges::count(ports, keys[i], &keras::ModelPort::name) == 0) ports[i].alias = keys[i];
   }
   return keys;
 }

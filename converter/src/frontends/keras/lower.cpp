@@ -37,7 +37,8 @@ Lowered lower_for_release(const keras::Architecture& architecture, std::span<con
 }  // namespace
 
 Lowered lower(const keras::Architecture& architecture, std::span<const SourceTensor> tensors) {
-  return lower_with_free_axes(architecture, [&](const keras::Architecture& each) { return lower_for_release(each, tensors); });
+  return lower_with_free_axes(architecture,
+                              [&](const keras::Architecture& each) { return lower_for_release(each, tensors); });
 }
 
 }  // namespace weightmap::converter::lowering

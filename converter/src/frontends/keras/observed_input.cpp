@@ -26,7 +26,8 @@ Lowered lower_with_free_axes(const keras::Architecture& architecture,
   constexpr std::int64_t kFactor = 64;
   json::Array freed = saved;
   for (std::size_t axis = 1; axis < saved.size(); ++axis) {
-    if (saved[axis].is_null() || saved[axis].as_integer() > std::numeric_limits<std::int32_t>::max() / kFactor) continue;
+    if (saved[axis].is_null() || saved[axis].as_integer() > std::numeric_limits<std::int32_t>::max() / kFactor)
+      continue;
     json::Array longer = saved;
     longer[axis] = saved[axis].as_integer() * kFactor;
     if (lower_for(longer).reasons.empty()) freed[axis] = json::Value();

@@ -88,6 +88,20 @@ TEST_CASE("bad input gets one message, exit 1 and no file") {
   CHECK_FALSE(std::filesystem::exists(folder / "out.npz"));
 }
 
+TEST_CASE("a spare last axis of length 1 is dropped, as in Keras") {
+  const ScratchFolder folder;
+  const std::string examples = fixture("../../tools/demo_model/examples.npy");
+  const std::string model = folder / "m.wmap";
+  REQUIRE(run_weightmap({"convert", fixture("../../tools/demo_model/digits.h5"), "-o", model}).status == 0);
+  std::string array = read_file(examples);
+  const std::string_view header_end = ", 1), }   ";
+  array.replace(array.find(header_end), header_end.size(), ", 1, 1), }");
+  write_file(folder / "spare.npy", array);
+  CHECK(run_weightmap({"predict", model, "-i", examples, "-o", folder / "plain.npz"}).status == 0);
+  CHECK(run_weightmap({"predict", model, "-i", folder / "spare.npy", "-o", folder / "spare.npz"}).status == 0);
+  CHECK((read_file(folder / "spare.npz") == read_file(folder / "plain.npz")));
+}
+
 TEST_CASE("a converted model predicts, alone and in an ensemble") {
   const ScratchFolder folder;
   const std::string examples = fixture("../../tools/demo_model/examples.npy");

@@ -1,4 +1,4 @@
-// KerasTensor names of the form `layer/weight`.
+// Tensor names of the form `layer/weight`.
 #pragma once
 
 #include <string>

@@ -1,7 +1,7 @@
 #include "converter/src/frontends/keras/binding/tensor_hints.h"
 
-#include "converter/src/frontends/keras/binding/layer_group_names.h"
 #include "converter/src/frontends/keras/binding/bind_object_graph.h"
+#include "converter/src/frontends/keras/binding/layer_group_names.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"

@@ -19,7 +19,7 @@ using R = ReduceFunction;
 // Readers of arguments that several adapters have.
 
 std::pair<Value, Value> two_operands(OperatorCall& call);
-/// CallArguments 1 and 2 of a `where`.
+/// Arguments 1 and 2 of a `where`.
 std::pair<Value, Value> two_choices(OperatorCall& call);
 /// Argument 1, or else all axes.
 Integers reduced_axes(OperatorCall& call, const Value& x);

@@ -73,7 +73,8 @@ KerasTensors bias_add(OperatorCall& call) {
 }
 
 KerasTensors leaky_relu(OperatorCall& call) {
-  return {lowering::unary(call.x(), keras_relu(call.quirks, call.number(1, "alpha negative_slope", 0.2), kInfinity, 0))};
+  return {
+      lowering::unary(call.x(), keras_relu(call.quirks, call.number(1, "alpha negative_slope", 0.2), kInfinity, 0))};
 }
 
 KerasTensors one_hot(OperatorCall& call) {

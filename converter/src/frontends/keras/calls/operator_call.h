@@ -19,7 +19,8 @@ inline constexpr std::size_t kKeyword = CallArguments::kKeywordOnly;
 /// which spaces separate.
 class OperatorCall {
  public:
-  OperatorCall(GraphBuilder& builder, keras::Quirks& release, CallArguments own_arguments) : graph(builder), quirks(release), arguments(std::move(own_arguments)) {}
+  OperatorCall(GraphBuilder& builder, keras::Quirks& release, CallArguments own_arguments)
+      : graph(builder), quirks(release), arguments(std::move(own_arguments)) {}
 
   GraphBuilder& graph;
   keras::Quirks& quirks;

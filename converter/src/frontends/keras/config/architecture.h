@@ -23,7 +23,7 @@ inline constexpr std::int64_t kAnyLength = -1;
 /// A tensor's shape as the config has it, with `kAnyLength` for None.
 using RecordedShape = std::vector<std::int64_t>;
 
-/// One result of a call in the same graph. KerasTensors are counted flat, as `Graph::outputs` are.
+/// One result of a call in the same graph. Results are counted flat, as `Graph::outputs` are.
 struct TensorRef {
   std::size_t call = 0;
   std::size_t output = 0;
@@ -75,9 +75,9 @@ struct ModelPort {
 
 /// The inside of a Sequential or Functional model.
 struct Graph {
-  std::vector<LayerId> layers;  ///< As the config lists them, without any InputLayer that we had to supply.
-  std::vector<Call> calls;      ///< Those that the outputs need, and the inputs; each after all that it uses.
-  std::vector<ModelPort> inputs;     ///< Flattened in Keras's order. Each is the call of an InputLayer.
+  std::vector<LayerId> layers;    ///< As the config lists them, without any InputLayer that we had to supply.
+  std::vector<Call> calls;        ///< Those that the outputs need, and the inputs; each after all that it uses.
+  std::vector<ModelPort> inputs;  ///< Flattened in Keras's order. Each is the call of an InputLayer.
   /// Likewise. Where `last_call_is_output`, the model yields every result of that call, not just the first.
   std::vector<ModelPort> outputs;
   bool last_call_is_output = false;  ///< A Sequential.

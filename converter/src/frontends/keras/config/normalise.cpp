@@ -171,11 +171,13 @@ class Normaliser {
     model.trainable = config["trainable"] != false;
     Graph graph;
     if (model.class_name == "Functional") {
-      for (const json::Value& layer : config.at("layers").as_array()) graph.layers.push_back(read_layer(layer, depth + 1));
+      for (const json::Value& layer : config.at("layers").as_array())
+        graph.layers.push_back(read_layer(layer, depth + 1));
       attempt(model, [&] { link_functional(architecture_, config, graph); });
     } else {
-      const LayerReader reader{[&](const json::Value& layer, std::size_t levels) { return read_layer(layer, depth + levels); },
-                               [&](Layer layer) { return add(std::move(layer)); }};
+      const LayerReader reader{
+          [&](const json::Value& layer, std::size_t levels) { return read_layer(layer, depth + levels); },
+          [&](Layer layer) { return add(std::move(layer)); }};
       model.problem = read_sequential(architecture_, entry, reader, graph);
     }
     if (model.problem.empty() && graph.outputs.empty()) model.problem = "it has no outputs";

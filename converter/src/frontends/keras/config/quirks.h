@@ -104,14 +104,18 @@ inline bool has_keras3_activations(const Release& r) { return detail::keras3(r);
 /// Until then people wrote their own, often with tanh.
 inline bool has_gelu(const Release& r) { return !detail::multi_backend(r) && r.since(2, 4); }
 /// TensorFlow's LeakyRelu was once max(x, slope * x), which swaps the two sides if the slope is above 1.
-inline bool leaky_relu_may_take_maximum(const Release& r) { return detail::on_tensorflow(r) && r.since(2, 1) && !r.since(2, 4); }
+inline bool leaky_relu_may_take_maximum(const Release& r) {
+  return detail::on_tensorflow(r) && r.since(2, 1) && !r.since(2, 4);
+}
 /// The slope of `hard_sigmoid` is 1/6 rather than 0.2.
 inline bool hard_sigmoid_is_gentler(const Release& r) { return detail::keras3(r); }
 
 // ---- Dense layers and embeddings
 
 /// Embedding and `take` clip an id to the table, so a negative one means row 0.
-inline bool lookup_clips_ids(const Release& r) { return detail::keras3(r) && detail::on_tensorflow(r) && detail::surely_before_3_3(r); }
+inline bool lookup_clips_ids(const Release& r) {
+  return detail::keras3(r) && detail::on_tensorflow(r) && detail::surely_before_3_3(r);
+}
 /// Otherwise a negative id counts from the end, rather than being an error. It stays an error where the config has no
 /// version and may come from a release that clips.
 inline bool lookup_wraps_negative_ids(const Release& r) {
@@ -157,7 +161,9 @@ inline bool random_crop_is_idle(const Release& r) { return r.since(3, 8); }
 // ---- Normalisation
 
 /// BatchNormalization of images calls `fused_batch_norm`, which up to TensorFlow 2.11 has a least epsilon.
-inline bool fused_norm_raises_epsilon(const Release& r) { return detail::on_tensorflow(r) && r.since(2, 2) && !r.since(2, 12); }
+inline bool fused_norm_raises_epsilon(const Release& r) {
+  return detail::on_tensorflow(r) && r.since(2, 2) && !r.since(2, 12);
+}
 /// It does so for five axes too.
 inline bool batch_norm_fuses_volumes(const Release& r) { return r.since(2, 6); }
 /// Keras 2.2.0 recognises the channels only by a positive axis.

@@ -44,7 +44,8 @@ class OptionRecovery {
     for (std::size_t i = 0; i < graph.calls.size(); ++i) {
       const Call& call = graph.calls[i];
       const std::optional<RecordedShape> input = call.args.empty() ? std::nullopt : call.args.front().shape;
-      if (const std::optional<RecordedShape>& result = results[i]; input && result) recover(call.layer, *input, *result);
+      if (const std::optional<RecordedShape>& result = results[i]; input && result)
+        recover(call.layer, *input, *result);
     }
   }
 

@@ -35,7 +35,7 @@ struct Release {
   Version version{};
   /// Those that can have written a Keras 3 config without a version, as `to_json()` gives it.
   MinorRange candidates{};
-  std::string backend{};  ///< "tensorflow", "theano", "jax" and so on, or empty.
+  std::string backend{};            ///< "tensorflow", "theano", "jax" and so on, or empty.
   bool version_is_assumed = false;  ///< `version` is one of the candidates, which is being tried.
 
   [[nodiscard]] bool states_version() const { return version.major != 0; }

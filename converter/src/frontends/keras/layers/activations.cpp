@@ -64,7 +64,8 @@ Integers read_softmax_axes(LayerOptions& options) {
 }
 
 /// The layers that apply one function of their options.
-std::optional<Activation> read_activation_layer(std::string_view class_name, LayerOptions& options, keras::Quirks& quirks) {
+std::optional<Activation> read_activation_layer(std::string_view class_name, LayerOptions& options,
+                                                keras::Quirks& quirks) {
   if (class_name == "ReLU") {
     const double slope = options.number("negative_slope", 0);
     const double max_value = options.number("max_value", kInfinity);

@@ -55,7 +55,8 @@ KerasTensors convolution(LayerCall& call) {
   const Value x = layer.to_last(merge_axes(given, given.axis(0), batch_rank));
   const Shape shape = layer.kernel_shape(x.length(-1) == kUnknown ? kUnknown : x.length(-1) / groups, filters);
   const Value kernel = convolution_kernel(call, shape, layer.channels.first());
-  const Value y = layer.output(call, filters, [&](const auto& bias) { return conv(x, kernel, bias, layer.window, groups); });
+  const Value y =
+      layer.output(call, filters, [&](const auto& bias) { return conv(x, kernel, bias, layer.window, groups); });
   return {split_axis(y, 0, lengths_of(given, 0, batch_rank))};
 }
 
@@ -81,7 +82,8 @@ KerasTensors depthwise_convolution(LayerCall& call) {
   call.options.ignore({"groups", "filters"});  // Inherited from Conv2D, and never used.
   const Value x = layer.input(call);
   const Value kernel = depthwise_kernel(call, layer, "depthwise_kernel", layer.kernel_shape(x.length(-1), multiplier));
-  return {layer.output(call, kernel.length(-2) * multiplier, [&](const auto& bias) { return depthwise_conv(x, kernel, bias, layer.window); })};
+  return {layer.output(call, kernel.length(-2) * multiplier,
+                       [&](const auto& bias) { return depthwise_conv(x, kernel, bias, layer.window); })};
 }
 
 void separable_convolution_weights(WeightList& list) {

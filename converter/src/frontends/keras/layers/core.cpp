@@ -49,7 +49,8 @@ KerasTensors einsum_dense(LayerCall& call) {
   if (use_bias) bias = call.weight("bias", call.source("bias").shape);  // Keras shapes it to broadcast.
   const Value y = einsum(equation, {x, kernel}, bias);
   const bool may_be_misplaced = bias && bias->rank() > 1 && bias->shape.back() == 1;
-  if (may_be_misplaced && call.has(quirk::einsum_dense_calls_add) && misplaced_bias_axis(call.context.quirks, y.shape, bias->shape)) {
+  if (may_be_misplaced && call.has(quirk::einsum_dense_calls_add) &&
+      misplaced_bias_axis(call.context.quirks, y.shape, bias->shape)) {
     return {activation.apply(keras_add(call.context.quirks, einsum(equation, {x, kernel}), *bias))};
   }
   return {activation.apply(y)};

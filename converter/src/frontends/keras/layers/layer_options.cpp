@@ -45,7 +45,8 @@ Integers integers_in(const json::Value& value) {
   return integers;
 }
 
-LayerOptions::LayerOptions(const json::Value& object) : object_(object), read_(object.is_null() ? 0 : object.as_object().size()) {
+LayerOptions::LayerOptions(const json::Value& object)
+    : object_(object), read_(object.is_null() ? 0 : object.as_object().size()) {
   if (read_.size() > kMostOptions) refuse("it has ", read_.size(), " options");
 }
 

@@ -44,7 +44,8 @@ Value folded(const LayerCall& call, BinaryFunction function, const KerasTensors&
   Value result = inputs.front().value;
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Value& next = inputs[i].value;
-    result = function == BinaryFunction::add ? keras_add(call.context.quirks, result, next) : binary(function, result, next);
+    result =
+        function == BinaryFunction::add ? keras_add(call.context.quirks, result, next) : binary(function, result, next);
   }
   return result;
 }

@@ -52,7 +52,8 @@ void batch_normalization_weights(WeightList& list) {
 
 /// Whether a BatchNormalization calls a `fused_batch_norm` that raises a smaller epsilon to `kLeastFusedEpsilon`.
 bool fuses_with_least_epsilon(const LayerCall& call, const Value& x, const Integers& saved_axes) {
-  if (saved_axes.size() != 1 || call.layer.dtype == "float64" || !call.has(quirk::fused_norm_raises_epsilon)) return false;
+  if (saved_axes.size() != 1 || call.layer.dtype == "float64" || !call.has(quirk::fused_norm_raises_epsilon))
+    return false;
   if (x.rank() != 4 && (x.rank() != 5 || !call.has(quirk::batch_norm_fuses_volumes))) return false;
   if (saved_axes.front() < 0 && !call.has(quirk::batch_norm_fuses_negative_axis)) return false;
   const std::int64_t axis = x.axis(saved_axes.front());
@@ -69,7 +70,8 @@ KerasTensors batch_normalization(LayerCall& call) {
   call.options.expect_off({"renorm", "virtual_batch_size", "adjustment"});
   const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
-  const bool raises_epsilon = saved_epsilon < kLeastFusedEpsilon && may_fuse && fuses_with_least_epsilon(call, x, saved_axes);
+  const bool raises_epsilon =
+      saved_epsilon < kLeastFusedEpsilon && may_fuse && fuses_with_least_epsilon(call, x, saved_axes);
   const double epsilon = raises_epsilon ? kLeastFusedEpsilon : saved_epsilon;
   Shape shape = lengths_at(x, axes);
   if (axes.size() > 1) {

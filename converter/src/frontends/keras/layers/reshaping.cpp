@@ -37,7 +37,8 @@ KerasTensors repeat_vector(LayerCall& call) {
 
 /// Amounts for every axis, batch and channels included, from Keras's number, pair, or one of those per spatial axis.
 struct Margins {
-  Margins(LayerCall& call, std::string_view key, std::int64_t absent) : before(call.layer.spatial_rank() + 2), after(before) {
+  Margins(LayerCall& call, std::string_view key, std::int64_t absent)
+      : before(call.layer.spatial_rank() + 2), after(before) {
     const std::size_t rank = call.layer.spatial_rank();
     const json::Value saved = call.layer.options.contains(key) ? call.options.take(key) : absent;
     const bool per_axis = saved.is_array() && (rank > 1 || saved.as_array().size() == 1);

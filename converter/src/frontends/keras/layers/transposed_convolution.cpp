@@ -45,9 +45,11 @@ KerasTensors transposed_convolution(LayerCall& call) {
 }
 
 /// Keras 3.0 to 3.14 do not save `output_padding`, but it is what the result's length leaves over.
-void recover_output_padding(keras::Layer& layer, const keras::RecordedShape& input, const keras::RecordedShape& result) {
+void recover_output_padding(keras::Layer& layer, const keras::RecordedShape& input,
+                            const keras::RecordedShape& result) {
   const std::int64_t rank = layer.spatial_rank();
-  if (layer.options.contains("output_padding") || std::ssize(input) != rank + 2 || result.size() != input.size()) return;
+  if (layer.options.contains("output_padding") || std::ssize(input) != rank + 2 || result.size() != input.size())
+    return;
   try {
     LayerOptions options(layer.options);
     const Integers sizes = options.counts("kernel_size", rank);
@@ -109,7 +111,8 @@ LayerClasses transposed_convolution_classes() {
   return {
       {.names = {"Conv1DTranspose", "Conv2DTranspose", "Conv3DTranspose"},
        .weights = transposed_convolution_weights,
-       .lower = transposed_convolution, .recover = recover_output_padding},
+       .lower = transposed_convolution,
+       .recover = recover_output_padding},
       {.names = {"Deconvolution2D"}, .weights = deconvolution_weights, .lower = deconvolution},
   };
 }

@@ -33,8 +33,9 @@ std::string declared_input_shape(std::string config) {
 
 TEST_CASE("a depthwise convolution with a stride and a dilation is refused before TensorFlow 2.12") {
   const std::string class_name = GENERATE("DepthwiseConv2D", "SeparableConv2D");
-  const std::string model = sequential(
-      "[null, 9, 9, 4]", {layer(class_name, "it", R"("filters": 2, "kernel_size": 2, "strides": 2, "dilation_rate": 2)")});
+  const std::string model =
+      sequential("[null, 9, 9, 4]",
+                 {layer(class_name, "it", R"("filters": 2, "kernel_size": 2, "strides": 2, "dilation_rate": 2)")});
   CHECK(lower_config(model, "2.12.0").reasons.empty());
   for (const char* version : {"2.2.4", "2.4.0", "2.11.0"}) check_refused(lower_config(model, version), "dilation");
 }
@@ -42,7 +43,8 @@ TEST_CASE("a depthwise convolution with a stride and a dilation is refused befor
 TEST_CASE("a shape that contradicts the config's record, and that no unsaved option explains, is refused") {
   const std::string fixture = "keras3-3.10/output_padding.keras";
   CHECK(reason_with_edit(fixture, R"("strides": [3])", R"("strides": [3])").empty());
-  CHECK_THAT(reason_with_edit(fixture, R"("strides": [3])", R"("strides": [1])"), test::mentions("the config records shape"));
+  CHECK_THAT(reason_with_edit(fixture, R"("strides": [3])", R"("strides": [1])"),
+             test::mentions("the config records shape"));
 }
 
 TEST_CASE("a Sequential's record counts only after a layer that may lack an option") {
@@ -92,7 +94,8 @@ TEST_CASE("a config without a version that early Keras 3 may have written neithe
                                    layer("Embedding", "it", R"("input_dim": 9, "output_dim": 2)"), "]}}");
   const Lowered lowered = lower_config(model, "");
   REQUIRE(lowered.reasons.empty());
-  CHECK(lowered.graph == lower_config(sequential("[null, 4]", {layer("Embedding", "it", R"("input_dim": 9, "output_dim": 2)")})).graph);
+  CHECK(lowered.graph ==
+        lower_config(sequential("[null, 4]", {layer("Embedding", "it", R"("input_dim": 9, "output_dim": 2)")})).graph);
 }
 
 }  // namespace
