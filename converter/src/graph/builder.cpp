@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "converter/src/graph/derived.h"
-#include "converter/src/graph/passes/passes.h"
 #include "converter/src/graph/refusal.h"
 #include "converter/src/graph/serialize.h"
 #include "schema/limits.h"
@@ -237,8 +236,8 @@ const MutableGraph::Operation* GraphBuilder::producer(const Value& value) const 
   return producers_[value.id] < 0 ? nullptr : &graph_.operations[producers_[value.id]];
 }
 
-Lowered GraphBuilder::finish() {
-  run_passes(graph_);
+Lowered GraphBuilder::finish(Rewrites rewrites) {
+  run_passes(graph_, rewrites);
   const std::vector<std::int32_t> readers = graph_.readers();
   std::erase_if(graph_.inputs,
                 [&](const MutableGraph::Port& port) { return port.optional && readers[port.value] == 0; });

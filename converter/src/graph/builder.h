@@ -13,6 +13,7 @@
 #include "converter/src/graph/constant_evaluator.h"
 #include "converter/src/graph/lowered.h"
 #include "converter/src/graph/mutable_graph.h"
+#include "converter/src/graph/passes/passes.h"
 
 namespace weightmap::converter::lowering {
 
@@ -77,7 +78,7 @@ class GraphBuilder {
   Value value_of(std::int32_t id);
 
   /// Runs the passes and serialises. The builder is of no further use.
-  Lowered finish();
+  Lowered finish(Rewrites rewrites = Rewrites::all);
 
  private:
   struct ValueState {

@@ -5,7 +5,6 @@
 
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/emit.h"
-#include "converter/src/operators/layout.h"
 #include "converter/src/operators/shape_arithmetic.h"
 #include "schema/operations.h"
 
@@ -61,8 +60,6 @@ Value cast(const Value& x, DType dtype) {
 
 Value unary(const Value& x, const Unary& function) {
   if (function.function == UnaryFunction::identity) return x;
-  // Working under the transposition lets a channels-first model stay channels-last from end to end.
-  if (const auto moved = transposition_behind(x)) return transpose(unary(moved->source, function), moved->order);
   const Value operand = schema::keeps_ints(function.function) && is_integer(x.dtype) ? x : as_float(x);
   refuse_wrapping(operand.dtype);
   return follow_unary(emit(function.table(), operand, {}, operand.dtype, lengths_of(x)), function.function, operand);
@@ -92,11 +89,6 @@ Lengths broadcast(const Lengths& a, const Lengths& b) {
 }
 
 Value binary(BinaryFunction function, const Value& a, const Value& b) {
-  const auto moved_a = transposition_behind(a);
-  const auto moved_b = transposition_behind(b);
-  if (moved_a && moved_b && moved_a->order == moved_b->order) {
-    return transpose(binary(function, moved_a->source, moved_b->source), moved_a->order);
-  }
   DType dtype = promoted(a.dtype, b.dtype);
   const bool compares = schema::is_comparison(function);
   const bool chooses = function == BinaryFunction::minimum || function == BinaryFunction::maximum;

@@ -73,8 +73,8 @@ TEST_CASE("folding neither copies a weight that can be read in place, nor swells
     CHECK(sketch.finish(concatenate({x, filled}, 0)).outline() == "Tile([2]) -> %2\nConcat(x, %2) -> y\n");
   }
   SECTION("a large transposition, which is folded") {
-    const Value y = dense(x, transpose(kernel, {1, 0}), {});
-    CHECK(sketch.finish(slice_axis(y, 1, {0, 1})).outline() == "Dense(x, constant(200, 600)) -> %2\nSlice(%2) -> y\n");
+    const Value y = transpose(kernel, {1, 0}) + reduce(ReduceFunction::sum, x, {0, 1});
+    CHECK(sketch.finish(y).outline() == "Reduce(x) -> %1\nBinary(constant(200, 600), %1) -> y\n");
     CHECK(read_numbers(sketch.lowered.derived.at(0)).at(1) == 200);
   }
 }

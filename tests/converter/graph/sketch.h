@@ -35,16 +35,21 @@ struct Sketch {
   [[nodiscard]] std::string outline() const { return dump(lowered, tensors, false); }
   [[nodiscard]] unsigned version() const { return schema::GetGraph(lowered.graph.data())->version(); }
 
-  /// The shape and the elements of the output, for a float input of `shape` that holds 0, 1, 2, ...
-  [[nodiscard]] std::string run(const std::vector<std::int64_t>& shape) const {
+  /// Writes the container into `folder`.
+  [[nodiscard]] Model open(const ScratchFolder& folder) const {
     converter::ContainerContents contents;
     for (const converter::SourceTensor& tensor : tensors) contents.tensors.push_back({tensor});
     for (const converter::SourceTensor& tensor : lowered.derived) contents.derived.push_back({tensor});
     contents.graph = lowered.graph;
-    const ScratchFolder folder;
     converter::write_container(contents, folder.path() / "m.wmap");
+    return Model::open(folder.path() / "m.wmap");
+  }
+
+  /// The shape and the elements of the output, for a float input of `shape` that holds 0, 1, 2, ...
+  [[nodiscard]] std::string run(const std::vector<std::int64_t>& shape) const {
+    const ScratchFolder folder;
     const std::vector<std::byte> input = converter::read_all(counting("x", shape).stream);
-    Predictor predictor(Model::open(folder.path() / "m.wmap"));
+    Predictor predictor(open(folder));
     const auto outputs = predictor.run({ArrayView(DType::f32, shape, input)});
     const ArrayView y = outputs[0];
     converter::SourceTensor result;

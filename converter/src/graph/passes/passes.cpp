@@ -4,14 +4,26 @@
 
 namespace weightmap::converter::lowering {
 
-void run_passes(MutableGraph& graph) {
-  constexpr void (*kPasses[])(MutableGraph&) = {
-      pin_lengths,
-      fold_constants,
-      encode_lengths,
-      remove_dead_code,
+void run_passes(MutableGraph& graph, Rewrites rewrites) {
+  constexpr void (*kRewrites[])(MutableGraph&) = {
+      choose_products,  // Before a transposed weight is folded.
+      merge_duplicates,
+      fold_constants,  // The patterns read only constants that a tensor holds.
+      simplify_arithmetic, merge_duplicates, fuse_activations,
+      fuse_normalizations,  // Moving a transpose can take the last axis from a normalisation,
+      cancel_transposes,
+      fuse_normalizations,  // or give it to one.
+      merge_reshapes,
+      hoist_epilogues,  // After the patterns, which it would tear apart.
+      fuse_scales,         merge_duplicates,
   };
-  for (const auto pass : kPasses) pass(graph);
+  pin_lengths(graph);
+  if (rewrites == Rewrites::all) {
+    for (const auto pass : kRewrites) pass(graph);
+  }
+  fold_constants(graph);
+  encode_lengths(graph);
+  remove_dead_code(graph);
 }
 
 void pin_lengths(MutableGraph& graph) {

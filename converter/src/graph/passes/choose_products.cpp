@@ -1,0 +1,70 @@
+// Dense lets a bias and an activation join it. MatMul can read its second matrix transposed.
+#include <algorithm>
+
+#include "converter/src/graph/passes/passes.h"
+#include "converter/src/graph/passes/rewriter.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+/// What a Transpose of just the last two axes makes `value` from.
+ValueId untransposed_matrices(const Rewriter& graph, ValueId value) {
+  const Rewriter::Operation* operation = graph.producer(value);
+  if (operation == nullptr || operation->kind.type != schema::Kind::Transpose || graph.rank(value) < 2) return kNoValue;
+  std::vector<std::int32_t> order = operation->kind.AsTranspose()->order;
+  std::swap(order.back(), order[order.size() - 2]);
+  return std::ranges::is_sorted(order) ? operation->inputs.front() : kNoValue;
+}
+
+ValueId emit_matmul(Rewriter& graph, ValueId a, ValueId b, bool transposed, Lengths result) {
+  schema::MatMulT table;
+  table.transpose_b = transposed;
+  return graph.emit(kind_of(table), {a, b}, std::move(result));
+}
+
+ValueId better_matmul(Rewriter& graph, const Rewriter::Operation& operation) {
+  const ValueId a = operation.inputs[0];
+  ValueId b = operation.inputs[1];
+  bool transposed = operation.kind.AsMatMul()->transpose_b;
+  const Lengths result = graph.lengths(operation.outputs.front());
+  const ValueId source = untransposed_matrices(graph, b);
+  if (source != kNoValue && (transposed || graph.readers(b) == 1 || graph.is_constant(b))) {
+    b = source;
+    transposed = !transposed;
+  }
+  const Lengths matrix(graph.lengths(b).end() - 2, graph.lengths(b).end());
+  const std::int64_t count = graph.element_count(b);
+  const bool is_one_matrix = graph.is_constant(b) && graph.rank(b) <= graph.rank(a) && matrix[0] * matrix[1] == count;
+  if (!is_one_matrix || (transposed && count > kLargestCopiedConstant)) {
+    return b == operation.inputs[1] ? kNoValue : emit_matmul(graph, a, b, transposed, result);
+  }
+  ValueId kernel = graph.rank(b) == 2 ? b : graph.emit_reshape(b, matrix);
+  if (transposed) {
+    schema::TransposeT swap;
+    swap.order = {1, 0};
+    kernel = graph.emit(kind_of(swap), {kernel}, {matrix[1], matrix[0]});
+  }
+  return graph.emit(kind_of(schema::DenseT()), {a, kernel}, result);
+}
+
+/// As where a language model scores its words with its own embeddings.
+ValueId dense_in_place(Rewriter& graph, const Rewriter::Operation& operation) {
+  const ValueId x = operation.inputs[0];
+  const ValueId weight = untransposed_matrices(graph, operation.inputs[1]);
+  if (weight == kNoValue || graph.element_count(weight) <= kLargestCopiedConstant || graph.rank(x) < 2) return kNoValue;
+  const Lengths result = graph.lengths(operation.outputs.front());
+  const ValueId product = emit_matmul(graph, x, weight, true, result);
+  const ValueId bias = optional_input(operation, 2);
+  return bias == kNoValue ? product : graph.emit_binary(schema::BinaryFunction::add, product, bias, result);
+}
+
+}  // namespace
+
+void choose_products(MutableGraph& graph) {
+  Rewriter::sweep(graph, [](Rewriter& rewriter, const Rewriter::Operation& operation) {
+    if (operation.kind.type == schema::Kind::MatMul) return better_matmul(rewriter, operation);
+    return operation.kind.type == schema::Kind::Dense ? dense_in_place(rewriter, operation) : kNoValue;
+  });
+}
+
+}  // namespace weightmap::converter::lowering
