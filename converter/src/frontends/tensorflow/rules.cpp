@@ -17,10 +17,12 @@ constexpr Rules (*kFamilies[])() = {
     variable_rules,
 
     // nodes/
+    complex_rules,
     elementwise_rules,
     part_rules,
     reduction_rules,
     shape_rules,
+    signal_rules,
     table_rules,
     window_rules,
 

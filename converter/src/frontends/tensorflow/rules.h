@@ -29,6 +29,9 @@ using Rules = std::span<const Rule>;
 /// Null if there is none.
 const Rule* find_rule(std::string_view operation);
 
+/// The rule to use instead where an ordinary node meets or makes complex numbers. Null if it does not, or has none.
+const Rule* find_complex_overload(NodeCall& call);
+
 /// Why an operation has no rule, as a phrase that follows its node's name.
 std::string why_unsupported(std::string_view operation);
 
@@ -41,10 +44,12 @@ Rules random_rules();
 Rules variable_rules();
 
 // nodes/
+Rules complex_rules();
 Rules elementwise_rules();
 Rules part_rules();
 Rules reduction_rules();
 Rules shape_rules();
+Rules signal_rules();
 Rules table_rules();
 Rules window_rules();
 

@@ -53,6 +53,7 @@ Results apply_rule(const Rule* rule, NodeCall& call) {
     }
     if (rule == nullptr) refuse(why_unsupported(call.node.op));
     call.context().check_dtypes(call.attributes);
+    if (const Rule* overload = find_complex_overload(call)) rule = overload;
   }
   call.graph().set_layer(call.node.name);
   Results results = rule->lower(call);

@@ -1,0 +1,115 @@
+#include "converter/src/operators/signal.h"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "converter/src/operators/arithmetic.h"
+#include "converter/src/operators/complex.h"
+#include "converter/src/operators/emit.h"
+#include "converter/src/operators/layout.h"
+#include "converter/src/operators/network.h"
+
+namespace weightmap::converter::lowering {
+namespace {
+
+// Of a window or a filter bank, which the converter computes.
+constexpr std::int64_t kMaxTableElements = std::int64_t{1} << 20;
+
+template <typename Element>
+Value table_of(GraphBuilder& graph, std::int64_t rows, std::int64_t columns, const Element& element) {
+  if (rows > kMaxTableElements / columns) refuse("it needs a table of more than ", kMaxTableElements, " numbers");
+  std::vector<double> elements;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      elements.push_back(element(static_cast<double>(row), static_cast<double>(column)));
+    }
+  }
+  return graph.literal(elements, {rows, columns});
+}
+
+double mel(double frequency) { return 1127 * std::log1p(frequency / 700); }
+
+// Overlapping triangular filters, evenly spaced in mel.
+Value mel_filter_bank(GraphBuilder& graph, std::int64_t bins, const Cepstrum& settings) {
+  const double bin_width = settings.sample_rate / 2 / static_cast<double>(bins - 1);
+  const double first_bin = std::floor(1.5 + settings.lowest_frequency / bin_width);  // Never the constant term.
+  const double last_bin = std::floor(settings.highest_frequency / bin_width);
+  if (!(last_bin < static_cast<double>(bins))) {
+    refuse("its upper frequency of ", settings.highest_frequency, " Hz is past half the sample rate of ",
+           settings.sample_rate);
+  }
+  const double lowest = mel(settings.lowest_frequency);
+  const double spacing = (mel(settings.highest_frequency) - lowest) / static_cast<double>(settings.channels + 1);
+  return table_of(graph, bins, settings.channels, [&](double bin, double channel) {
+    if (bin < first_bin || bin > last_bin) return 0.0;
+    return std::max(0.0, 1 - std::abs((mel(bin * bin_width) - lowest) / spacing - (channel + 1)));
+  });
+}
+
+}  // namespace
+
+Value fourier(FourierTransform transform, const Value& x, const Length& length) {
+  const bool reads_real = transform == FourierTransform::real_forward;
+  const bool writes_real = transform == FourierTransform::real_inverse;
+  const std::int64_t axis = x.axis(reads_real ? -1 : -2);
+  const Length given(x, axis);
+  schema::FourierT table;
+  table.transform = transform;
+  if (length.number() || length != (writes_real ? (given - 1) * 2 : given)) {
+    table.length = narrow(length.fixed());
+    if (table.length < 1) refuse("its transform has a length of ", table.length);
+  }
+  const Length points = table.length > 0 ? Length(table.length) : length;
+  Lengths result = lengths_of(x, 0, axis);
+  result.push_back(reads_real ? floor_divide(points, 2) + 1 : points);
+  if (!writes_real) result.emplace_back(2);
+  return emit(table, as_float(x), {}, DType::f32, result);
+}
+
+Value frames_of(const Value& signal, std::int64_t size, std::int64_t stride) {
+  if (size < 1 || stride < 1) refuse("its window size and stride must be positive");
+  const Length samples(signal, -1);
+  if (samples.known().value_or(size) < size) refuse("its signal is shorter than its window of ", size);
+  // Frames are gathered as runs of samples, the longest that they are all made of.
+  const std::int64_t run = std::gcd(size, stride);
+  const Length runs = floor_divide(samples, run);
+  const Value in_runs = split_axis(slice_axis(signal, -1, {0, runs * run}), -1, {runs, run});
+  GraphBuilder& graph = *signal.graph;
+  const std::int64_t runs_per_stride = stride / run;
+  const Value starts = positions(graph, floor_divide(samples - size, stride) + 1) * static_cast<double>(runs_per_stride);
+  const Value frames = gather(in_runs, expand(starts, -1) + positions(graph, size / run), -2, false);
+  return merge_axes(frames, frames.rank() - 2, 2);
+}
+
+Value power_spectrogram(const Value& signal, std::int64_t window_size, std::int64_t stride) {
+  if (window_size < 2) refuse("its window has a size of ", window_size);
+  const Value window = table_of(*signal.graph, 1, window_size, [&](double /*row*/, double sample) {
+    return 0.5 - 0.5 * std::cos(2 * std::numbers::pi * sample / static_cast<double>(window_size));
+  });
+  const auto length = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(window_size)));
+  const Value spectra = fourier(FourierTransform::real_forward, frames_of(signal, window_size, stride) * window, length);
+  return squared_magnitude(Complex::from_pairs(spectra));
+}
+
+Value mel_cepstrum(const Value& power, const Cepstrum& settings) {
+  const std::int64_t bins = Length(power, -1).fixed();
+  if (bins < 2 || !(settings.sample_rate > 0)) refuse("it needs at least 2 frequency bins and a positive sample rate");
+  if (!(settings.lowest_frequency >= 0 && settings.highest_frequency > settings.lowest_frequency)) {
+    refuse("its frequency limits are not in order");
+  }
+  if (settings.coefficients < 1 || settings.coefficients > settings.channels) {
+    refuse("it takes ", settings.coefficients, " coefficients from ", settings.channels, " channels");
+  }
+  GraphBuilder& graph = *power.graph;
+  const auto channels = static_cast<double>(settings.channels);
+  const Value cosines = table_of(graph, settings.channels, settings.coefficients, [&](double channel, double order) {
+    return std::sqrt(2 / channels) * std::cos(std::numbers::pi * order * (channel + 0.5) / channels);
+  });
+  constexpr double kQuietest = 1e-12;
+  const Value energies = dense(unary(power, UnaryFunction::sqrt), mel_filter_bank(graph, bins, settings), {});
+  return dense(unary(clip(energies, kQuietest, kInfinity), UnaryFunction::log), cosines, {});
+}
+
+}  // namespace weightmap::converter::lowering
