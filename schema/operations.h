@@ -45,7 +45,7 @@
   ROW(Cumulative,    1, 1,    1, 2, other,       needs())                                                              \
   ROW(GatherNd,      2, 2,    1, 2, other,       needs())                                                              \
   ROW(TopK,          1, 1,    2, 2, other,       needs())                                                              \
-  ROW(Fourier,       1, 1,    1, 2, other,       needs(op.transform()))
+  ROW(Fourier,       1, 2,    1, 2, other,       needs(op.transform()))
 // clang-format on
 
 namespace weightmap::schema {
@@ -132,7 +132,8 @@ inline InputUse input_use(const Operation& operation, std::size_t position) {
   if (const Reshape* reshape = operation.kind_as_Reshape()) {
     return reshape->computed() ? InputUse::planned : InputUse::shape;
   }
-  const bool planned = kind == Kind::Slice || kind == Kind::Pad || kind == Kind::Tile || kind == Kind::Resize;
+  const bool planned =
+      kind == Kind::Slice || kind == Kind::Pad || kind == Kind::Tile || kind == Kind::Resize || kind == Kind::Fourier;
   return planned ? InputUse::planned : InputUse::data;
 }
 

@@ -28,8 +28,8 @@ struct MutableGraph {
     std::vector<std::int32_t> inputs{};
     std::vector<std::int32_t> outputs{};
     /// Until `encode_lengths` puts them into the format's terms: a Reshape's lengths, a Tile's repeats, a Resize's
-    /// size, a Slice's bounds and a Pad's amounts (both in pairs), the elements of a Lengths, or the count of a
-    /// Positions. The last two have no inputs until then.
+    /// size, a Fourier's length, a Slice's bounds and a Pad's amounts (both in pairs), the elements of a Lengths, or
+    /// the count of a Positions. The last two have no inputs until then.
     Lengths lengths{};
     std::size_t name = 0;  ///< A position in `names`.
 

@@ -52,20 +52,13 @@ Value mel_filter_bank(GraphBuilder& graph, std::int64_t bins, const Cepstrum& se
 
 Value fourier(FourierTransform transform, const Value& x, const Length& length) {
   const bool reads_real = transform == FourierTransform::real_forward;
-  const bool writes_real = transform == FourierTransform::real_inverse;
   const std::int64_t axis = x.axis(reads_real ? -1 : -2);
-  const Length given(x, axis);
-  schema::FourierT table;
-  table.transform = transform;
-  if (length.number() || length != (writes_real ? (given - 1) * 2 : given)) {
-    table.length = narrow(length.fixed());
-    if (table.length < 1) refuse("its transform has a length of ", table.length);
-  }
-  const Length points = table.length > 0 ? Length(table.length) : length;
+  if (length.is_opaque()) refuse("the length of its transform depends on the input's values");
+  if (length.known().value_or(1) < 1) refuse("its transform has a length of ", length.fixed());
   Lengths result = lengths_of(x, 0, axis);
-  result.push_back(reads_real ? floor_divide(points, 2) + 1 : points);
-  if (!writes_real) result.emplace_back(2);
-  return emit(table, as_float(x), {}, DType::f32, result);
+  result.push_back(reads_real ? floor_divide(length, 2) + 1 : length);
+  if (transform != FourierTransform::real_inverse) result.emplace_back(2);
+  return emit(schema::FourierT{.transform = transform}, as_float(x), {}, DType::f32, result, {length});
 }
 
 Value frames_of(const Value& signal, std::int64_t size, std::int64_t stride) {
@@ -78,7 +71,8 @@ Value frames_of(const Value& signal, std::int64_t size, std::int64_t stride) {
   const Value in_runs = split_axis(slice_axis(signal, -1, {0, runs * run}), -1, {runs, run});
   GraphBuilder& graph = *signal.graph;
   const std::int64_t runs_per_stride = stride / run;
-  const Value starts = positions(graph, floor_divide(samples - size, stride) + 1) * static_cast<double>(runs_per_stride);
+  const Value starts =
+      positions(graph, floor_divide(samples - size, stride) + 1) * static_cast<double>(runs_per_stride);
   const Value frames = gather(in_runs, expand(starts, -1) + positions(graph, size / run), -2, false);
   return merge_axes(frames, frames.rank() - 2, 2);
 }
@@ -89,7 +83,8 @@ Value power_spectrogram(const Value& signal, std::int64_t window_size, std::int6
     return 0.5 - 0.5 * std::cos(2 * std::numbers::pi * sample / static_cast<double>(window_size));
   });
   const auto length = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(window_size)));
-  const Value spectra = fourier(FourierTransform::real_forward, frames_of(signal, window_size, stride) * window, length);
+  const Value spectra =
+      fourier(FourierTransform::real_forward, frames_of(signal, window_size, stride) * window, length);
   return squared_magnitude(Complex::from_pairs(spectra));
 }
 

@@ -24,7 +24,8 @@ struct Cepstrum {
   std::int64_t coefficients = 0;
 };
 
-/// Mel-frequency cepstral coefficients as HTK and TensorFlow's Mfcc define them, from a power spectrum on the last axis.
+/// Mel-frequency cepstral coefficients as HTK and TensorFlow's Mfcc define them, from a power spectrum on the last
+/// axis.
 Value mel_cepstrum(const Value& power, const Cepstrum& settings);
 
 }  // namespace weightmap::converter::lowering

@@ -98,7 +98,9 @@ void plan(Planner& planner, const schema::Fourier& fourier) {
   planner.require(reads_real(transform) || x.shape.back() == 2, "a complex value must have a last axis of 2");
   const bool writes_real = transform == FourierTransform::real_inverse;
   const Index given = x.shape[axis];
-  const Index length = fourier.length() != 0 ? fourier.length() : writes_real ? 2 * (given - 1) : given;
+  Index length = writes_real ? 2 * (given - 1) : given;
+  if (fourier.length() != 0) length = fourier.length();
+  if (planner.has_input(1)) length = planner.planned(1, 1)[0];
   planner.require(length > 0 && length <= kMaxFourierLength, "its length must be 1 to ", kMaxFourierLength, ", but is ",
                   length);
   const Index factor = largest_prime_factor(length);

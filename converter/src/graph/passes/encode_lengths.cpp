@@ -62,6 +62,8 @@ void encode_numbers(LengthEncoder& encoder, Operation operation) {
     tile->repeats = narrow(numbers);
   } else if (auto* resize = operation.kind.AsResize()) {
     resize->size = narrow(numbers);
+  } else if (auto* fourier = operation.kind.AsFourier()) {
+    fourier->length = narrow(numbers.front());
   } else if (operation.kind.type == schema::Kind::Lengths) {
     schema::ReshapeT same;
     same.shape.emplace_back(std::ssize(numbers), -1, 0);

@@ -9,7 +9,9 @@
 namespace weightmap::converter::lowering::tf {
 namespace {
 
-Complex parts_at(const NodeCall& call, std::size_t position) { return Complex::from_pairs(call.complex_input(position)); }
+Complex parts_at(const NodeCall& call, std::size_t position) {
+  return Complex::from_pairs(call.complex_input(position));
+}
 
 Results complex_result(const Complex& z) { return {Operand::of_complex(z.pairs())}; }
 
@@ -106,7 +108,8 @@ Rules complex_rules() { return kComplexRules; }
 
 const Rule* find_complex_overload(NodeCall& call) {
   const std::string_view operation = call.node.op;
-  if (std::ranges::none_of(call.operands, &Operand::complex) && !(operation == "Cast" && call.attributes.is_complex("DstT"))) {
+  if (std::ranges::none_of(call.operands, &Operand::complex) &&
+      !(operation == "Cast" && call.attributes.is_complex("DstT"))) {
     return nullptr;
   }
   if (std::ranges::find(kLinearOperations, operation) != std::end(kLinearOperations)) return &kPartByPart;

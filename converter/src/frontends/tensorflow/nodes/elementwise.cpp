@@ -108,7 +108,6 @@ Results select_node(NodeCall& call) {
 
 Results cast_node(NodeCall& call) {
   call.attributes.ignore({"SrcT", "Truncate"});  // Floats stay float32, so there is nothing to truncate.
-  if (call.attributes.is_complex("DstT")) refuse("its result is complex");
   return {cast(call.input(0), call.attributes.dtype("DstT"))};
 }
 
