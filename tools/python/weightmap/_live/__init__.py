@@ -12,18 +12,22 @@ import numpy as np
 from weightmap._converter import convert_file
 from weightmap._errors import Error, UnsupportedError
 from weightmap._inputs import Array
-from weightmap._live.inference import Inference, inference_of
+from weightmap._live.arguments import example_for_specs
+from weightmap._live.functions import function_to_convert, inference_of_function
+from weightmap._live.inference import Inference
+from weightmap._live.keras_models import inference_of_keras_model
 from weightmap._live.saving import save_traced, trace
 from weightmap._live.trials import Plan, Trial, plans_for
 from weightmap._model import Predictor, load
 
 RELATIVE_TOLERANCE = 1e-4  # Of an output's largest magnitude.
 ABSOLUTE_TOLERANCE = 1e-6
+_ADVICE = re.compile(r"^--|this would work: |^in Python, ")
 
 
 def convert_live(model: Any, example: Any, signature: str | None, output_options: list[str]) -> dict[str, Any]:
     """`output_options` are the converter's options for the container: its path and its dtype."""
-    inference = inference_of(model, example, signature)
+    inference = _inference_of(model, example, signature)
     plans = plans_for(inference)
     with tempfile.TemporaryDirectory(prefix="weightmap-") as scratch:
         # The converter names the default output after this folder.
@@ -35,8 +39,25 @@ def convert_live(model: Any, example: Any, signature: str | None, output_options
             error.args = (str(error).replace(str(saved), inference.name),)
             raise
     summary["source"] = inference.name
-    summary["notes"] += [note.replace(f"{saved}: ", "") for note in notes]
+    summary["notes"] += notes
     return summary
+
+
+def _inference_of(model: Any, example: Any, signature: str | None) -> Inference:
+    # tf.keras, tf_keras and Keras 3 have no base class in common.
+    if signature is None and hasattr(model, "get_weights") and hasattr(model, "build"):
+        inference = inference_of_keras_model(model, example)
+    else:
+        inference = inference_of_function(*function_to_convert(model, signature), example)
+    for name, spec in zip(inference.input_names, inference.specs, strict=True):
+        if not (spec.dtype.is_floating or spec.dtype.is_integer or spec.dtype.is_bool):
+            raise UnsupportedError(
+                f"{inference.name}: input {name!r} is of type {spec.dtype.name}, and inputs must be real numbers; "
+                "convert the part of the model that follows its preprocessing"
+            )
+    if example is not None and inference.example is None:
+        inference.example = example_for_specs(inference, example)
+    return inference
 
 
 def _save_first_that_matches(
@@ -68,7 +89,11 @@ def _save_and_check(inference: Inference, plan: Plan, saved: Path, container: Pa
             f"{inference.name}: TensorFlow cannot trace the model for inputs of {shapes}; example= gives it fixed ones"
         ) from error
     options = save_traced(inference, function, output_names, saved)
-    convert_file(saved, [*options, "-o", str(container)])
+    summary = convert_file(saved, [*options, "-o", str(container)])
+    if not summary["graph"]:
+        # The converter's advice names its options or this very call, so it applies only to files.
+        causes = [part for part in summary["no_graph_reason"].split("; ") if not _ADVICE.search(part)]
+        raise UnsupportedError(f"{inference.name}: cannot be converted: {'; '.join(causes)}")
     model = load(container)
     for trial in plan.trials:
         _check(model.predictor(), trial, output_names, inference.name)

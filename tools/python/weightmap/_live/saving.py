@@ -41,7 +41,6 @@ def save_traced(inference: Inference, function: Any, output_names: list[str], fo
     tf.saved_model.save(root, str(folder), signatures={SIGNATURE: function})
     _name_ports(folder / "saved_model.pb", inference.input_names, output_names)
     return [
-        "--require-graph",
         f"--signature={SIGNATURE}",
         *(f"--input-node={name}" for name in inference.input_names),
         *(f"--output-node={name}" for name in output_names),
