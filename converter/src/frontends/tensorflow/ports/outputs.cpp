@@ -57,15 +57,23 @@ class Survey {
   }
 
   [[nodiscard]] bool has_variables() const { return std::ranges::any_of(main_.nodes, &GraphNode::is_variable); }
-  [[nodiscard]] bool trains() const { return std::ranges::any_of(main_.nodes, updates_weights); }
+  // Keras's optimizers update by plain assignments. A frozen graph may have gradients as its outputs.
+  [[nodiscard]] bool trains() const {
+    return std::ranges::any_of(main_.nodes, updates_weights) ||
+           (has_variables() && std::ranges::any_of(lineages_, [](const auto& entry) { return entry.second.backward; }));
+  }
+
+  // Such as an accuracy, which also needs the labels.
+  [[nodiscard]] bool needs_more_inputs(const GraphNode* node, const GraphNode* other) const {
+    return std::popcount(lineages_.at(node).sources) > std::popcount(lineages_.at(other).sources);
+  }
 
   [[nodiscard]] std::vector<const GraphNode*> unread() const {
     const bool pruned = !has_variables();
     std::vector<const GraphNode*> found;
     for (const GraphNode& node : main_.nodes) {
       if (readers_.contains(&node) || gives_no_result(node) || (!pruned && is_scaffolding(node))) continue;
-      const Lineage& lineage = lineages_.at(&node);
-      if (lineage.from_input || (sources_.empty() && pruned && lineage.depth > 0)) found.push_back(&node);
+      if (lineages_.at(&node).from_input || (sources_.empty() && pruned && is_computed(node))) found.push_back(&node);
     }
     std::ranges::sort(found, {}, &GraphNode::name);
     return found;
@@ -99,6 +107,11 @@ class Survey {
     bool backward = false;
   };
 
+  [[nodiscard]] bool is_computed(const GraphNode& node) const {
+    const GraphNode* origin = main_.find(skip_identities(main_, {.node = node.name}).node);
+    return origin != nullptr && !origin->inputs().empty();
+  }
+
   static bool is_classifier(const GraphNode& node) {
     return node.op == "Softmax" || node.op == "Sigmoid" || node.op == "ArgMax";
   }
@@ -120,8 +133,8 @@ class Survey {
       lineage.from_input = lineage.from_input || known->second.from_input;
       lineage.backward = lineage.backward || known->second.backward;
     }
-    if (has_part(node.op, {"MatMul", "Conv2D", "Conv3D", "Einsum", "LSTM", "Mul"})) ++lineage.depth;
-    if (node.op == "Mul" && lineage.depth > 1) --lineage.depth;
+    if (has_part(node.op, {"MatMul", "Conv2D", "Conv3D", "Einsum", "LSTM"})) ++lineage.depth;
+    if (node.op == "Mul") lineage.depth = std::max(lineage.depth, 1);  // A linear model may have no other product.
     if (is_placeholder(node) || is_pipeline_end(node)) {
       const std::uint64_t bit = source_bit(node, 0);
       lineage = {.sources = is_flag(node) ? 0 : bit, .from_input = true};
@@ -208,7 +221,11 @@ std::vector<std::string> likely_outputs(const Program& program) {
   if (program.stored().has_objects()) return {};
   const Survey survey(program);
   const std::vector<const GraphNode*> unread = survey.trains() ? std::vector<const GraphNode*>() : survey.unread();
-  return first_names(unread.empty() ? survey.predictions() : unread);
+  const std::vector<const GraphNode*> predictions = survey.predictions();
+  const bool only_scores = !predictions.empty() && std::ranges::all_of(unread, [&](const GraphNode* node) {
+    return survey.needs_more_inputs(node, predictions.front());
+  });
+  return first_names(only_scores ? joined(predictions, unread) : unread);
 }
 
 }  // namespace weightmap::converter::lowering::tf
