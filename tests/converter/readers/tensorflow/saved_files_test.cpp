@@ -228,7 +228,9 @@ TEST_CASE("a TF1 checkpoint keeps what only looks like training state, and says 
 TEST_CASE("what a container cannot hold is listed") {
   CHECK(open_source(saved("tf1_14/checkpoint")).skipped == Strings{"words (string)"});
   CHECK(open_source(saved("tf1_14/v1")).skipped == Strings{"words (string)"});
-  CHECK(open_source(saved("tf1_14/frozen.pb")).skipped == Strings{"label (string)"});
+  const Source frozen = open_source(saved("tf1_14/frozen.pb"));
+  CHECK(frozen.skipped.empty());  // Nothing reads its string, which is therefore attached.
+  CHECK(frozen.attachments.at(0).name == "label");
   CHECK(open_source(saved("tf2_19/module")).skipped == Strings{"words (string)"});
   CHECK_THAT(open_source(saved("tf2_19/iterator")).skipped.at(0), mentions("(variant)"));
   const Source unfrozen = open_source(saved("tf1_14/unfrozen.pb"));

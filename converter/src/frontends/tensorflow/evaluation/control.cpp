@@ -110,6 +110,7 @@ constexpr Rule kControlRules[] = {
     {"RefIdentity", same_reference},
     {"Print", printed, Rule::Takes::refusals},
     {"NoOp", no_operation},
+    {"ControlTrigger", no_operation, Rule::Takes::anything},
     {"PartitionedCall", call_function, Rule::Takes::refusals},
     {"StatefulPartitionedCall", call_function, Rule::Takes::refusals},
     {"If", if_node, Rule::Takes::refusals},
