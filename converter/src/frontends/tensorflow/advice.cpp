@@ -6,6 +6,7 @@
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
 #include "converter/src/frontends/tensorflow/walks.h"
 #include "runtime/src/base/message.h"
+#include "converter/src/frontends/tensorflow/rules.h"
 
 namespace weightmap::converter::lowering::tf {
 namespace {
@@ -32,7 +33,9 @@ double likeliest_value(const Feed& feed) {
 
 class OptionSearch {
  public:
-  explicit OptionSearch(Program& program) : program_(program) {}
+  enum class Outputs { all, those_that_work };
+
+  OptionSearch(Program& program, Outputs outputs) : program_(program), outputs_(outputs) {}
 
   std::optional<GraphOptions> after(const GraphOptions& options, const Attempt& refused) {
     work_ += refused.work();
@@ -59,7 +62,9 @@ class OptionSearch {
     if (const std::optional<Ports>& ports = refused.ports()) {
       all = with_pipelines_cut(options, *ports);
       if (all.empty()) all = joined(with_scalars_fixed(options, *ports), with_a_rank(options, *ports));
-      if (!refused.working_outputs().empty()) all.emplace_back(options).output_nodes = refused.working_outputs();
+      if (outputs_ == Outputs::those_that_work && !refused.working_outputs().empty()) {
+        all.insert(all.begin(), options)->output_nodes = refused.working_outputs();
+      }
     } else if (program_.signatures().empty()) {
       constexpr std::size_t kMostOutputsTried = 3;
       for (const std::string& output : likely_outputs(program_)) {
@@ -136,6 +141,7 @@ class OptionSearch {
   static constexpr std::size_t kMostAttempts = 24;
 
   Program& program_;
+  Outputs outputs_;
   std::vector<GraphOptions> tried_;
   std::size_t work_ = 0;
 };
@@ -143,7 +149,9 @@ class OptionSearch {
 }  // namespace
 
 std::optional<GraphOptions> find_working_options(Program& program, const GraphOptions& given, const Attempt& refused) {
-  return OptionSearch(program).after(given, refused);
+  if (auto found = OptionSearch(program, OptionSearch::Outputs::all).after(given, refused)) return found;
+  if (!refused.ports() || refused.ports()->outputs.size() < 2) return std::nullopt;
+  return OptionSearch(program, OptionSearch::Outputs::those_that_work).after(given, refused);
 }
 
 std::string choices_text(const Program& program, const GraphOptions& given, const Attempt& refused) {
@@ -152,6 +160,10 @@ std::string choices_text(const Program& program, const GraphOptions& given, cons
   std::vector<std::string> scalars;
   for (const Feed* feed : open_scalars(*ports)) scalars.push_back(feed->name);
   if (!scalars.empty()) return concat("--fix can give a value to ", list_text(scalars));
+  const auto is_random = [](const std::string& reason) { return reason.ends_with(why_unsupported("RandomUniform")); };
+  if (program.stored().has_objects() && std::ranges::any_of(refused.reasons(), is_random)) {
+    return "if that is dropout or augmentation, weightmap.convert(model, ...) in Python traces the live model without it";
+  }
   std::vector<std::string> others;
   for (const Signature& signature : program.signatures()) {
     // Keras 3 exports one function under both names.

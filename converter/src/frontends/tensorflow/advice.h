@@ -12,7 +12,7 @@ namespace weightmap::converter::lowering::tf {
 /// value or an output is the intended one, only the model's owner knows.
 std::optional<GraphOptions> find_working_options(Program& program, const GraphOptions& given, const Attempt& refused);
 
-/// Lists the scalars and signatures that the user could choose from. Empty if there are none.
+/// Names the scalars, or the other routes, that the user could choose from. Empty if there are none.
 std::string choices_text(const Program& program, const GraphOptions& given, const Attempt& refused);
 
 }  // namespace weightmap::converter::lowering::tf

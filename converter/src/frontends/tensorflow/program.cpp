@@ -107,8 +107,7 @@ Program::Tensor Program::constant(const GraphNode& node) {
 VariableKey Program::key_of(const GraphNode& variable) {
   if (!variable_keys_) variable_keys_ = find_variable_keys(stored_, graph_);
   const auto found = variable_keys_->find(&variable);
-  if (stored_.has_objects()) return found == variable_keys_->end() ? VariableKey() : found->second;
-  return found == variable_keys_->end() ? VariableKey{std::string(variable.name)} : found->second;
+  return found == variable_keys_->end() ? VariableKey() : found->second;
 }
 
 std::string Program::variable_identity(const GraphNode& node) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "converter/src/frontends/tensorflow/walks.h"
 #include "converter/src/readers/tensorflow/graph_constants.h"
@@ -90,6 +91,13 @@ VariableKeys keys_of_saver(const tensorflow::StoredGraph& stored, const Function
     const std::vector<Edge> inputs = node->inputs();
     if (inputs.size() != 2) continue;
     if (auto key = restored.key_along(inputs[1])) keys[main.find(inputs[0].node)] = std::move(*key);
+  }
+  // A variable that the saver does not restore is looked for under its own name, unless that is another's key.
+  std::set<std::string> taken;
+  for (const auto& [node, key] : keys) taken.insert(key.name);
+  for (const GraphNode& node : main.nodes) {
+    const std::string name(node.is_variable() ? node.name : "");
+    if (!name.empty() && !taken.contains(name)) keys.try_emplace(&node, VariableKey{name});
   }
   return keys;
 }

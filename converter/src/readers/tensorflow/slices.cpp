@@ -10,6 +10,7 @@
 #include "converter/src/source/source_files.h"
 #include "runtime/src/base/sizes.h"
 #include "schema/limits.h"
+#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -131,14 +132,13 @@ void merge_runs(std::vector<SliceCursor>& cursors, const std::string& label, con
 }  // namespace
 
 Shape parse_shape(std::string_view message) {
-  enum { kDim = 2, kUnknownRank = 3, kDimSize = 1 };
   Shape shape;
   for (Fields field(message); field.next();) {
-    if (field.number() == kUnknownRank && field.varint() != 0) malformed("its rank is unknown");
-    if (field.number() != kDim) continue;
+    if (field.number() == number_of(Proto::shape, "unknown_rank") && field.varint() != 0) malformed("its rank is unknown");
+    if (field.number() != number_of(Proto::shape, "dim")) continue;
     shape.push_back(0);
     check_rank(shape.size());
-    for (Fields dim(field.bytes()); dim.next(kDimSize);) shape.back() = dim.integer();
+    for (Fields dim(field.bytes()); dim.next(number_of(Proto::dimension, "size"));) shape.back() = dim.integer();
     if (shape.back() < 0) malformed("an axis has the length ", shape.back());
   }
   return shape;

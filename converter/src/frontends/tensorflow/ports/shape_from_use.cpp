@@ -42,6 +42,11 @@ class ShapeFinder {
     return attribute && attribute->flag();
   }
 
+  static bool is_transposed(const GraphNode& product, std::size_t position) {
+    return position == 0 ? has_flag(product, "transpose_a") || has_flag(product, "adj_x")
+                         : has_flag(product, "transpose_b") || has_flag(product, "adj_y");
+  }
+
   static Shape image_shape(const GraphNode& node, std::size_t rank, std::int64_t channels) {
     const std::optional<Attribute> format = node.attribute("data_format");
     Shape shape(rank, kUnknown);
@@ -66,9 +71,10 @@ class ShapeFinder {
     if (is_among(op, {"Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "BiasAdd", "Maximum", "Minimum"})) {
       return other->size() <= 1 || element_count(*other) == other->back() ? result() : std::nullopt;
     }
-    if (op == "MatMul" && other->size() == 2) {
-      const bool own = has_flag(node, position == 0 ? "transpose_a" : "transpose_b");
-      const bool others = has_flag(node, position == 0 ? "transpose_b" : "transpose_a");
+    // From TensorFlow 1.14 on, `tf.matmul` makes a BatchMatMul where it does not know a rank.
+    if ((op == "MatMul" || op.starts_with("BatchMatMul")) && other->size() == 2) {
+      const bool own = is_transposed(node, position);
+      const bool others = is_transposed(node, 1 - position);
       const std::int64_t depth = (*other)[(position == 0) == others ? 1 : 0];
       return (position == 0) != own ? Shape{kUnknown, depth} : Shape{depth, kUnknown};
     }
