@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
+#include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/frontends/tensorflow/walks.h"
 #include "runtime/src/base/message.h"
-#include "converter/src/frontends/tensorflow/rules.h"
 
 namespace weightmap::converter::lowering::tf {
 namespace {
@@ -162,7 +162,8 @@ std::string choices_text(const Program& program, const GraphOptions& given, cons
   if (!scalars.empty()) return concat("--fix can give a value to ", list_text(scalars));
   const auto is_random = [](const std::string& reason) { return reason.ends_with(why_unsupported("RandomUniform")); };
   if (program.stored().has_objects() && std::ranges::any_of(refused.reasons(), is_random)) {
-    return "if that is dropout or augmentation, weightmap.convert(model, ...) in Python traces the live model without it";
+    return "if that is dropout or augmentation, weightmap.convert(model, ...) in Python traces the live model without "
+           "it";
   }
   std::vector<std::string> others;
   for (const Signature& signature : program.signatures()) {

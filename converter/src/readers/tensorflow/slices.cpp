@@ -5,12 +5,12 @@
 #include <cstring>
 #include <queue>
 
+#include "converter/src/readers/tensorflow/fields.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/proto.h"
 #include "converter/src/source/source_files.h"
 #include "runtime/src/base/sizes.h"
 #include "schema/limits.h"
-#include "converter/src/readers/tensorflow/fields.h"
 
 namespace weightmap::converter::tensorflow {
 namespace {
@@ -134,7 +134,8 @@ void merge_runs(std::vector<SliceCursor>& cursors, const std::string& label, con
 Shape parse_shape(std::string_view message) {
   Shape shape;
   for (Fields field(message); field.next();) {
-    if (field.number() == number_of(Proto::shape, "unknown_rank") && field.varint() != 0) malformed("its rank is unknown");
+    if (field.number() == number_of(Proto::shape, "unknown_rank") && field.varint() != 0)
+      malformed("its rank is unknown");
     if (field.number() != number_of(Proto::shape, "dim")) continue;
     shape.push_back(0);
     check_rank(shape.size());

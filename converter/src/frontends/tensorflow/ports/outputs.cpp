@@ -94,7 +94,8 @@ class Survey {
     const auto fewest = found.empty() ? 0 : std::popcount(lineages_.at(found.front()).sources);
     std::erase_if(found, [&](const GraphNode* node) {
       const Lineage& lineage = lineages_.at(node);
-      return std::popcount(lineage.sources) > fewest || (lineage.depth < deepest_ && !ends_its_branch(*node));
+      const bool is_side_output = !readers_.contains(node) || (is_classifier(*node) && ends_its_branch(*node));
+      return std::popcount(lineage.sources) > fewest || (lineage.depth < deepest_ && !is_side_output);
     });
     return found;
   }
