@@ -32,6 +32,7 @@ function(weightmap_add_tests name)
 endfunction()
 
 set(areas runtime)
+add_subdirectory(packages)
 if(WEIGHTMAP_BUILD_CONVERTER)
   list(APPEND areas converter tools)
   add_subdirectory(fuzz)

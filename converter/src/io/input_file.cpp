@@ -1,6 +1,5 @@
 #include "converter/src/io/input_file.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,13 +9,12 @@
 #include "runtime/src/base/failed_download.h"
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
+#include "runtime/src/system/file.h"
 
 namespace weightmap::converter {
 
 InputFile::InputFile(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (descriptor < 0) fail_system(errno, path.native(), "open");
+  const int descriptor = sys::open_for_reading(path.native());
   *this = adopt(descriptor, 0, path);
   struct stat status {};
   if (::fstat(descriptor, &status) != 0) fail_system(errno, path.native(), "read");

@@ -37,7 +37,7 @@ struct PoolStats {
 };
 
 /// Serves the containers `NAME.wmap` of a folder by name, within a budget of memory. Safe to use from many threads;
-/// copies share one pool. A forked child may use it if no other thread was inside it at the fork.
+/// copies share one pool. A forked child may go on using it; models that other threads held count as in use there.
 class ModelPool {
  public:
   /// Opens no model. Throws unless `folder` is one.

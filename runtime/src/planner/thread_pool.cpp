@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/src/system/cpus.h"
+#include "runtime/src/system/thread.h"
 
 namespace weightmap::executor {
 namespace {
@@ -97,6 +98,7 @@ class ThreadPool {
   unsigned start_workers(unsigned wanted) {
     try {
       for (; started_ < std::min<std::size_t>(wanted, workers_.size() - 1); ++started_) {
+        const sys::BlockSignals blocked;
         std::thread([this, position = started_ + 1, space = new_workspace()]() mutable {
           workspace = std::move(space);
           serve(position);

@@ -34,6 +34,7 @@ std::vector<std::string> ModelFolder::names() const {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end; entry.increment(error)) {
     const std::filesystem::path& path = entry->path();
+    if (path.filename().native().starts_with("._")) continue;  // Where macOS keeps another file's attributes.
     if (path.extension() == kExtension && sys::file_status(path.native())) found.push_back(path.stem().native());
   }
   if (error) fail_system(error.value(), path_, "list the folder of models");

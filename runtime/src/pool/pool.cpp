@@ -4,11 +4,13 @@
 #include <condition_variable>
 #include <list>
 #include <map>
+#include <memory>
 
 #include "runtime/src/container/container.h"
 #include "runtime/src/pool/locking.h"
 #include "runtime/src/pool/model_folder.h"
 #include "runtime/src/pool/served_file.h"
+#include "runtime/src/system/fork_guard.h"
 
 namespace weightmap {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 struct PoolEntry {
   std::string name;
   std::shared_ptr<ServedFile> current;
+  std::shared_ptr<ServedFile> candidate;  // The replacement that is being paged in.
   std::optional<sys::FileStatus> rejected;  // Not to be tried again.
   std::size_t callers = 0;                  // Calls that refer to the entry, which must not be erased under them.
   bool pinned = false;
@@ -136,11 +139,15 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     if (entry->replacing || (status && status == entry->rejected)) return nullptr;
 
     entry->replacing = true;
-    const OnExit done{[&] { clear(entry->replacing); }};
+    const OnExit done{[&] {
+      entry->candidate.reset();
+      clear(entry->replacing);
+    }};
     std::shared_ptr<ServedFile> fresh;
     try {
       const bool needs_graph = entry->current->has_graph;
       fresh = unlocked(lock, [&] { return std::make_shared<ServedFile>(path); });
+      entry->candidate = fresh;
       page_in(*fresh, lock, [&] { fresh->check_as_replacement(needs_graph, options_.verify_replacements); });
     } catch (const Error& error) {
       wait_until_idle(*entry, lock);
@@ -228,6 +235,20 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
     clear(entry->busy);
   }
 
+  // In a forked child, the calls that other threads were in never return.
+  void abandon_other_threads() noexcept {
+    std::construct_at(&changed_);  // The old one counts their waits, and could not even be destroyed.
+    trimming_ = false;
+    for (PoolEntries* entries : {&warm_, &cold_}) {
+      for (PoolEntry& entry : *entries) {
+        entry.callers = 0;
+        entry.busy = entry.replacing = false;
+        if (entry.candidate && entry.candidate != entry.current) set_charged(*entry.candidate, false);
+        if (entry.current && !entry.current->serving) set_charged(*entry.current, false);
+      }
+    }
+  }
+
   void set_charged(ServedFile& version, bool charged) noexcept {
     if (std::exchange(version.charged, charged)) stats_.charged_bytes -= version.status.size;
     if (charged) stats_.charged_bytes += version.status.size;
@@ -274,6 +295,7 @@ class ModelPool::Impl : public std::enable_shared_from_this<Impl> {
   std::map<std::string_view, PoolEntries::iterator> by_name_;
   PoolStats stats_;
   bool trimming_ = false;
+  const sys::ForkGuard fork_guard_{mutex_, [this] { abandon_other_threads(); }};
 };
 
 ModelPool::ModelPool(const std::filesystem::path& folder, const PoolOptions& options)

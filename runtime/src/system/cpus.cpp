@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
 
 namespace weightmap::sys {
@@ -35,20 +36,32 @@ unsigned parse_quota(const std::string& text) {
 
 unsigned tighter(unsigned a, unsigned b) { return a == 0 || b == 0 ? a + b : std::min(a, b); }
 
+enum class CgroupVersion { v1, v2 };
+
+unsigned quota_up_the_tree(const std::string& mount, std::string group, CgroupVersion version) {
+  if (group == "/") group.clear();
+  for (unsigned quota = 0;; group.resize(group.rfind('/'))) {
+    const std::string folder = mount + group;
+    const std::string text = version == CgroupVersion::v2 ? read_short_file(folder + "/cpu.max")
+                                                          : read_short_file(folder + "/cpu.cfs_quota_us") +
+                                                                read_short_file(folder + "/cpu.cfs_period_us");
+    quota = tighter(quota, parse_quota(text));
+    if (group.find('/') == std::string::npos) return quota;
+  }
+}
+
+// A container may have its own group mounted as the root, while /proc gives the host's path. What is left of the path
+// below the mount is then its longest ending that exists there.
+std::string path_below_mount(const std::string& mount, std::string group) {
+  while (!group.empty() && access((mount + group).c_str(), F_OK) != 0) group.erase(0, group.find('/', 1));
+  return group;
+}
+
 unsigned count_cpus() {
 #if defined(__linux__)
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    const std::string groups = '\n' + read_short_file("/proc/self/cgroup");
-    unsigned quota = 0;
-    if (const std::size_t line = groups.find("\n0::"); line != std::string::npos) {
-      quota = cpu_quota("/sys/fs/cgroup", groups.substr(line + 4, groups.find('\n', line + 1) - line - 4));
-    }
-    if (quota == 0) {  // Version 1, as a container sees it.
-      quota = parse_quota(read_short_file("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") +
-                          read_short_file("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
-    }
-    return tighter(CPU_COUNT(&allowed), quota);
+    return tighter(CPU_COUNT(&allowed), cpu_quota("/sys/fs/cgroup", read_short_file("/proc/self/cgroup")));
   }
 #endif
   return static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
@@ -56,12 +69,25 @@ unsigned count_cpus() {
 
 }  // namespace
 
-unsigned cpu_quota(const std::string& root, std::string group) {
-  if (group == "/") group.clear();
-  for (unsigned quota = 0;; group.resize(group.rfind('/'))) {
-    quota = tighter(quota, parse_quota(read_short_file(root + group + "/cpu.max")));
-    if (group.find('/') == std::string::npos) return quota;
+unsigned cpu_quota(const std::string& root, const std::string& groups) {
+  unsigned quota = 0;
+  // Each line is "number:controllers:path", with no controllers in version 2.
+  for (std::size_t start = 0, end = 0; (end = groups.find('\n', start)) != std::string::npos; start = end + 1) {
+    const std::size_t first = groups.find(':', start);
+    const std::size_t second = groups.find(':', first + 1);
+    if (first >= end || second >= end) continue;
+    const std::string controllers = groups.substr(first + 1, second - first - 1);
+    const std::string group = groups.substr(second + 1, end - second - 1);
+    if (controllers.empty()) {
+      quota = tighter(quota, quota_up_the_tree(root, path_below_mount(root, group), CgroupVersion::v2));
+    } else if (concat(',', controllers, ',').find(",cpu,") != std::string::npos) {
+      // The mount is named after its controllers, and usually has a link called "cpu".
+      for (const std::string& mount : {concat(root, "/cpu"), concat(root, '/', controllers)}) {
+        quota = tighter(quota, quota_up_the_tree(mount, path_below_mount(mount, group), CgroupVersion::v1));
+      }
+    }
   }
+  return quota;
 }
 
 unsigned usable_cpus() {

@@ -7,8 +7,9 @@ namespace weightmap::sys {
 /// How many CPUs the process may use, by its affinity and its control groups' quotas. At least 1.
 unsigned usable_cpus();
 
-/// The tightest CPU quota, rounded up, of `group` and its parents in the control-group tree at `root`, or 0.
-unsigned cpu_quota(const std::string& root, std::string group);
+/// The tightest CPU quota, rounded up, of a process's control groups and their parents, or 0. `groups` is the text of
+/// /proc/PID/cgroup, and `root` is where the groups are mounted.
+unsigned cpu_quota(const std::string& root, const std::string& groups);
 
 /// While it lives, this thread takes subnormal floats for zero, as TensorFlow does. Trained weights can be full
 /// of them, and on many x86 CPUs each costs a hundred cycles.

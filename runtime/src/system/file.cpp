@@ -26,19 +26,23 @@ FileStatus status_from(const struct stat& raw) {
           static_cast<std::int64_t>(nanoseconds)};
 }
 
+}  // namespace
+
 int open_for_reading(const std::string& path) {
   if (path.find('\0') != std::string::npos) {
     fail(ErrorCode::invalid_argument, printable(path), ": a path cannot hold a zero byte");
   }
-  while (true) {
-    // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  for (int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;;) {
+    const int descriptor = ::open(path.c_str(), flags);
     if (descriptor >= 0) return descriptor;
-    if (errno != EINTR) fail_system(errno, path, "open");
+    if (errno == EWOULDBLOCK && (flags & O_NONBLOCK) != 0) {
+      flags &= ~O_NONBLOCK;  // Under a lease. The kernel bounds the wait for its holder.
+    } else if (errno != EINTR) {
+      fail_system(errno, path, "open");
+    }
   }
 }
-
-}  // namespace
 
 std::optional<FileStatus> file_status(const std::string& path) noexcept {
   struct stat raw {};

@@ -19,6 +19,10 @@ struct FileStatus {
   bool operator==(const FileStatus&) const = default;
 };
 
+/// Returns a descriptor, or throws. It never waits for a pipe's writer, but does for the holder of a lease, such as a
+/// Samba or NFS server whose client has the file open.
+int open_for_reading(const std::string& path);
+
 /// Follows symbolic links. Empty unless a regular file is there.
 std::optional<FileStatus> file_status(const std::string& path) noexcept;
 

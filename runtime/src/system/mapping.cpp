@@ -48,6 +48,10 @@ Mapping Mapping::of(const File& file) {
   if (start == MAP_FAILED && errno == ENODEV) {
     start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   }
+  if (start == MAP_FAILED && errno == ENODEV) {
+    fail(ErrorCode::io, printable(file.path()), ": its file system cannot map files; copy it to a local disk, or use ",
+         "the paging mode read (predict --paging read)");
+  }
   if (start == MAP_FAILED) {
     const int error = errno;
     fail_system(error, file.path(), concat("map ", size, " bytes"));

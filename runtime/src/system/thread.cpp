@@ -21,6 +21,15 @@ void enter_child() {
 
 }  // namespace
 
+BlockSignals::BlockSignals() noexcept {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&blocked, fault);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+}
+
+BlockSignals::~BlockSignals() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
 Thread::~Thread() {
   if (exists()) ::pthread_join(handle_, nullptr);
 }
@@ -37,14 +46,10 @@ bool Thread::start(std::function<void()> work) noexcept {
   pthread_attr_t attributes;
   ::pthread_attr_init(&attributes);
   ::pthread_attr_setstacksize(&attributes, kStackSize);
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const BlockSignals blocked;
   int error = ::pthread_create(&handle_, &attributes, run, this);
   // A program's thread-local variables come out of the stack, and may not fit.
   if (error != 0) error = ::pthread_create(&handle_, nullptr, run, this);
-  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   ::pthread_attr_destroy(&attributes);
 
   if (error != 0) {

@@ -2,9 +2,23 @@
 
 #include <pthread.h>
 
+#include <csignal>
 #include <functional>
 
 namespace weightmap::sys {
+
+/// Threads that are started while it lives take none of the program's signals, which the program may be awaiting with
+/// `sigwait`. Faults stay unblocked, since a blocked one kills the process without running its handler.
+class BlockSignals {
+ public:
+  BlockSignals() noexcept;
+  BlockSignals(const BlockSignals&) = delete;
+  BlockSignals& operator=(const BlockSignals&) = delete;
+  ~BlockSignals();
+
+ private:
+  sigset_t previous_{};
+};
 
 /// A thread for waiting on the disk. Unlike `std::thread` it has a small stack, takes none of the program's
 /// signals, and may be destroyed in a forked child, where it does not exist.

@@ -1,6 +1,9 @@
 #include <sys/stat.h>
 
+#include <future>
+
 #include "tests/converter/conversion.h"
+#include "tests/support/lease.h"
 #include "tests/support/program.h"
 
 namespace weightmap::test {
@@ -97,6 +100,19 @@ TEST_CASE("no file of a tar archive is left out in silence") {
   fs::resize_file(tar("first.h5 second.h5"), fs::file_size(folder / "first.h5") + 2048);
   check_refused(folder / "all", ErrorCode::damaged, "cut off");
 }
+
+#ifdef F_SETLEASE
+TEST_CASE("a source under a lease is read once its holder gives way") {
+  const ScratchFolder folder;
+  fs::copy_file(source("keras2/model.h5"), folder / "model.h5");
+  const Lease lease(folder / "model.h5");
+  if (!lease.granted()) return;
+  auto reading = std::async(std::launch::async, [&] { return describe_source(folder / "model.h5"); });
+  lease.wait_for_reader();
+  lease.release();
+  CHECK(reading.get().tensors.size() == 8);
+}
+#endif
 
 }  // namespace
 }  // namespace weightmap::test

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "runtime/src/system/cpus.h"
 #include "tests/support/catch.h"
 
 namespace weightmap::test {
@@ -19,6 +20,23 @@ TEST_CASE("the pool runs every task once, whether its workers are awake or aslee
         runs.data());
   }
   CHECK(runs == std::vector<int>(7, 3000));
+}
+
+TEST_CASE("workers block the program's signals, but not faults") {
+  if (sys::usable_cpus() < 2) return;
+  std::atomic<int> arrived = 0;
+  std::array<sigset_t, 2> masks{};
+  const auto caller = std::this_thread::get_id();
+  const auto task = [&] {
+    pthread_sigmask(SIG_BLOCK, nullptr, &masks[std::this_thread::get_id() == caller ? 0 : 1]);
+    for (++arrived; arrived < 2;) std::this_thread::yield();  // So that a worker has to take the other task.
+  };
+  executor::run_tasks(
+      2, 2, [](const void* closure, kernels::Index) { (*static_cast<decltype(&task)>(closure))(); }, &task);
+  CHECK(sigismember(&masks[0], SIGTERM) == 0);
+  CHECK(sigismember(&masks[1], SIGTERM) == 1);
+  CHECK(sigismember(&masks[1], SIGUSR1) == 1);
+  CHECK(sigismember(&masks[1], SIGBUS) == 0);
 }
 
 }  // namespace

@@ -256,5 +256,11 @@ TEST_CASE("a locked model is replaced where the limit has room for one version o
   CHECK(answer == "replaced");
 }
 
+TEST_CASE("macOS's ._ files are no models") {
+  const Models models(1);
+  write_file(models.folder / "._0.wmap", "attributes");
+  CHECK(models.pool(1).names() == std::vector<std::string>{"0"});
+}
+
 }  // namespace
 }  // namespace weightmap::test

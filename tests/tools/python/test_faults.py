@@ -256,3 +256,16 @@ def test_an_ordinary_user_in_a_read_only_folder():
         as_ordinary_user("verify", out / "m ü.wmap", "--against", "digits.h5")
         as_ordinary_user("export", out / "m ü.wmap", "-o", out / "m ü.npz")
         assert "argmax" in as_ordinary_user("predict", out / "m ü.wmap", "-i", "examples.npy").stdout
+
+
+def test_a_file_system_that_cannot_map_files(strace, models):
+    def without_mmap(path, *words):
+        return strace([COMMAND, *words], "-P", Path(path).resolve(), "-e", "inject=mmap:error=ENODEV")[0]
+
+    model, examples = models / "digits.wmap", DEMO / "examples.npy"
+    assert "--paging read" in without_mmap(model, "predict", model, "-i", examples).stderr
+    assert without_mmap(model, "predict", model, "-i", examples, "--paging", "read").returncode == 0
+    np.save("large.npy", np.tile(np.load(examples).astype("f8"), (300, 1, 1, 1)))
+    assert without_mmap("large.npy", "predict", model, "-i", "large.npy").returncode == 0
+    graph = FIXTURES.parent / "tensorflow/tf1_14/frozen.pb"
+    assert without_mmap(graph, "convert", graph).returncode == 0

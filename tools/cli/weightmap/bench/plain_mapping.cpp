@@ -13,6 +13,7 @@
 
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
+#include "runtime/src/system/file.h"
 
 namespace weightmap::cli {
 namespace {
@@ -28,8 +29,7 @@ constexpr int kPopulate = 0;
 }  // namespace
 
 PlainMapping::PlainMapping(const std::string& path, Fill fill)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) fail_system(errno, path, "open");
+    : descriptor_(sys::open_for_reading(path)) {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
   const auto size = static_cast<std::size_t>(status.st_size);
