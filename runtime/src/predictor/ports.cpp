@@ -5,54 +5,10 @@
 
 #include "runtime/src/base/half.h"
 #include "runtime/src/base/message.h"
+#include "runtime/src/base/visit_dtype.h"
 
 namespace weightmap::executor {
 namespace {
-
-// Calls `body` with a value of the dtype's element type. Booleans come as bytes, since a file may hold any.
-template <typename Body>
-void with_type(DType dtype, const Body& body) {
-  switch (dtype) {
-    case DType::f32:
-      return body(float{});
-    case DType::f64:
-      return body(double{});
-    case DType::f16:
-      return body(Float16{});
-    case DType::bf16:
-      return body(BFloat16{});
-    case DType::i8:
-      return body(std::int8_t{});
-    case DType::i16:
-      return body(std::int16_t{});
-    case DType::i32:
-      return body(std::int32_t{});
-    case DType::i64:
-      return body(std::int64_t{});
-    case DType::u16:
-      return body(std::uint16_t{});
-    case DType::u32:
-      return body(std::uint32_t{});
-    case DType::u64:
-      return body(std::uint64_t{});
-    case DType::u8:
-    case DType::boolean:
-      return body(std::uint8_t{});
-    case DType::c64:
-    case DType::c128:
-      break;
-  }
-  fail(ErrorCode::invalid_argument, dtype, " is not a real dtype");
-}
-
-template <typename T>
-double number(T element) {
-  if constexpr (std::is_enum_v<T>) {
-    return to_float(element);
-  } else {
-    return static_cast<double>(element);
-  }
-}
 
 template <typename T>
 constexpr bool kIsValueType = dtype_of<T>() == DType::i32 || kernels::find_encoding(dtype_of<T>()).has_value();
@@ -63,10 +19,10 @@ struct IntegerRange {
   double highest = std::numeric_limits<std::int32_t>::max();
 
   explicit IntegerRange(DType dtype) {
-    with_type(dtype, [&]<typename T>(T) {
+    visit_dtype(dtype, [&]<typename T>(T) {
       if constexpr (std::is_integral_v<T>) {
-        lowest = std::max(lowest, number(std::numeric_limits<T>::min()));
-        highest = std::min(highest, number(std::numeric_limits<T>::max()));
+        lowest = std::max(lowest, to_double(std::numeric_limits<T>::min()));
+        highest = std::min(highest, to_double(std::numeric_limits<T>::max()));
       }
     });
   }
@@ -109,19 +65,19 @@ bool usable_in_place(const schema::Port& port, const ArrayView& array) {
 
 void convert_input(const schema::Port& port, const ArrayView& array, Range elements, void* target) {
   const DType dtype = graph::dtype_of(port);
-  with_type(array.dtype(), [&]<typename T>(T) {
+  visit_dtype(array.dtype(), [&]<typename T>(T) {
     const T* first = reinterpret_cast<const T*>(array.bytes().data()) + elements.begin;
     const T* last = first + elements.size();
     if (dtype_traits(dtype).is_integer()) {
       const IntegerRange range(dtype);
       std::transform(first, last, static_cast<std::int32_t*>(target),
-                     [&](T element) { return range.exactly(number(element), "input", port); });
+                     [&](T element) { return range.exactly(to_double(element), "input", port); });
     } else if (dtype == DType::boolean) {
       std::transform(first, last, static_cast<float*>(target),
-                     [](T element) { return number(element) != 0 ? 1.0F : 0.0F; });
+                     [](T element) { return to_double(element) != 0 ? 1.0F : 0.0F; });
     } else {
       std::transform(first, last, static_cast<float*>(target),
-                     [](T element) { return static_cast<float>(number(element)); });
+                     [](T element) { return static_cast<float>(to_double(element)); });
     }
   });
 }
@@ -135,12 +91,12 @@ void convert_output(const schema::Port& port, const PlannedValue& value, const v
   }
   const IntegerRange range(dtype);
   // A constant that is an output may be stored in 16 bits.
-  with_type(value.dtype, [&]<typename From>(From) {
-    with_type(dtype, [&]<typename To>(To) {
+  visit_dtype(value.dtype, [&]<typename From>(From) {
+    visit_dtype(dtype, [&]<typename To>(To) {
       if constexpr (kIsValueType<From> && (std::is_integral_v<To> || std::is_same_v<To, float>)) {
         const auto* first = static_cast<const From*>(source);
         std::transform(first, first + count, reinterpret_cast<To*>(target), [&](From element) {
-          const double found = number(element);
+          const double found = to_double(element);
           if constexpr (std::is_same_v<To, float>) return static_cast<float>(found);
           return static_cast<To>(dtype == DType::boolean ? found != 0 : range.exactly(found, "output", port));
         });
