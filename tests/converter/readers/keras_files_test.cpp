@@ -40,6 +40,7 @@ TEST_CASE("weights alone convert, and take an architecture from JSON or from a m
   const Conversion alone(path);
   CHECK(sorted(alone.listing(false)) == sorted(keras_weights(name)));
   CHECK_FALSE(alone.model.has_graph());
+  CHECK_THAT(std::string(alone.model.no_graph_reason()), mentions("--architecture"));
   check_refused(path, ErrorCode::unsupported, "a graph is required", {.require_graph = true});
   for (const char* architecture : {"architecture.json", "model.h5"}) {
     const Conversion joined(path, {.architecture = source(name.begin()->native()) / architecture});
