@@ -19,7 +19,7 @@ namespace {
 struct PoolEntry {
   std::string name;
   std::shared_ptr<ServedFile> current;
-  std::shared_ptr<ServedFile> candidate;  // The replacement that is being paged in.
+  std::shared_ptr<ServedFile> candidate;    // The replacement that is being paged in.
   std::optional<sys::FileStatus> rejected;  // Not to be tried again.
   std::size_t callers = 0;                  // Calls that refer to the entry, which must not be erased under them.
   bool pinned = false;

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <thread>
 #include <vector>
 
 #include "runtime/src/system/cpus.h"

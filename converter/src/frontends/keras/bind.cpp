@@ -37,8 +37,9 @@ void learn_from_weights(const Source& source, Release& release) {
 Binding read_architecture(const Source& source) {
   if (!source.config) {
     const bool can_be_bound = !std::holds_alternative<std::monostate>(source.structure);
-    return {.reason = concat("the source has no Keras config",
-                             can_be_bound ? "; convert it with --architecture, naming its to_json() file or a saved model" : "")};
+    return {.reason = concat(
+                "the source has no Keras config",
+                can_be_bound ? "; convert it with --architecture, naming its to_json() file or a saved model" : "")};
   }
   try {
     Architecture architecture = normalise(*source.config, lowering::find_layer_class);

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <protozero/pbf_writer.hpp>
 
+#include "converter/src/io/decimal.h"
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/text_tokens.h"
@@ -12,9 +13,8 @@ namespace {
 
 constexpr int kMaxDepth = 100;  // As in protobuf itself.
 
-template <typename Number, typename... Base>
-bool parse_number(std::string_view word, Number& number, Base... base) {
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, base...);
+bool parse_integer(std::string_view word, std::uint64_t& number, int base) {
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, base);
   return error == std::errc() && end == word.data() + word.size();
 }
 
@@ -99,10 +99,10 @@ class Translator {
   }
 
   [[nodiscard]] double real(std::string_view word) const {
-    double value = 0;
-    if (parse_number(word, value)) return value;
-    if (!word.ends_with('f') || !parse_number(word.substr(0, word.size() - 1), value)) tokens_.unexpected("a number");
-    return value;
+    auto value = parse_double(word);
+    if (!value && word.ends_with('f')) value = parse_double(word.substr(0, word.size() - 1));
+    if (!value) tokens_.unexpected("a number");
+    return *value;
   }
 
   // A negative one as its two's complement, which is how protobuf stores it.
@@ -112,7 +112,8 @@ class Translator {
     const bool hexadecimal = word.starts_with("0x") || word.starts_with("0X");
     if (hexadecimal) word.remove_prefix(2);
     std::uint64_t value = 0;
-    if (!parse_number(word, value, hexadecimal ? 16 : word.starts_with('0') ? 8 : 10)) tokens_.unexpected("an integer");
+    if (!parse_integer(word, value, hexadecimal ? 16 : word.starts_with('0') ? 8 : 10))
+      tokens_.unexpected("an integer");
     return negative ? 0 - value : value;
   }
 

@@ -1,4 +1,5 @@
 #include "converter/src/io/json/json.h"
+#include "converter/src/io/decimal.h"
 
 #include <weightmap/error.h>
 
@@ -32,6 +33,13 @@ TEST_CASE("JSON numbers are exact, and may be Python's non-finite ones") {
   CHECK_THROWS_WITH(items[2].as_integer(), "expected an integer, found 0.1");
   CHECK_THROWS_AS(items[5].as_integer(), Error);
   CHECK(json::write(parsed("[NaN, -Infinity]")) == "[NaN,-Infinity]");
+}
+
+TEST_CASE("a decimal is read whole, or not at all") {
+  CHECK(parse_double("-1.5e3") == -1500);
+  CHECK(parse_double("4.9406564584124654e-324") == std::numeric_limits<double>::denorm_min());
+  CHECK(parse_double("1e999") == std::numeric_limits<double>::infinity());
+  for (const char* text : {"", " 1", "1,5", "1.5f", "0x10"}) CHECK_FALSE(parse_double(text));
 }
 
 TEST_CASE("JSON objects keep their order, and the last of two equal keys counts") {

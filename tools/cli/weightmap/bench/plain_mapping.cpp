@@ -28,8 +28,7 @@ constexpr int kPopulate = 0;
 
 }  // namespace
 
-PlainMapping::PlainMapping(const std::string& path, Fill fill)
-    : descriptor_(sys::open_for_reading(path)) {
+PlainMapping::PlainMapping(const std::string& path, Fill fill) : descriptor_(sys::open_for_reading(path)) {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
   const auto size = static_cast<std::size_t>(status.st_size);

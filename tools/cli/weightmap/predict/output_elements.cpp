@@ -8,9 +8,8 @@ std::size_t element_count(const ArrayView& array) { return array.bytes().size() 
 
 double element(const ArrayView& array, std::size_t position) {
   double value = 0;
-  visit_dtype(array.dtype(), [&]<typename T>(T) {
-    value = to_double(reinterpret_cast<const T*>(array.bytes().data())[position]);
-  });
+  visit_dtype(array.dtype(),
+              [&]<typename T>(T) { value = to_double(reinterpret_cast<const T*>(array.bytes().data())[position]); });
   return value;
 }
 
