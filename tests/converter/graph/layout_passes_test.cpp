@@ -80,6 +80,17 @@ TEST_CASE("a product reads a transposed operand where it lies") {
   CHECK(Rewritten({3, 4}, [](auto x) { return matmul(x, weight(x, {1, 4, 5})); }).unchanged());
 }
 
+TEST_CASE("a product is made in the order in which it is needed") {
+  const auto turned = [](const Value& a, const Value& b, bool transpose_b) {
+    return move_axis(matmul(a, b, transpose_b), -1, -2);
+  };
+  CHECK(Rewritten(
+            {2, 3, 4}, [&](auto x) { return turned(x, slice_axis(x, 1, {1}), true); }, 2)
+            .steps() == "Slice MatMul");
+  CHECK(Rewritten({3, 4}, [&](auto x) { return turned(weight(x, {5, 4}), x, true); }).steps() == "Dense");
+  CHECK(Rewritten({2, 4, 4}, [&](auto x) { return turned(x, unary(x, F::tanh), false); }).unchanged());
+}
+
 TEST_CASE("a large transposed weight is not stored twice") {
   test::Sketch sketch({test::counting("table", {20000, 4})});
   const Value x = sketch.graph.input("x", DType::f32, {-1, 4});

@@ -58,10 +58,31 @@ ValueId dense_in_place(Rewriter& graph, const Rewriter::Operation& operation) {
   return bias == kNoValue ? product : graph.emit_binary(schema::BinaryFunction::add, product, bias, result);
 }
 
+/// The transpose of a b' is b a'. Keras 2's attention multiplies keys by queries, and then turns the scores round.
+ValueId swapped_product(Rewriter& graph, ValueId result, bool could_stream) {
+  const Rewriter::Operation* product = graph.sole_producer(untransposed_matrices(graph, result));
+  if (product == nullptr || product->kind.type != schema::Kind::MatMul || !product->kind.AsMatMul()->transpose_b)
+    return kNoValue;
+  const Lengths lengths = graph.lengths(result);
+  // A stream can run along the rows of the first matrix alone, but not along those of the second.
+  const bool rows_may_stream =
+      could_stream && !lengths.back().number() && lengths.back() != lengths[lengths.size() - 2];
+  if (rows_may_stream || graph.is_constant(product->inputs[1])) return kNoValue;
+  Rewriter::Operation swapped = *product;
+  std::swap(swapped.inputs[0], swapped.inputs[1]);
+  const ValueId direct = graph.emit(std::move(swapped), lengths);
+  const ValueId better = better_matmul(graph, *graph.producer(direct));
+  return better == kNoValue ? direct : better;
+}
+
 }  // namespace
 
 void choose_products(MutableGraph& graph) {
-  Rewriter::sweep(graph, [](Rewriter& rewriter, const Rewriter::Operation& operation) {
+  const bool could_stream = std::ranges::any_of(
+      graph.operations, [](const Rewriter::Operation& each) { return each.kind.type == schema::Kind::Recurrent; });
+  Rewriter::sweep(graph, [&](Rewriter& rewriter, const Rewriter::Operation& operation) {
+    if (operation.kind.type == schema::Kind::Transpose)
+      return swapped_product(rewriter, operation.outputs.front(), could_stream);
     if (operation.kind.type == schema::Kind::MatMul) return better_matmul(rewriter, operation);
     return operation.kind.type == schema::Kind::Dense ? dense_in_place(rewriter, operation) : kNoValue;
   });
