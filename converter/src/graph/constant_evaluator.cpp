@@ -40,7 +40,14 @@ struct ConstantProgram {
     for (const SourceTensor& input : inputs) {
       views.emplace_back(input.dtype, input.shape, contents.emplace_back(read_all(input.stream)));
     }
-    sink(executor::evaluate(bytes, views).front().bytes);
+    std::vector<executor::Array> results;
+    try {
+      results = executor::evaluate(bytes, views);
+    } catch (const Error& error) {
+      // An index out of range or an overflow is the model's fault, which must cost the graph and not the weights.
+      refuse("a constant cannot be computed: ", error.what());
+    }
+    sink(results.front().bytes);
   }
 
   std::vector<std::uint8_t> bytes;

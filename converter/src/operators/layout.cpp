@@ -72,6 +72,9 @@ Length sliced_length(const Interval& interval, const Length& length) {
 Value reshape(const Value& x, const Lengths& lengths) {
   Lengths target = lengths;
   std::ranges::replace_if(target, &Length::is_opaque, Length::rest());
+  if (std::ranges::count_if(target, &Length::is_rest) > 1 && std::ranges::any_of(lengths, &Length::is_opaque)) {
+    refuse("it takes a shape that is computed from the input's values");
+  }
   const Lengths result = reshaped(x, target);
   if (result == lengths_of(x)) return x;
   if (const auto* before = x.graph->producer(x); before != nullptr && before->kind.type == schema::Kind::Reshape) {

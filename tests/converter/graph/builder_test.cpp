@@ -60,6 +60,17 @@ TEST_CASE("arithmetic on constants is folded") {
   CHECK(sketch.lowered.uses[0].access == TensorAccess::unused);
 }
 
+TEST_CASE("a constant that cannot be computed is a refusal, which leaves the weights") {
+  Sketch sketch({test::counting("table", {3})});
+  const Value missing = gather(sketch.graph.stored(0), sketch.graph.scalar(3, DType::i32), 0, false);
+  try {
+    sketch.finish(sketch.graph.input("x", DType::f32, {-1}) + missing);
+    FAIL("it was folded");
+  } catch (const Error& error) {
+    CHECK(error.code() == ErrorCode::unsupported);
+  }
+}
+
 TEST_CASE("folding neither copies a weight that can be read in place, nor swells the container") {
   Sketch sketch({test::counting("kernel", {600, 200})});
   const Value x = sketch.graph.input("x", DType::f32, {-1, 200});
