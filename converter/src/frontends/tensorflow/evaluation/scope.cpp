@@ -31,6 +31,11 @@ Operand passed_on(const std::shared_ptr<const Refusal>& refusal) {
 
 bool decides_control(const Operand& operand) { return operand.is_refused() && operand.refusal->decides_control; }
 
+// Like a refused v1 loop, these could write to variables that are not among their inputs.
+bool reaches_any_variable(const GraphNode& node) {
+  return node.op.find("PyFunc") != std::string_view::npos || (node.is_variable() && !node.function.empty());
+}
+
 // What stands for all results of a node that its inputs keep from running.
 std::optional<Operand> blocked_by(const Results& inputs, const Results& controls, Rule::Takes takes) {
   if (takes == Rule::Takes::anything) return std::nullopt;
@@ -157,8 +162,9 @@ Scope::Outcome Scope::run(const Visit& visit) {
     outcome.instead = refusal_of(node, error.what());
   }
   if (outcome.instead && outcome.instead->is_refused()) {
-    // Which variables a refused v1 loop would have written is not known.
-    if (takes == Rule::Takes::nothing) outcome.instead = Refusal{outcome.instead->refusal->reason, true};
+    if (takes == Rule::Takes::nothing || reaches_any_variable(node)) {
+      outcome.instead = Refusal{outcome.instead->refusal->reason, true};
+    }
     context_.variables.assume_written_by(node, visit.rule != nullptr, call.operands, *outcome.instead);
   }
   return outcome;
