@@ -86,7 +86,8 @@ Results switch_node(NodeCall& call) {
 
 Results merge_node(NodeCall& call) {
   const auto refused = std::ranges::find_if(call.operands, &Operand::is_refused);
-  if (refused != call.operands.end()) throw InheritedRefusal{refused->refusal};
+  // Whichever branch is taken, what follows runs. An assertion is such a branch, whose value nothing reads.
+  if (refused != call.operands.end()) return Results(2, Refusal{refused->refusal->reason});
   const auto is_live = [](const Operand& operand) { return !operand.is_dead(); };
   const auto live = std::ranges::find_if(call.operands, is_live);
   if (live == call.operands.end()) return Results(2);

@@ -89,7 +89,8 @@ class Survey {
     std::ranges::stable_sort(found, {}, [&](const GraphNode* node) {
       const Lineage& lineage = lineages_.at(node);
       const GraphNode& origin = before_reshaping(*node);
-      return std::tuple(-lineage.depth, std::popcount(lineage.sources), origin.op != "Softmax", !is_classifier(origin), readers_.contains(node));
+      return std::tuple(-lineage.depth, std::popcount(lineage.sources), origin.op != "Softmax", !is_classifier(origin),
+                        readers_.contains(node));
     });
     // Those that need more inputs than the first compare it with the labels.
     const auto fewest = found.empty() ? 0 : std::popcount(lineages_.at(found.front()).sources);
@@ -116,7 +117,8 @@ class Survey {
 
   // A softmax over more than two axes ends in a Reshape.
   [[nodiscard]] const GraphNode& before_reshaping(const GraphNode& node) const {
-    const std::vector<Edge> inputs = node.op == "Reshape" || node.op == "Identity" ? node.inputs() : std::vector<Edge>();
+    const std::vector<Edge> inputs =
+        node.op == "Reshape" || node.op == "Identity" ? node.inputs() : std::vector<Edge>();
     const GraphNode* origin = inputs.empty() ? nullptr : main_.find(skip_identities(main_, inputs.front()).node);
     return origin != nullptr ? *origin : node;
   }
