@@ -23,6 +23,20 @@ TEST_CASE("arithmetic that changes nothing is dropped") {
   CHECK(stays([](auto x) { return x * x.graph->literal(std::vector{1.0}, {1, 1, 1}); }));
 }
 
+TEST_CASE("softmax needs no small offset") {
+  CHECK(steps_of([](auto x) { return softmax(x + 1e-9, {-1}); }) == "Softmax");
+  CHECK(stays([](auto x) { return softmax(x + -1e9, {-1}); }));
+  CHECK(stays([](auto x) { return softmax(x + weight(x, {8}), {-1}); }));
+}
+
+TEST_CASE("an integer past 32 bits is refused by the name of its reader") {
+  test::Sketch sketch({tensor_holding(Integers{std::int64_t{1} << 40}, {})});
+  const Value x = sketch.graph.input("x", DType::i64, {-1});
+  const Value large = sketch.graph.stored(0);
+  sketch.graph.set_layer("offset");
+  CHECK_THROWS_WITH(sketch.finish(x + large), test::mentions("'offset'"));
+}
+
 TEST_CASE("bounds become one clip") {
   const Rewritten bounded({3, 8}, [](auto x) { return clamp(rectified(x), number(x, 0), number(x, 2)); });
   CHECK(bounded.after.text == "Unary(x) { function: clip, beta: 2.0 } -> y\n");

@@ -16,6 +16,15 @@ ValueId untransposed_matrices(const Rewriter& graph, ValueId value) {
   return std::ranges::is_sorted(order) ? operation->inputs.front() : kNoValue;
 }
 
+ValueId emit_transposed_matrices(Rewriter& graph, ValueId x) {
+  schema::TransposeT table;
+  table.order = narrow(count_from(0, graph.rank(x)));
+  Lengths lengths = graph.lengths(x);
+  std::swap(table.order.back(), table.order[lengths.size() - 2]);
+  std::swap(lengths.back(), lengths[lengths.size() - 2]);
+  return graph.emit(kind_of(std::move(table)), {x}, std::move(lengths));
+}
+
 ValueId emit_matmul(Rewriter& graph, ValueId a, ValueId b, bool transposed, Lengths result) {
   schema::MatMulT table;
   table.transpose_b = transposed;
@@ -39,11 +48,7 @@ ValueId better_matmul(Rewriter& graph, const Rewriter::Operation& operation) {
     return b == operation.inputs[1] ? kNoValue : emit_matmul(graph, a, b, transposed, result);
   }
   ValueId kernel = graph.rank(b) == 2 ? b : graph.emit_reshape(b, matrix);
-  if (transposed) {
-    schema::TransposeT swap;
-    swap.order = {1, 0};
-    kernel = graph.emit(kind_of(swap), {kernel}, {matrix[1], matrix[0]});
-  }
+  if (transposed) kernel = emit_transposed_matrices(graph, kernel);
   return graph.emit(kind_of(schema::DenseT()), {a, kernel}, result);
 }
 
@@ -58,18 +63,23 @@ ValueId dense_in_place(Rewriter& graph, const Rewriter::Operation& operation) {
   return bias == kNoValue ? product : graph.emit_binary(schema::BinaryFunction::add, product, bias, result);
 }
 
-/// The transpose of a b' is b a'. Keras 2's attention multiplies keys by queries, and then turns the scores round.
+/// The transpose of a b' is b a'. Keras's attention multiplies keys by queries, and then turns the scores round.
 ValueId swapped_product(Rewriter& graph, ValueId result, bool could_stream) {
   const Rewriter::Operation* product = graph.sole_producer(untransposed_matrices(graph, result));
-  if (product == nullptr || product->kind.type != schema::Kind::MatMul || !product->kind.AsMatMul()->transpose_b)
-    return kNoValue;
+  if (product == nullptr || product->kind.type != schema::Kind::MatMul) return kNoValue;
+  ValueId b = product->inputs[1];
+  const bool transposed = product->kind.AsMatMul()->transpose_b;
+  const Rewriter::Operation* before = graph.sole_producer(b);
+  if (!transposed && (before == nullptr || before->kind.type != schema::Kind::Transpose)) return kNoValue;
   const Lengths lengths = graph.lengths(result);
   // A stream can run along the rows of the first matrix alone, but not along those of the second.
   const bool rows_may_stream =
       could_stream && !lengths.back().number() && lengths.back() != lengths[lengths.size() - 2];
-  if (rows_may_stream || graph.is_constant(product->inputs[1])) return kNoValue;
+  if (rows_may_stream || graph.is_constant(b)) return kNoValue;
+  if (!transposed) b = emit_transposed_matrices(graph, b);  // `cancel_transposes` joins it with the one before.
   Rewriter::Operation swapped = *product;
-  std::swap(swapped.inputs[0], swapped.inputs[1]);
+  swapped.inputs = {b, product->inputs[0]};
+  swapped.kind.AsMatMul()->transpose_b = true;
   const ValueId direct = graph.emit(std::move(swapped), lengths);
   const ValueId better = better_matmul(graph, *graph.producer(direct));
   return better == kNoValue ? direct : better;

@@ -1,5 +1,7 @@
 #include "converter/src/graph/passes/rewriter.h"
 
+#include <weightmap/error.h>
+
 #include <algorithm>
 #include <bit>
 #include <iterator>
@@ -168,7 +170,13 @@ std::optional<double> Rewriter::scalar(ValueId value) {
   if (const auto found = scalars_.find(value); found != scalars_.end()) return found->second;
   const auto tensor = graph_.values[behind_reshapes(value)].tensor;
   if (!tensor || element_count(value) != 1) return std::nullopt;
-  return scalars_[value] = read_numbers(graph_.tensor(*tensor)).front();
+  try {
+    return scalars_[value] = read_numbers(graph_.tensor(*tensor)).front();
+  } catch (const Error& error) {
+    // An integer past 32 bits. If its data is needed, `serialize` refuses it and names the reader.
+    if (error.code() != ErrorCode::unsupported) throw;
+    return std::nullopt;
+  }
 }
 
 std::optional<std::vector<double>> Rewriter::numbers(ValueId value, std::int64_t count) {

@@ -12,7 +12,7 @@ namespace {
 using schema::BinaryFunction;
 using schema::UnaryFunction;
 
-/// A clip of `x`, or one in place of two. Nothing if `x` is no clip and `only_merged` is set.
+/// A clip of `x`. With `only_merged`, nothing unless it joins a clip that gives `x`.
 ValueId clipped(Rewriter& graph, ValueId x, float low, float high, bool only_merged) {
   const ValueId inner_input = graph.operand(x, UnaryFunction::clip);
   if (inner_input != kNoValue) {
@@ -101,10 +101,21 @@ ValueId reduction_with_axes(Rewriter& graph, const Rewriter::Operation& reshape)
   return graph.emit(std::move(keeping), std::move(kept));
 }
 
+/// Softmax ignores a number that is added to all cells, as HuggingFace's models add 1e-9. A large one would round
+/// away their differences, so it stays.
+ValueId softmax_without_offset(Rewriter& graph, const Rewriter::Operation& softmax) {
+  const ValueId sum = softmax.inputs.front();
+  const auto [x, offset] = graph.operands(sum, BinaryFunction::add);
+  const auto number = graph.scalar(offset);
+  const bool is_idle = number && std::abs(*number) <= 1 && graph.rank(x) == graph.rank(sum);
+  return is_idle ? graph.emit_with_input(softmax, 0, x) : kNoValue;
+}
+
 ValueId simpler_operation(Rewriter& graph, const Rewriter::Operation& operation) {
   if (const auto* binary = operation.kind.AsBinary()) return simpler_binary(graph, operation, binary->function);
   if (const auto* gather = operation.kind.AsGather()) return wrapping_gather(graph, operation, *gather);
   if (operation.kind.type == schema::Kind::Reshape) return reduction_with_axes(graph, operation);
+  if (operation.kind.type == schema::Kind::Softmax) return softmax_without_offset(graph, operation);
   const schema::UnaryT* unary = operation.kind.AsUnary();
   if (unary == nullptr) return kNoValue;
   const ValueId x = operation.inputs.front();
