@@ -12,7 +12,7 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-constexpr std::size_t kLargestPattern = 32;  // Values.
+constexpr std::size_t kLargestPattern = 32;  // Reads of values.
 constexpr int kLongestReshapeChain = 8;
 constexpr std::int64_t kMostElementsPerSweep = 1 << 24;
 
@@ -144,16 +144,22 @@ std::pair<ValueId, ValueId> Rewriter::operands(ValueId value, schema::BinaryFunc
 }
 
 bool Rewriter::encloses(ValueId result, ValueId x) const {
-  std::map<ValueId, std::int32_t> reads;
+  // A value is searched once all its readers have been, so the search stops at the first that has one elsewhere.
+  std::vector<ValueId> reads;
+  std::int64_t readers_missing = 0;
   for (std::vector<ValueId> pending{result}; !pending.empty();) {
     const Operation* operation = producer(pending.back());
     pending.pop_back();
     if (operation == nullptr || operation->inputs.size() + reads.size() > kLargestPattern) return false;
     for (const ValueId input : operation->inputs) {
-      if (input >= 0 && input != x && !is_constant(input) && ++reads[input] == 1) pending.push_back(input);
+      if (input < 0 || input == x || is_constant(input)) continue;
+      reads.push_back(input);
+      const std::int64_t count = std::ranges::count(reads, input);
+      readers_missing += (count == 1 ? readers(input) : 0) - 1;
+      if (count == readers(input)) pending.push_back(input);
     }
   }
-  return std::ranges::all_of(reads, [&](const auto& entry) { return readers(entry.first) == entry.second; });
+  return readers_missing == 0;
 }
 
 ValueId Rewriter::behind_reshapes(ValueId value) const {
