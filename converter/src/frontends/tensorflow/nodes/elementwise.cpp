@@ -46,6 +46,7 @@ Results node_of_one(NodeCall& call) {
   return {function(call.input(0))};
 }
 
+Value unchanged(const Value& x) { return x; }
 Value is_nan(const Value& x) { return binary(B::not_equal, x, x); }
 Value is_infinite(const Value& x) { return binary(B::equal, unary(x, F::abs), kInfinity); }
 Value is_finite(const Value& x) { return binary(B::less, unary(x, F::abs), kInfinity); }
@@ -109,6 +110,29 @@ Results select_node(NodeCall& call) {
 Results cast_node(NodeCall& call) {
   call.attributes.ignore({"SrcT", "Truncate"});  // Floats stay float32, so there is nothing to truncate.
   return {cast(call.input(0), call.attributes.dtype("DstT"))};
+}
+
+/// The bits of floats, of which only the sign can be asked. Keras 3's argmax tells -0 from 0 by it.
+struct FloatBits : Opaque {
+  explicit FloatBits(Value own) : floats(std::move(own)) {}
+  Value floats;
+};
+
+Results bitcast_node(NodeCall& call) {
+  constexpr std::uint64_t kFloat32 = 1;
+  if (call.attributes.required("T").type() != kFloat32 || call.attributes.dtype("type") != DType::i32) {
+    refuse("this operation is not supported");
+  }
+  return {Operand(std::make_shared<const FloatBits>(call.input(0)))};
+}
+
+/// NaN counts as positive: which sign it has is left to the processor anyway.
+Results sign_bit_node(NodeCall& call) {
+  const auto* bits = call.operand(0).as<FloatBits>();
+  if (bits == nullptr || call.input(1).rank() != 0 || call.integer(1) != INT32_MIN)
+    refuse("this operation is not supported");
+  const Value below_zero = binary(B::less, bits->floats, 0);
+  return {zero_unless(logical_or(below_zero, binary(B::less, unary(bits->floats, F::reciprocal), 0)), call.input(1))};
 }
 
 template <int element>
@@ -245,6 +269,10 @@ constexpr Rule kElementwiseRules[] = {
     {"Select", select_node<true>},
     {"SelectV2", select_node<false>},
     {"Cast", cast_node},
+    {"Bitcast", bitcast_node},
+    {"BitwiseAnd", sign_bit_node},
+    {"Snapshot", node_of_one<unchanged>},
+    {"DeepCopy", node_of_one<unchanged>},
     {"ZerosLike", filled_like_node<0>},
     {"OnesLike", filled_like_node<1>},
     {"Bucketize", bucketize_node},

@@ -2,6 +2,7 @@
 #include "converter/src/frontends/tensorflow/nodes/common.h"
 #include "converter/src/operators/patches.h"
 #include "converter/src/operators/shaping.h"
+#include "converter/src/operators/warping.h"
 
 namespace weightmap::converter::lowering::tf {
 namespace {
@@ -192,7 +193,24 @@ Results resize_node(NodeCall& call) {
   return {gather(merge_axes(x, 1, 2), chosen, 1, false)};
 }
 
+Results projective_transform_node(NodeCall& call) {
+  call.attributes.ignore({"dtype"});
+  constexpr std::string_view kFillModes[] = {"CONSTANT", "REFLECT", "WRAP", "NEAREST"};  // As `Outside`.
+  const auto* mode = std::ranges::find(kFillModes, call.attributes.text("fill_mode", "CONSTANT"));
+  const std::string_view interpolation = call.attributes.text("interpolation");
+  if (mode == std::end(kFillModes) || (interpolation != "BILINEAR" && interpolation != "NEAREST")) {
+    refuse("its fill mode or interpolation is not supported");
+  }
+  const Lengths size = input_lengths(call, 2);
+  if (size.size() != 2) refuse("its size is not a height and a width");
+  return {warp(call.input(0),
+               {call.input(1), size[0], size[1], interpolation == "BILINEAR", static_cast<Outside>(mode - kFillModes),
+                call.input_count() > 3 ? call.input(3) : call.graph().scalar(0)})};
+}
+
 constexpr Rule kWindowRules[] = {
+    {"ImageProjectiveTransformV2", projective_transform_node},
+    {"ImageProjectiveTransformV3", projective_transform_node},
     {"Conv2D", conv_node<2>},
     {"Conv3D", conv_node<3>},
     {"DepthwiseConv2dNative", depthwise_conv_node},
