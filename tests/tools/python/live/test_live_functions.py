@@ -129,6 +129,13 @@ def test_a_check_that_would_compare_nan_with_nan_asks_for_an_example():
     assert_close(converted(function, example=[6, 7]).predict([9]), np.array([2.0]))
 
 
+def test_a_seeded_input_grows_until_it_holds_the_models_window():
+    kernel = tf.constant(normal(17, 1, 2))
+    function = tf.function(lambda x: tf.nn.conv1d(x, kernel, 1, "VALID"), [tf.TensorSpec([None, None, 1])])
+    x = normal(1, 20, 1)
+    assert_close(converted(function).predict(x), function(x).numpy())
+
+
 def test_wrong_arguments_are_named():
     with pytest.raises(ValueError, match=r"input 'x' is \(None, 3\), but its example \(2, 4\)"):
         weightmap.convert(Affine(), "m.wmap", signature="scaled", example=[normal(2, 4), 1.0])

@@ -70,6 +70,8 @@ def _save_first_that_matches(
             options = _save_and_check(inference, plan, saved, container)
         except UnsupportedError as refusal:
             if plan is plans[-1]:
+                if not all(spec.shape[1:].is_fully_defined() for spec in plan.specs if spec.shape.rank):
+                    refusal.args = (f"{refusal}. If an open length is the cause, example= lets it be fixed",)
                 raise
             first_refusal = first_refusal or refusal
         else:
@@ -85,9 +87,7 @@ def _save_and_check(inference: Inference, plan: Plan, saved: Path, container: Pa
         function, output_names = trace(inference, plan.specs)
     except Exception as error:  # A custom layer may raise anything for a length that is not known.
         shapes = ", ".join(str(spec.shape) for spec in plan.specs)
-        raise UnsupportedError(
-            f"{inference.name}: TensorFlow cannot trace the model for inputs of {shapes}; example= gives it fixed ones"
-        ) from error
+        raise UnsupportedError(f"{inference.name}: TensorFlow cannot trace the model for inputs of {shapes}") from error
     options = save_traced(inference, function, output_names, saved)
     summary = convert_file(saved, [*options, "-o", str(container)])
     if not summary["graph"]:
@@ -106,7 +106,8 @@ def _check(predictor: Predictor, trial: Trial, output_names: list[str], model_na
         try:
             found = predictor.predict(trial.inputs)
         except ValueError as error:
-            raise UnsupportedError(f"{model_name}: the converted model refuses inputs of {shapes}: {error}") from None
+            cause = str(error).removeprefix(f"{predictor.model.path}: ")
+            raise UnsupportedError(f"{model_name}: the converted model refuses inputs of {shapes}: {cause}") from None
         for name, ours, theirs in zip(output_names, found if len(expected) > 1 else [found], expected, strict=True):
             if difference := _difference(ours, theirs):
                 raise UnsupportedError(

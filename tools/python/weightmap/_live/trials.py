@@ -14,6 +14,7 @@ from weightmap._live.saving import trace
 
 SEEDED_BATCH = 2
 SEEDED_LENGTHS = (16, 64, 256)  # A convolutional network needs a least size, so each is tried in turn.
+LARGE_EXAMPLE = 1_000_000  # Values.
 
 #: An axis's number and its length in the example. Inputs that agree on both are resized together.
 Axis = tuple[int, int]
@@ -75,19 +76,22 @@ def _example_trial(inference: Inference) -> Trial:
     if any(spec.shape.rank is None for spec in inference.specs):
         raise ValueError(f"{inference.name}: an input has no rank; give example=")
     has_open_length = any(not spec.shape[1:].is_fully_defined() for spec in inference.specs if spec.shape.rank)
-    lengths = SEEDED_LENGTHS if has_open_length else SEEDED_LENGTHS[:1]
-    for length in lengths:
+    failure = None
+    for length in SEEDED_LENGTHS if has_open_length else SEEDED_LENGTHS[:1]:
         random = np.random.default_rng(0)
         try:
             trial = _run(inference, [_seeded(random, spec, length) for spec in inference.specs], calls=2)
         except (ValueError, tf.errors.OpError) as error:
-            if length == lengths[-1]:
-                raise ValueError(f"{inference.name}: the model fails on a seeded input; give example=") from error
-        else:
-            break
-    if any(output.dtype.kind == "f" and np.isnan(output).any() for output in trial.results[0]):
-        raise ValueError(f"{inference.name}: the model gives NaN for a seeded input; give example=")
-    return trial
+            failure = error
+            continue
+        if not _is_degenerate(trial):
+            return trial
+    raise ValueError(f"{inference.name}: the model fails or gives NaN on a seeded input; give example=") from failure
+
+
+def _is_degenerate(trial: Trial) -> bool:
+    """Such results would prove nothing. TensorFlow gives them for an input that is smaller than a window."""
+    return any(output.size == 0 or not np.isfinite(output).any() for output in trial.results[0])
 
 
 def _seeded(random: np.random.Generator, spec: tf.TensorSpec, open_length: int) -> Array:
@@ -107,16 +111,19 @@ def _seeded(random: np.random.Generator, spec: tf.TensorSpec, open_length: int) 
 def _resized_trial(inference: Inference, inputs: list[Array], free: list[set[Axis]], axis: Axis) -> Trial | None:
     """A trial with another length on one axis; None if the model takes neither half nor double."""
     number, length = axis
-    # A length of 1 would prove little, as it broadcasts to any other.
-    for other in [length // 2] * (length >= 4) + [length * 2]:
+    # Halving comes first only where doubling is costly. A length of 1 would prove little, as it broadcasts.
+    double, half = [length * 2], [length // 2] if length >= 4 else []
+    for other in half + double if sum(array.size for array in inputs) > LARGE_EXAMPLE else double + half:
         changed = [
             array.take(range(other), number, mode="wrap") if axis in own else array
             for array, own in zip(inputs, free, strict=True)
         ]
         try:
-            return _run(inference, changed, calls=1)
+            trial = _run(inference, changed, calls=1)
         except Exception:  # A custom layer may raise anything for a shape that it does not take.
             continue
+        if not _is_degenerate(trial):
+            return trial
     return None
 
 
