@@ -1,5 +1,8 @@
 """The options, names and warnings that belong to TensorFlow's own graphs."""
 
+import shutil
+
+import h5py
 import numpy as np
 import pytest
 from support import DEMO, FIXTURES, ROOT, assert_close, container_of, ports, run_python
@@ -93,6 +96,9 @@ def test_a_model_that_converts_to_weights_only_is_warned_of(source, reason):
 @pytest.mark.filterwarnings("error")
 def test_a_file_of_weights_gives_no_warning():
     assert len(weightmap.load(container_of({"a": np.ones(2)}))) == 1
+    with h5py.File(shutil.copy(FIXTURES / "member.h5", "."), "r+") as file:
+        del file.attrs["model_config"]
+    assert not weightmap.convert("member.h5")["graph"]
 
 
 def test_wrong_arguments_are_named():

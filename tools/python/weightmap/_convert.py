@@ -15,7 +15,7 @@ from weightmap._converter import convert_file, path_argument, run_converter
 from weightmap._errors import ConversionWarning, UnsupportedError
 from weightmap._model import load
 
-# The converter's reason for a source with neither an architecture nor a graph, from which no one expects predictions.
+# How the converter's reason starts if the source has neither an architecture nor a graph, so that no warning is due.
 _ONLY_WEIGHTS = "the source has no Keras config"
 
 
@@ -123,7 +123,9 @@ def _expect_live_model(source: object) -> None:
 def _warning_about(summary: dict[str, Any]) -> str | None:
     if not summary["graph"]:
         reason = summary["no_graph_reason"]
-        return None if reason == _ONLY_WEIGHTS else f"the container has the weights, but cannot predict: {reason}"
+        if reason.startswith(_ONLY_WEIGHTS):
+            return None
+        return f"the container has the weights, but cannot predict: {reason}"
     if summary["kind"] == "saved-model" and (note := load(summary["output"]).metadata.get("signature_note")):
         return f"{note} (in Python, signature=)"
     return None
