@@ -10,6 +10,7 @@ RIGHT = "right"
 REFUSED = "refused"
 NOT_RUN = "not run by Keras"
 NOT_SAVED = "not in the file"  # Keras, loading its own file, agrees with weightmap and not with the original.
+INCONSISTENT = "inconsistent in Keras"  # An eager call agrees with weightmap, and not with `predict`.
 WRONG = "WRONG"
 FAILED = "FAILED"  # A crash, weights that do not convert, or a graph that cannot run on what Keras took.
 FAULTS = (WRONG, FAILED)
@@ -35,10 +36,10 @@ def difference(found, expected):
     return ""
 
 
-def agrees_with_reloaded(load, inputs, found):
+def agrees(found, compute):
     try:
-        return not difference(found, models.predict(load(), inputs))
-    except Exception:  # Keras cannot load all that it saves.
+        return not difference(found, compute())
+    except Exception:  # Keras cannot load all that it saves, and not every release runs eagerly.
         return False
 
 
@@ -64,4 +65,6 @@ def check(keras, weightmap, case, format_name, folder):
     details = difference(found, case.outputs)
     if not details:
         return RIGHT, ""
-    return NOT_SAVED if agrees_with_reloaded(load, case.inputs, found) else WRONG, details
+    if agrees(found, lambda: models.predict(load(), case.inputs)):
+        return NOT_SAVED, details
+    return INCONSISTENT if agrees(found, lambda: models.call_eagerly(case.model, case.inputs)) else WRONG, details

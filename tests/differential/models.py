@@ -47,6 +47,10 @@ def predict(model, inputs):
     return [np.asarray(each) for each in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
 
 
+def call_eagerly(model, inputs):
+    return [each.numpy() for each in as_list(model(inputs if len(inputs) > 1 else inputs[0], training=False))]
+
+
 def as_list(result):
     return list(result) if isinstance(result, (list, tuple)) else [result]
 

@@ -66,7 +66,9 @@ def main():
         models.clear_session(keras)
         for format_name, outcome, details in check_case(keras, arguments, name, build):
             counts[outcome] += 1
-            if outcome in (*compare.FAULTS, compare.NOT_SAVED) or (arguments.verbose and outcome != compare.RIGHT):
+            if outcome in (*compare.FAULTS, compare.NOT_SAVED, compare.INCONSISTENT) or (
+                arguments.verbose and outcome != compare.RIGHT
+            ):
                 print(f"{outcome}: {name} {format_name}: {details}", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
     return 0 if counts[compare.RIGHT] and not any(counts[fault] for fault in compare.FAULTS) else 1

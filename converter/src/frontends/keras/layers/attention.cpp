@@ -20,6 +20,7 @@ struct Allowed {
   }
 
   void narrow_to_past(const Value& query, const Value& value, std::int64_t axis) {
+    if (query.rank() < 3) refuse("it is causal, but its query has no axis of steps");
     const bool first = !mask;
     const Value rows = expand(positions(*query.graph, Length(query, axis)), -1);
     narrow_to(expand(binary(BinaryFunction::greater_equal, rows, positions(*value.graph, Length(value, axis))), 0));

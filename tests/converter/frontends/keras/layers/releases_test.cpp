@@ -88,6 +88,15 @@ TEST_CASE("options whose meaning changed at an unknown release are refused") {
   check_refused(lower_config(sequential("[null, 4]", {layer("Softmax", "it", R"("axis": null)")})), "option 'axis'");
 }
 
+TEST_CASE("causal attention over the batch itself, whose shape differs between releases, is refused") {
+  const std::string model = R"({"class_name": "Functional", "config": {"name": "model", "layers": [
+      {"class_name": "InputLayer", "name": "x", "inbound_nodes": [], "config": {"batch_input_shape": [null, 4]}},
+      {"class_name": "Attention", "name": "it", "config": {"use_scale": false, "causal": true},
+       "inbound_nodes": [[["x", 0, 0, {}], ["x", 0, 0, {}]]]}],
+      "input_layers": [["x", 0, 0]], "output_layers": [["it", 0, 0]]}})";
+  check_refused(lower_config(model, "2.9.0"), "its query has no axis of steps");
+}
+
 TEST_CASE("a config without a version that early Keras 3 may have written neither clips nor wraps ids") {
   const std::string model = concat(R"({"class_name": "Sequential", "config": {"name": "model", "layers": [)",
                                    layer("InputLayer", "input", R"("batch_shape": [null, 4])"), ", ",
