@@ -105,6 +105,7 @@ KerasTensors norm(OperatorCall& call) {
 KerasTensors moments(OperatorCall& call) {
   call.arguments.ignore("synchronized");
   const Value x = call.x();
+  if (is_integer(x.dtype)) refuse("its operand holds integers, whose mean some releases round");
   const Integers axes = reduced_axes(call, x);
   const KeepDims keep = keep_dims(call, kKeyword);
   return {lowering::reduce(R::mean, x, axes, keep), variance(x, axes, keep)};

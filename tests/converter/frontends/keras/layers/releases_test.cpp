@@ -97,6 +97,13 @@ TEST_CASE("causal attention over the batch itself, whose shape differs between r
   check_refused(lower_config(model, "2.9.0"), "its query has no axis of steps");
 }
 
+TEST_CASE("the moments of integers are refused") {
+  std::string model = one_call(layer("TFOpLambda", "it", R"("function": "nn.moments")"), R"("axes": [1])");
+  CHECK(lower_config(model).reasons.empty());
+  model.insert(model.find(R"("batch_input_shape")"), R"("dtype": "int32", )");
+  check_refused(lower_config(model), "its operand holds integers");
+}
+
 TEST_CASE("a config without a version that early Keras 3 may have written neither clips nor wraps ids") {
   const std::string model = concat(R"({"class_name": "Sequential", "config": {"name": "model", "layers": [)",
                                    layer("InputLayer", "input", R"("batch_shape": [null, 4])"), ", ",
