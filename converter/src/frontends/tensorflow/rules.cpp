@@ -27,6 +27,10 @@ constexpr Rules (*kFamilies[])() = {
     window_rules,
 
     // loops/
+    block_cell_rules,
+    frame_rules,
+    list_rules,
+    while_rules,
 };
 // clang-format on
 

@@ -54,5 +54,9 @@ Rules table_rules();
 Rules window_rules();
 
 // loops/
+Rules block_cell_rules();
+Rules frame_rules();
+Rules list_rules();
+Rules while_rules();
 
 }  // namespace weightmap::converter::lowering::tf

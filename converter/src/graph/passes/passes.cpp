@@ -11,6 +11,7 @@ void run_passes(MutableGraph& graph, Rewrites rewrites) {
       fold_constants,  // The patterns read only constants that a tensor holds.
       simplify_arithmetic, merge_duplicates, fuse_activations,
       fuse_normalizations,  // Moving a transpose can take the last axis from a normalisation,
+      keep_last_steps,      // Before a transpose is moved past the slice.
       cancel_transposes,
       fuse_normalizations,  // or give it to one.
       merge_reshapes,

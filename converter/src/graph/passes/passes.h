@@ -16,6 +16,9 @@ void run_passes(MutableGraph& graph, Rewrites rewrites);
 /// Makes each known length a plain number, unless the graph could be streamed.
 void pin_lengths(MutableGraph& graph);
 
+/// Has a Recurrent give only its last step where no other is read.
+void keep_last_steps(MutableGraph& graph);
+
 /// Computes what depends on constants alone, where that neither swells the container nor copies a weight needlessly.
 void fold_constants(MutableGraph& graph);
 

@@ -87,9 +87,20 @@ void require_names(const std::vector<Port>& ports, const std::map<std::string, A
   REQUIRE(found == expected);
 }
 
-void check_runs(const Model& model, const Model& recorded, std::size_t check, std::int64_t run_count) {
+void check_operations(const GraphInfo& graph, const json::Value& counts) {
+  if (!counts.is_object()) return;
+  for (const auto& [kind, count] : counts.as_object()) {
+    INFO("operations of the kind " << kind);
+    CHECK(std::ranges::count(graph.operations, kind, &OperationInfo::kind) == count.as_integer());
+  }
+}
+
+void check_runs(const Model& model, const Model& recorded, std::size_t check, const json::Value& expectation) {
   const GraphInfo graph = describe_graph(model);
-  Predictor predictor(model);
+  check_operations(graph, expectation["operations"]);
+  const bool streaming = expectation.contains("streaming");
+  Predictor predictor(model, {.streaming = streaming});
+  const std::int64_t run_count = expectation["runs"].as_integer();
   REQUIRE(run_count > 0);
   for (std::int64_t run = 0; run < run_count; ++run) {
     INFO("run " << run);
@@ -102,7 +113,9 @@ void check_runs(const Model& model, const Model& recorded, std::size_t check, st
     const Outputs outputs = predictor.run(inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       INFO("output " << graph.outputs[i].name);
-      check_output(outputs[i], expected.at(std::string(graph.outputs[i].name)), graph.outputs[i]);
+      Port port = graph.outputs[i];
+      if (streaming && port.shape.size() > 2) port.shape[1] = -1;  // A chunk has other steps than are declared.
+      check_output(outputs[i], expected.at(std::string(port.name)), port);
     }
   }
 }
@@ -130,8 +143,7 @@ void check_folder(const fs::path& folder) {
     std::string notes;
     for (const std::string& note : summary.notes) notes += note + "\n";
     if (check["note"].is_string()) CHECK_THAT(notes, test::mentions(std::string(check["note"].text())));
-    check_runs(Model::open(scratch / "model.wmap"), Model::open(scratch / "runs.wmap"), number,
-               check["runs"].as_integer());
+    check_runs(Model::open(scratch / "model.wmap"), Model::open(scratch / "runs.wmap"), number, check);
   }
 }
 

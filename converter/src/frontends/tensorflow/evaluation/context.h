@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <set>
 #include <string_view>
 
@@ -44,6 +45,7 @@ class Context {
   GraphBuilder graph;
   Variables variables;
   std::set<const Function*> running;
+  std::map<const GraphNode*, std::shared_ptr<const Opaque>> frames;  ///< Of the v1 loops found so far, by Exit.
   std::set<DType> other_floats;  ///< In which the source computes, where the graph uses float32.
 
  private:

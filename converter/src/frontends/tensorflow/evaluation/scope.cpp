@@ -88,6 +88,13 @@ Scope::Scope(Context& context, const Function& function, Results arguments) : co
   }
 }
 
+Scope Scope::with_same_feeds() const {
+  context_.count_work(feeds_.size());
+  Scope scope(context_, function_);
+  scope.feeds_ = feeds_;
+  return scope;
+}
+
 void Scope::bind(const GraphNode& node, Results results) { outcomes_[&node] = {true, std::move(results)}; }
 
 void Scope::feed(const GraphNode& node, std::size_t port, Operand operand) {

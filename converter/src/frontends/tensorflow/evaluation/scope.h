@@ -26,6 +26,9 @@ class Scope {
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] const Function& function() const { return function_; }
 
+  /// Another run of the same nodes, in which nothing has been evaluated yet.
+  [[nodiscard]] Scope with_same_feeds() const;
+
   /// Gives a node its results, so that neither it nor its inputs are evaluated.
   void bind(const GraphNode& node, Results results);
   /// The same for one of its ports.

@@ -111,7 +111,15 @@ Operand Variables::read(Variable& variable) {
   return *(variable.at_start = std::move(value));
 }
 
-void Variables::write(Variable& variable, Operand value) { variable.written = std::move(value); }
+void Variables::write(Variable& variable, Operand value) {
+  overwritten_.emplace_back(&variable, std::exchange(variable.written, std::move(value)));
+}
+
+void Variables::undo_writes_after(std::size_t count) {
+  for (; overwritten_.size() > count; overwritten_.pop_back()) {
+    overwritten_.back().first->written = std::move(overwritten_.back().second);
+  }
+}
 
 void Variables::assume_written_by(const GraphNode& node, bool has_rule, const Results& inputs, const Operand& refused) {
   for (std::size_t position = 0; position < inputs.size(); ++position) {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "converter/src/frontends/tensorflow/evaluation/attributes.h"
 #include "converter/src/frontends/tensorflow/evaluation/operand.h"
@@ -37,6 +39,9 @@ class Variables {
   Operand handle(const GraphNode& node);
   Operand read(Variable& variable);
   void write(Variable& variable, Operand value);
+  /// For a trial run of some nodes, which must leave no effect.
+  [[nodiscard]] std::size_t write_count() const { return overwritten_.size(); }
+  void undo_writes_after(std::size_t count);
   /// A refused node may have written to the variables that it was given, whose values are then refused as well.
   void assume_written_by(const GraphNode& node, bool has_rule, const Results& inputs, const Operand& refused);
 
@@ -53,6 +58,7 @@ class Variables {
   Context& context_;
   const VariablePlan& plan_;
   std::map<std::string, Variable> variables_;
+  std::vector<std::pair<Variable*, std::optional<Operand>>> overwritten_;  ///< What `written` held before each write.
   bool loading_ = true;
 };
 

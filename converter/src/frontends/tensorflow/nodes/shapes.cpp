@@ -92,7 +92,10 @@ Results list_diff_node(NodeCall& call) {
           call.graph().integers(places, {std::ssize(kept)}, call.attributes.dtype("out_idx", DType::i32))};
 }
 
-Results fill_node(NodeCall& call) { return {full(input_lengths(call, 0), reshape(call.input(1), {}))}; }
+Results fill_node(NodeCall& call) {
+  call.attributes.ignore({"index_type"});
+  return {full(input_lengths(call, 0), reshape(call.input(1), {}))};
+}
 Results tile_node(NodeCall& call) { return {tile(call.input(0), input_lengths(call, 1))}; }
 Results broadcast_to_node(NodeCall& call) { return {broadcast_to(call.input(0), input_lengths(call, 1))}; }
 
