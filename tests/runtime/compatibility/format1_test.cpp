@@ -86,7 +86,7 @@ std::vector<ArrayView> arrays_named(const Model& recorded, const std::string& pr
   return arrays;
 }
 
-TEST_CASE("stored containers predict what Keras did") {
+TEST_CASE("stored containers predict what Keras or TensorFlow did") {
   const fs::path path = GENERATE(from_range(stored_models()));
   const Model model = Model::open(path);
   const Model recorded = Model::open(fixture("format1/recorded") / path.filename());
@@ -136,8 +136,13 @@ class Coverage {
     if (const auto* pad = operation.kind_as_Pad()) add(pad->mode());
     if (const auto* resize = operation.kind_as_Resize()) add(resize->interpolation());
     if (const auto* resize = operation.kind_as_Resize()) add(resize->sampling());
+    if (const auto* fourier = operation.kind_as_Fourier()) add(fourier->transform());
+    if (const auto* lengths = operation.kind_as_Lengths()) {
+      for (const schema::Term* term : *lengths->terms()) add(term->kind());
+    }
     if (const auto* recurrent = operation.kind_as_Recurrent()) {
       add(recurrent->cell());
+      add(recurrent->gate_order());
       add(recurrent->activation()->function());
     }
   }
@@ -160,6 +165,9 @@ TEST_CASE("the stored containers use all that the schema defines") {
   coverage.check_has(schema::EnumValuesInterpolation());
   coverage.check_has(schema::EnumValuesSampling());
   coverage.check_has(schema::EnumValuesCell());
+  coverage.check_has(schema::EnumValuesGateOrder());
+  coverage.check_has(schema::EnumValuesFourierTransform());
+  coverage.check_has(schema::EnumValuesTermKind());
   coverage.check_has({DType::f32, DType::f16, DType::bf16, DType::i32});
 }
 
