@@ -38,8 +38,30 @@ float element_value(Half value) {
   return to_float(value);
 }
 
+/// As `pack_panel`, for weights that are stored a column after another. It uses up a cache line of each column at a
+/// time, since columns that lie a power of two apart would evict one another's lines.
+inline void pack_transposed_panel(const Weights& weights, const Tile& tile, Index columns) {
+  constexpr Index kTerms = 16;
+  const Index width = round_up(columns, kLanes);
+  float* panel = tile.panel;
+  with_elements(weights, [&](const auto* first) WEIGHTMAP_INLINE_LAMBDA {
+    for (const Run& run : tile.runs) {
+      for (Index done = 0; done < run.end - run.begin; done += kTerms) {
+        const Index terms = std::min(kTerms, run.end - run.begin - done);
+        for (Index k = 1; k <= terms; ++k) store(zeros(), panel + k * width - kLanes);
+        for (Index i = 0; i < columns; ++i) {
+          const auto* source = first + run.weights + done * weights.row_stride + i * weights.column_stride;
+          for (Index k = 0; k < terms; ++k) panel[k * width + i] = element_value(source[k * weights.row_stride]);
+        }
+        panel += terms * width;
+      }
+    }
+  });
+}
+
 /// Copies `columns` weights for each term of the tile into rows of whole vectors, padded with zeros.
 inline void pack_panel(const Weights& weights, const Tile& tile, Index columns) {
+  if (weights.column_stride != 1) return pack_transposed_panel(weights, tile, columns);
   const Index width = round_up(columns, kLanes);
   const Blend blend = tile.blend;
   float* panel = tile.panel;
@@ -47,11 +69,6 @@ inline void pack_panel(const Weights& weights, const Tile& tile, Index columns) 
     for (const Run& run : tile.runs) {
       const auto* source = first + run.weights;
       for (Index k = run.begin; k < run.end; ++k, source += weights.row_stride, panel += width) {
-        if (weights.column_stride != 1) {
-          store(zeros(), panel + width - kLanes);
-          for (Index i = 0; i < columns; ++i) panel[i] = element_value(source[i * weights.column_stride]);
-          continue;
-        }
         for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
           Vector value = load_first(source + start, lanes);
           if (blend.distance != 0) {

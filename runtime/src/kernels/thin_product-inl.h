@@ -1,5 +1,5 @@
-// A matrix product with very few rows. Memory sets its pace, so it reads the weights once, in storage order, and
-// passes over those that meet only zeros, as about half do after a ReLU.
+// A matrix product with very few rows. Memory bandwidth limits it, so it reads the weights once, in storage order,
+// and skips those that meet only zeros, as about half do after a ReLU.
 #pragma once
 
 #include "runtime/src/kernels/epilogue-inl.h"

@@ -17,17 +17,6 @@ constexpr std::size_t kUntouched = std::numeric_limits<std::size_t>::max();
 
 }  // namespace
 
-kernels::Epilogue Fusion::resolve(const StepContext& context) const {
-  kernels::Epilogue epilogue{context.data(bias), context.data(scale), context.data(shift), context.data(residual)};
-  if (activation && activation->function == schema::UnaryFunction::clip) {
-    epilogue.lowest = activation->alpha;
-    epilogue.highest = activation->beta;
-  } else if (activation) {
-    epilogue.activation = *activation;
-  }
-  return epilogue;
-}
-
 Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming)
     : model_(model), graph_(graph), streaming_(streaming), slots_(graph.value_count()) {
   add_buffer(nullptr, 0);
@@ -122,33 +111,6 @@ void Planner::check_size(const Shape& shape) const {
   }
 }
 
-void Planner::add_producer_step(Slot& deferred) {
-  const std::unique_ptr<Producer> producer = std::move(deferred.producer);
-  if (!producer) return;
-  PlannedValue& value = deferred.padding ? deferred.padding->source : deferred.value;
-  value = temporary(value.shape);
-  const Fusion& fusion = producer->fusion;
-  const Buffer output = value.buffer;
-  for (const Buffer buffer : fusion.buffers()) producer->reads.push_back(buffer);
-  producer->reads.push_back(output);
-  label_next_step(std::move(producer->label));
-  add_step(producer->reads, value, producer->work,
-           [run = std::move(producer->run), fusion, output](const StepContext& context) {
-             run(context, fusion.resolve(context), context.data(output));
-           });
-  plan_.steps.back().operation = producer->operation;
-}
-
-const PlannedValue& Planner::materialize(Slot& deferred) {
-  if (!needs_data()) return deferred.value;
-  if (!deferred.planned.empty() && deferred.value.buffer == Buffer{})
-    deferred.value = lengths_as_data(deferred.planned);
-  add_producer_step(deferred);
-  if (const std::unique_ptr<DeferredPad> padding = std::move(deferred.padding))
-    deferred.value = padding->apply(*this, *padding);
-  return deferred.value;
-}
-
 PlannedValue Planner::widened(const PlannedValue& value) {
   if (value.dtype == DType::f32 || value.dtype == DType::i32) return value;
   const PlannedValue wide = temporary(value.shape);
@@ -158,19 +120,6 @@ PlannedValue Planner::widened(const PlannedValue& value) {
                           value.shape.count());
   });
   return wide;
-}
-
-PlannedValue Planner::lengths_as_data(const std::vector<Index>& elements) {
-  for (const Index element : elements) {
-    require(std::in_range<std::int32_t>(element), "a length of ", element, " does not fit in 32 bits");
-  }
-  const PlannedValue y = temporary({std::ssize(elements)}, DType::i32);
-  label_next_step("Lengths");
-  add_step(
-      {y.buffer}, y, {},
-      [ints = std::vector<std::int32_t>(elements.begin(), elements.end()), output = y.buffer](
-          const StepContext& context) { std::copy(ints.begin(), ints.end(), context.data<std::int32_t>(output)); });
-  return y;
 }
 
 std::span<const Index> Planner::planned(std::size_t position, Index count) const {
@@ -211,29 +160,6 @@ Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std
   return floats(position).buffer;
 }
 
-Producer* Planner::producer(std::size_t position) {
-  const Slot& input = slot(position);
-  return needs_data() && input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
-}
-
-PlannedValue Planner::padded_value(std::size_t position) {
-  add_producer_step(slot(position));
-  return slot(position).padding->source;
-}
-
-std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
-  Slot& input = slot(position);
-  const bool available = needs_data() && input.readers == 1 && input.producer && input.producer->run_rows;
-  return available ? std::move(input.producer) : nullptr;
-}
-
-void Planner::fuse_into(std::size_t position) {
-  Slot& input = slot(position);
-  input.producer->label.append("+").append(graph::kind_name(operation()));
-  output_slot().value = input.value;
-  output_slot().producer = std::move(input.producer);
-}
-
 PlannedValue Planner::temporary(const Shape& shape, DType dtype) {
   check_size(shape);
   return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype))};
@@ -244,29 +170,6 @@ PlannedValue Planner::output(const Shape& shape, DType dtype) { return output_sl
 void Planner::set_output(const PlannedValue& value, std::size_t position) {
   check_size(value.shape);
   if (position < operation().outputs()->size()) slots_[operation().outputs()->Get(position)].value = value;
-}
-
-void Planner::set_output(const Shape& shape, Producer producer) {
-  set_output({shape});
-  if (producer.label.empty()) producer.label = graph::kind_name(operation());
-  producer.operation = current_;
-  output_slot().producer = std::make_unique<Producer>(std::move(producer));
-}
-
-void Planner::set_output(const Shape& shape, DeferredPad padding) {
-  if (producer(0) != nullptr) {
-    padding.source = slot(0).value;
-    output_slot().producer = std::move(slot(0).producer);
-  } else {
-    padding.source = value(0);
-  }
-  set_output({shape, padding.source.dtype});
-  output_slot().padding = std::make_unique<DeferredPad>(padding);
-}
-
-void Planner::set_planned_output(std::vector<Index> elements) {
-  set_output({{std::ssize(elements)}, DType::i32});
-  output_slot().planned = std::move(elements);
 }
 
 void Planner::add_step(std::span<const Buffer> buffers, const PlannedValue& result, Work work,
