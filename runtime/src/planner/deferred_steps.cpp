@@ -37,11 +37,11 @@ const PlannedValue& Planner::materialize(Slot& deferred) {
   if (!needs_data()) return deferred.value;
   if (!deferred.planned.empty() && deferred.value.buffer == Buffer{}) {
     deferred.value = lengths_as_data(deferred.planned);
-}
+  }
   add_producer_step(deferred);
   if (const std::unique_ptr<DeferredPad> padding = std::move(deferred.padding)) {
     deferred.value = padding->apply(*this, *padding);
-}
+  }
   return deferred.value;
 }
 
