@@ -48,6 +48,16 @@ Length applied(BinaryFunction function, const Length& a, const Length& b) {
   return Length::opaque();
 }
 
+/// Whether the scalar `x` is a maximum with a number of at least `bound`. So TensorFlow's bincount fixes its length.
+bool is_at_least(const Value& x, const Length& bound) {
+  const MutableGraph::Operation* operation = x.graph->producer(x);
+  const schema::BinaryT* binary = operation == nullptr ? nullptr : operation->kind.AsBinary();
+  if (binary == nullptr || binary->function != BinaryFunction::maximum || x.rank() != 0 || !bound.number()) return false;
+  return std::ranges::any_of(operation->inputs, [&](std::int32_t input) {
+    return lengths_in(x.graph->value_of(input)).front().number() >= bound.number();
+  });
+}
+
 /// Whether it is a product of axes and a positive number, and so positive.
 bool is_positive(const Length& length) {
   const Factors factors({length});
@@ -133,6 +143,10 @@ Value follow_binary(const Value& result, BinaryFunction function, const Value& a
   if (!is_tracked(result) || !is_tracked(a) || !is_tracked(b)) return result;
   const Lengths left = lengths_in(a);
   const Lengths right = lengths_in(b);
+  if (function == BinaryFunction::minimum && result.rank() == 0) {
+    if (is_at_least(b, left.front())) return result.graph->with_elements(result, left);
+    if (is_at_least(a, right.front())) return result.graph->with_elements(result, right);
+  }
   return follow_each(result, [&](Integers& index) {
     return applied(function, left[position_in(a.shape, index)], right[position_in(b.shape, index)]);
   });
