@@ -52,7 +52,8 @@ Length applied(BinaryFunction function, const Length& a, const Length& b) {
 bool is_at_least(const Value& x, const Length& bound) {
   const MutableGraph::Operation* operation = x.graph->producer(x);
   const schema::BinaryT* binary = operation == nullptr ? nullptr : operation->kind.AsBinary();
-  if (binary == nullptr || binary->function != BinaryFunction::maximum || x.rank() != 0 || !bound.number()) return false;
+  if (binary == nullptr || binary->function != BinaryFunction::maximum || x.rank() != 0 || !bound.number())
+    return false;
   return std::ranges::any_of(operation->inputs, [&](std::int32_t input) {
     return lengths_in(x.graph->value_of(input)).front().number() >= bound.number();
   });

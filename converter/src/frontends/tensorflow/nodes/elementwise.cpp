@@ -38,7 +38,13 @@ Results rectifier_node(NodeCall& call) {
 }
 
 Results leaky_relu_node(NodeCall& call) {
-  return {unary(float_input(call, 0), relu(call.attributes.number("alpha", 0.2), kInfinity, 0))};
+  constexpr std::int64_t kTensorFlow24 = 561;  // As a graph's producer.
+  const double alpha = call.attributes.number("alpha", 0.2);
+  // Early releases take the larger of x and alpha * x.
+  if (alpha > 1 && call.context().program.graph().producer() < kTensorFlow24) {
+    refuse("what an alpha above 1 means depends on the release of TensorFlow");
+  }
+  return {unary(float_input(call, 0), relu(alpha, kInfinity, 0))};
 }
 
 template <Value (*function)(const Value&)>
