@@ -7,7 +7,7 @@ build_packages=(g++ cmake make ninja-build pkg-config flatbuffers-compiler libfl
   libkissfft-dev libcli11-dev
   libhdf5-dev zlib1g-dev libdeflate-dev rapidjson-dev libprotozero-dev libsnappy-dev libisal-dev)
 # shellcheck disable=SC2034  # For tools/test, .ci/run and tests/fuzz/run.
-test_packages=(catch2 libleveldb-dev)
+test_packages=(catch2 libleveldb-dev libsndfile1-dev)
 
 # shellcheck disable=SC2034  # For .ci/run and tests/fuzz/run.
 sanitizer_flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
