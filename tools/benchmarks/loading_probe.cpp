@@ -1,4 +1,5 @@
-// The measurements of tools/benchmarks/loading that need the C++ API. Each prints numbers; times are in seconds.
+// The measurements of tools/benchmarks/loading and graphs that need the C++ API. Each prints numbers; times are in
+// seconds.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -131,6 +132,24 @@ void hold(const Arguments& given) {
   }
 }
 
+// INPUT RUNS FILE...: the median time of each file's prediction once it is warm. The files take turns.
+void steady_state(const Arguments& given) {
+  constexpr int kWarmUpRuns = 3;
+  const int runs = std::stoi(given.at(1));
+  const Example example(Model::open(given.at(2)), given.at(0));
+  const weightmap::ArrayView input(example.values, example.shape);
+  std::vector<weightmap::Predictor> predictors;
+  for (const std::string& file : std::span(given).subspan(2)) predictors.emplace_back(Model::open(file));
+  std::vector<std::vector<double>> times(predictors.size());
+  for (int run = -kWarmUpRuns; run < runs; ++run) {
+    for (std::size_t i = 0; i < predictors.size(); ++i) {
+      const double time = seconds([&] { predictors[i].run({input}); });
+      if (run >= 0) times[i].push_back(time);
+    }
+  }
+  for (const std::vector<double>& of_one_file : times) std::printf("%g\n", median(of_one_file));
+}
+
 // FOLDER INPUT BUDGET: two threads each ask every model once. Prints a line per answer, with the model's name
 // first, and then the most bytes that were seen in memory at any time.
 void serve_all(const Arguments& given) {
@@ -176,10 +195,10 @@ int main(int argc, char** argv) {
       {"warm-open", warm_open}, {"open-and-find", open_and_find},
       {"open-all", open_all},   {"resident-after-open", resident_after_open},
       {"raw-read", raw_read},   {"hold", hold},
-      {"serve-all", serve_all}};
+      {"serve-all", serve_all}, {"steady-state", steady_state}};
   try {
     if (argc < 2 || !probes.contains(argv[1]))
-      throw std::runtime_error("this program is run by tools/benchmarks/loading");
+      throw std::runtime_error("this program is run by the scripts in tools/benchmarks");
     probes.at(argv[1])({argv + 2, argv + argc});
     return 0;
   } catch (const std::exception& error) {
