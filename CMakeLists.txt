@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(weightmap VERSION 1.0.0 LANGUAGES C CXX
+project(weightmap VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Memory-mapped Keras models that open in microseconds")
 
 option(WEIGHTMAP_BUILD_CONVERTER "Build the converter and the command line (needs HDF5)" ON)
