@@ -14,7 +14,6 @@ static_assert(std::endian::native == std::endian::little, "containers are read i
 inline constexpr std::array<std::uint8_t, 8> kMagic = {0x89, 'W', 'M', 'P', '\r', '\n', 0x1A, '\n'};
 inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::uint64_t kKnownRequiredFeatures = 0;
-inline constexpr std::uint32_t kGraphVersion = 1;
 /// A reader takes graphs of version 1 up to this.
 inline constexpr std::uint32_t kNewestGraphVersion = 2;
 

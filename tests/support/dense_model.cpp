@@ -21,8 +21,7 @@ std::string dense_model(float weight, std::int64_t width) {
   const std::vector<int> writes = {3};
   const std::vector operations = {schema::CreateOperationDirect(graph, "dense", schema::Kind::Dense,
                                                                 schema::CreateDense(graph).Union(), &reads, &writes)};
-  schema::FinishGraphBuffer(
-      graph, schema::CreateGraphDirect(graph, schema::kGraphVersion, 4, &inputs, &outputs, &constants, &operations));
+  schema::FinishGraphBuffer(graph, schema::CreateGraphDirect(graph, 1, 4, &inputs, &outputs, &constants, &operations));
   container.set_graph(graph);
   return container.bytes();
 }
