@@ -54,7 +54,8 @@ std::pair<std::int64_t, std::int64_t> selection(const Interval& interval, std::i
 
 bool takes_all(const Interval& interval, const Length& length) {
   const bool to_end = interval.stop.number() >= INT32_MAX || interval.stop == length;
-  return interval.start == 0 && to_end && interval.step == 1;
+  const bool from_start = interval.start == 0 || (interval.start == -1 && length == 1);
+  return from_start && to_end && interval.step == 1;
 }
 
 Length sliced_length(const Interval& interval, const Length& length) {

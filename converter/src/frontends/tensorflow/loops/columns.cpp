@@ -52,6 +52,8 @@ bool is_filled_with(const Value& value, double element) {
   for (int steps = 0; steps < kMostLookedThrough; ++steps) {
     const MutableGraph::Operation* operation = made_by(source, schema::Kind::Tile);
     if (operation == nullptr) operation = made_by(source, schema::Kind::Reshape);
+    // Keras before 2.3 sums zeros of the input's shape to get a state with its batch size.
+    if (operation == nullptr && element == 0) operation = made_by(source, schema::Kind::Reduce);
     if (operation == nullptr) break;
     source = value.graph->value_of(operation->inputs.front());
   }

@@ -60,12 +60,6 @@ bool counts_up_to(const Value& indices, const Length& size) {
   return indices.graph->can_read(indices) && integers_in(indices) == count_from(0, indices.length(0));
 }
 
-Value read_item(const NodeCall& call, const TensorList& list, std::size_t index) {
-  call.input(index).expect_rank(0);
-  if (call.graph().can_read(call.input(index))) return list.item(call.integer(index));
-  return list.computed_item(call.input(index));
-}
-
 // The index is input 1 and the item input 2, for both kinds of list.
 Operand write_item(NodeCall& call, std::size_t position, bool may_grow) {
   ignore_item_type(call);
@@ -125,7 +119,7 @@ Results list_from_tensor(NodeCall& call) {
   return {list_operand(TensorList(call.input(0)))};
 }
 
-Results get_list_item(NodeCall& call) { return {read_item(call, shaped_list_input(call, 0, 2), 1)}; }
+Results get_list_item(NodeCall& call) { return {shaped_list_input(call, 0, 2).item_at(call.input(1))}; }
 
 Results set_list_item(NodeCall& call) {
   return {write_item(call, 0, call.attributes.flag("resize_if_index_out_of_bounds", false))};
@@ -178,7 +172,7 @@ Results new_array(NodeCall& call) {
   return {list_operand(Opaque()), list_operand(std::move(list))};
 }
 
-Results read_array(NodeCall& call) { return {read_item(call, list_input(call, 2), 1)}; }
+Results read_array(NodeCall& call) { return {list_input(call, 2).item_at(call.input(1))}; }
 Results write_array(NodeCall& call) { return {write_item(call, 3, false)}; }
 Results gather_array(NodeCall& call) { return {gather_items(call, list_input(call, 2), 1)}; }
 Results scatter_into_array(NodeCall& call) { return {scatter_items(call, list_input(call, 3), 1, call.input(2))}; }

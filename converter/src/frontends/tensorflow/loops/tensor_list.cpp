@@ -4,6 +4,7 @@
 #include <map>
 
 #include "converter/src/graph/refusal.h"
+#include "converter/src/operators/shape_arithmetic.h"
 #include "converter/src/operators/shaping.h"
 #include "converter/src/operators/slicing.h"
 
@@ -49,8 +50,16 @@ Value TensorList::item(std::int64_t index) const {
   return subscript(*rows_, {Subscript::at(index)});
 }
 
-Value TensorList::computed_item(const Value& index) const {
-  return gather(rows_ && write_count_ == 0 ? *rows_ : stacked(), index, 0, false);
+Value TensorList::item_at(const Value& index) const {
+  index.expect_rank(0);
+  const Length position = lengths_in(index).front();
+  const bool only_rows = rows_ && write_count_ == 0;
+  // Counted from the end, it stays the last when a stream feeds other lengths.
+  if (only_rows && size_ == Length(*rows_, 0) && size_.known() != 0 && position == size_ - 1) {
+    return subscript(*rows_, {Subscript::at(-1)});
+  }
+  if (graph_->can_read(index)) return item(position.fixed());
+  return gather(only_rows ? *rows_ : stacked(), index, 0, false);
 }
 
 Value TensorList::stacked() const {

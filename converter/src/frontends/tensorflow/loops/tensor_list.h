@@ -25,8 +25,8 @@ class TensorList : public Opaque {
   [[nodiscard]] bool is_blank() const { return !rows_ && write_count_ == 0; }
 
   [[nodiscard]] Value item(std::int64_t index) const;
-  /// For an index that the inputs decide. One that is out of range is an error when the model runs.
-  [[nodiscard]] Value computed_item(const Value& index) const;
+  /// If the inputs decide the index, one that is out of range is an error when the model runs.
+  [[nodiscard]] Value item_at(const Value& index) const;
   /// All items, along a new first axis.
   [[nodiscard]] Value stacked() const;
 
