@@ -1,6 +1,8 @@
 #include "converter/src/operators/shape_arithmetic.h"
 
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "converter/src/graph/refusal.h"
 
@@ -59,46 +61,104 @@ bool is_at_least(const Value& x, const Length& bound) {
   });
 }
 
-/// Whether it is a product of axes and a positive number, and so positive.
-bool is_positive(const Length& length) {
-  const Factors factors({length});
-  return factors.number.number().value_or(0) > 0 && std::ranges::all_of(factors.others, [](const Length& factor) {
-           return factor.term() != nullptr && factor.term()->kind == schema::TermKind::axis;
-         });
+/// A number that `length` is never below, if its expression shows one. No axis is empty.
+std::optional<std::int64_t> lower_bound_of(const Length& length) {
+  using schema::TermKind;
+  const Length::Term* term = length.term();
+  if (term == nullptr) return length.number();
+  if (term->kind == TermKind::axis) return 1;
+  const auto left = lower_bound_of(term->left);
+  const auto right = lower_bound_of(term->right);
+  if (term->kind == TermKind::maximum) return std::max(left, right);
+  if (!left || !right || term->kind == TermKind::subtract) return std::nullopt;
+  if (term->kind == TermKind::multiply && (left < 0 || right < 0)) return std::nullopt;
+  if (term->kind == TermKind::floor_divide && term->right.number().value_or(0) <= 0) return std::nullopt;
+  return Length::combine(term->kind, *left, *right).number();
 }
 
-/// Floats that are integers times `numerator` over `denominator`.
-struct ScaledIntegers {
-  Value integers;
-  std::int64_t numerator = 1;
+bool is_never_negative(const Length& length) { return lower_bound_of(length).value_or(-1) >= 0; }
+
+/// 1 where `a` is below `b`, and otherwise 0.
+Length one_if_below(const Length& a, const Length& b) {
+  if (is_never_negative(a - b)) return 0;
+  return is_never_negative(b - a - 1) ? 1 : minimum(maximum(b - a, 0), 1);
+}
+
+/// 1 or 0, for a comparison of two scalars that shapes decide. Opaque for any other condition.
+Length truth_of(const Value& condition) {
+  GraphBuilder& graph = *condition.graph;
+  const MutableGraph::Operation* operation = graph.producer(condition);
+  if (condition.rank() != 0 || operation == nullptr || operation->kind.AsBinary() == nullptr) return Length::opaque();
+  const BinaryFunction function = operation->kind.AsBinary()->function;
+  const Value left = graph.value_of(operation->inputs[0]);
+  const Value right = graph.value_of(operation->inputs[1]);
+  if (!is_tracked(left) || !is_tracked(right)) return Length::opaque();
+  const Length below = one_if_below(lengths_in(left).front(), lengths_in(right).front());
+  const Length above = one_if_below(lengths_in(right).front(), lengths_in(left).front());
+  if (function == BinaryFunction::less) return below;
+  if (function == BinaryFunction::greater) return above;
+  if (function == BinaryFunction::less_equal) return 1 - above;
+  if (function == BinaryFunction::greater_equal) return 1 - below;
+  if (function == BinaryFunction::not_equal) return below + above;
+  return function == BinaryFunction::equal ? 1 - (below + above) : Length::opaque();
+}
+
+/// Floats that shapes decide. One numerator stands for all elements.
+struct Fractions {
+  Lengths numerators;
   std::int64_t denominator = 1;
 };
 
-std::optional<ScaledIntegers> as_scaled_integers(const Value& x) {
-  GraphBuilder& graph = *x.graph;
-  const auto cast_source = [&](const Value& value) -> std::optional<Value> {
-    const MutableGraph::Operation* cast = graph.producer(value);
-    if (cast == nullptr || cast->kind.type != schema::Kind::Cast) return std::nullopt;
-    return graph.value_of(cast->inputs.front());
-  };
-  if (const auto source = cast_source(x)) return ScaledIntegers{*source};
-  const MutableGraph::Operation* operation = graph.producer(x);
-  const schema::BinaryT* binary = operation == nullptr ? nullptr : operation->kind.AsBinary();
-  if (binary == nullptr) return std::nullopt;
-  Value scaled = graph.value_of(operation->inputs[0]);
-  Value scale = graph.value_of(operation->inputs[1]);
-  const bool divides = binary->function == BinaryFunction::divide;
-  if (!divides && scaled.constant) std::swap(scaled, scale);
-  const auto source = cast_source(scaled);
-  if (!source || (!divides && binary->function != BinaryFunction::multiply) || !scale.constant || scale.rank() != 0) {
-    return std::nullopt;
-  }
-  // With few enough bits in the scale, the float arithmetic is exact for any likely length.
-  constexpr std::int64_t kSteps = 16;
-  const double steps = graph.read(scale).front() * kSteps;
-  if (!(steps >= 1 && steps <= kSteps * kSteps * kSteps) || steps != std::trunc(steps)) return std::nullopt;
+// With few enough steps, and bits in each constant, the float arithmetic is exact for any likely length.
+constexpr int kMostFloatSteps = 3;
+constexpr std::int64_t kFinestFraction = 16;
+constexpr std::int64_t kLargestFactor = 256;
+
+std::optional<Fractions> constant_fraction(const Value& x) {
+  if (x.rank() != 0) return std::nullopt;
+  const double steps = x.graph->read(x).front() * kFinestFraction;
+  if (!(std::abs(steps) <= kFinestFraction * kLargestFactor) || steps != std::trunc(steps)) return std::nullopt;
   const auto whole = static_cast<std::int64_t>(steps);
-  return divides ? ScaledIntegers{*source, kSteps, whole} : ScaledIntegers{*source, whole, kSteps};
+  const std::int64_t common = std::gcd(whole, kFinestFraction);
+  return Fractions{{whole / common}, kFinestFraction / common};
+}
+
+std::optional<Fractions> as_fractions(const Value& x, int steps_left) {
+  GraphBuilder& graph = *x.graph;
+  if (x.constant) return constant_fraction(x);
+  if (graph.producer(x) == nullptr) return std::nullopt;
+  const MutableGraph::Operation operation = *graph.producer(x);
+  if (operation.kind.type == schema::Kind::Cast) {
+    const Value source = graph.value_of(operation.inputs.front());
+    return is_tracked(source) ? std::optional(Fractions{lengths_in(source)}) : std::nullopt;
+  }
+  if (operation.kind.AsBinary() == nullptr || steps_left == 0) return std::nullopt;
+  const Value left = graph.value_of(operation.inputs[0]);
+  const Value right = graph.value_of(operation.inputs[1]);
+  // Any other denominator has been rounded, which only the last step may do.
+  const auto exact = [&](const Value& operand) -> std::optional<Fractions> {
+    if (operand.rank() != 0 && operand.shape != x.shape) return std::nullopt;
+    auto found = as_fractions(operand, steps_left - 1);
+    return found && std::has_single_bit(static_cast<std::uint64_t>(found->denominator)) ? found : std::nullopt;
+  };
+  const auto a = exact(left);
+  const auto b = exact(right);
+  if (!a || !b || a->numerators.empty() || b->numerators.empty()) return std::nullopt;
+  const BinaryFunction function = operation.kind.AsBinary()->function;
+  const std::int64_t divisor = right.constant ? b->numerators.front().fixed() : 0;
+  const bool divides = function == BinaryFunction::divide && divisor > 0;
+  const bool scales = function == BinaryFunction::multiply && (left.constant || right.constant);
+  if (!divides && !scales && function != BinaryFunction::add && function != BinaryFunction::subtract)
+    return std::nullopt;
+  Fractions result{{}, a->denominator * (divides ? divisor : b->denominator)};
+  for (std::size_t i = 0; i < std::max(a->numerators.size(), b->numerators.size()); ++i) {
+    const Length& first = a->numerators[i % a->numerators.size()];
+    const Length& second = b->numerators[i % b->numerators.size()];
+    result.numerators.push_back(divides  ? first * b->denominator
+                                : scales ? first * second
+                                         : applied(function, first * b->denominator, second * a->denominator));
+  }
+  return result.denominator <= kFinestFraction * kLargestFactor ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace
@@ -154,7 +214,17 @@ Value follow_binary(const Value& result, BinaryFunction function, const Value& a
 }
 
 Value follow_select(const Value& result, const Value& condition, const Value& a, const Value& b) {
-  if (!is_tracked(result) || !result.graph->can_read(condition)) return result;
+  if (!is_tracked(result) || !is_tracked(a) || !is_tracked(b)) return result;
+  if (!result.graph->can_read(condition)) {
+    const Length truth = truth_of(condition);
+    return follow_each(result, [&](Integers& index) {
+      const Length first = lengths_in(a)[position_in(a.shape, index)];
+      const Length second = lengths_in(b)[position_in(b.shape, index)];
+      if (truth.number()) return truth == 1 ? first : second;
+      // In a shape, -1 is no length, and an expression must not hide it.
+      return first.is_rest() || second.is_rest() ? Length::opaque() : second + truth * (first - second);
+    });
+  }
   const std::vector<double> truths = result.graph->read(condition);
   return follow_rearrangement(result, {a, b}, [&](Integers& index) -> std::size_t {
     return truths[position_in(condition.shape, index)] != 0 ? 0 : 1;
@@ -180,15 +250,16 @@ Value follow_truncation(const Value& result, const Value& x) {
   const schema::UnaryT* unary = operation == nullptr ? nullptr : operation->kind.AsUnary();
   const bool rounds_up = unary != nullptr && unary->function == schema::UnaryFunction::ceil;
   const bool rounded = rounds_up || (unary != nullptr && unary->function == schema::UnaryFunction::floor);
-  const auto scaled = as_scaled_integers(rounded ? result.graph->value_of(operation->inputs.front()) : x);
-  if (!scaled || !is_tracked(scaled->integers)) return result;
-  Lengths elements = lengths_in(scaled->integers);
+  const auto fractions = as_fractions(rounded ? result.graph->value_of(operation->inputs.front()) : x, kMostFloatSteps);
+  if (!fractions) return result;
+  const std::int64_t denominator = fractions->denominator;
+  Lengths elements = fractions->numerators;
   for (Length& element : elements) {
     // Truncating is rounding down only for what is not negative.
-    const bool exact = rounded || is_positive(element) || scaled->numerator % scaled->denominator == 0;
-    const Length dividend = element * scaled->numerator + (rounds_up ? scaled->denominator - 1 : 0);
-    const Length down = floor_divide(dividend, scaled->denominator);
-    const Length up = floor_divide(dividend + (scaled->denominator - 1), scaled->denominator);
+    const bool exact = rounded || denominator == 1 || is_never_negative(element);
+    const Length dividend = element + (rounds_up ? denominator - 1 : 0);
+    const Length down = floor_divide(dividend, denominator);
+    const Length up = floor_divide(dividend + (denominator - 1), denominator);
     element = exact ? down : maximum(down, minimum(up, 0));
   }
   return result.graph->with_elements(result, elements);

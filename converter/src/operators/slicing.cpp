@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/src/graph/refusal.h"
+#include "converter/src/operators/arithmetic.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -141,8 +142,16 @@ Value flip(Value x, const Integers& axes) {
 Value roll(Value x, const Integers& shifts, const Integers& axes) {
   if (axes.empty() || axes.size() != shifts.size()) refuse("it needs an axis for each shift");
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const std::int64_t shift = shifts[i] % std::max<std::int64_t>(known_length(x, axes[i]), 1);
-    if (shift != 0) x = concatenate({slice_axis(x, axes[i], {-shift}), slice_axis(x, axes[i], {0, -shift})}, axes[i]);
+    const Length length(x, axes[i]);
+    if (shifts[i] == 0 || length == 0) continue;
+    if (length.known()) {
+      const std::int64_t shift = shifts[i] % length.fixed();
+      if (shift != 0) x = concatenate({slice_axis(x, axes[i], {-shift}), slice_axis(x, axes[i], {0, -shift})}, axes[i]);
+    } else {
+      // Either part could turn out to be empty, which no value may be.
+      const Value sources = positions(*x.graph, length) + -static_cast<double>(narrow(shifts[i]));
+      x = gather(x, binary(BinaryFunction::modulo, sources, x.graph->integers({length}, {})), axes[i], false);
+    }
   }
   return x;
 }

@@ -31,6 +31,25 @@ double likeliest_value(const Feed& feed) {
   return has("rate") && !has("keep") ? 0 : 1;
 }
 
+// What "depends on the input" often depends on its open lengths alone, and is a constant once they are given.
+std::string shape_advice(const Ports& ports, const Attempt& refused) {
+  const auto blames_input = [](const std::string& reason) {
+    const auto has = [&](std::string_view part) { return reason.find(part) != reason.npos; };
+    return !has("--input-node") &&
+           (has("depends on the input") || has("depends on the model's inputs") || has("from the input's values"));
+  };
+  const auto open = std::ranges::find_if(ports.feeds, [](const Feed& feed) {
+    return !feed.fixed && feed.shape && std::ranges::count(*feed.shape, kUnknown) > 0;
+  });
+  if (open == ports.feeds.end() || std::ranges::none_of(refused.reasons(), blames_input)) return "";
+  std::string lengths;
+  for (const std::int64_t length : *open->shape) {
+    lengths += concat(lengths.empty() ? "" : ",", length == kUnknown ? "N" : std::to_string(length));
+  }
+  return concat("if only its shape matters, give the lengths N in --input-node ",
+                quote(concat(open->name, '[', lengths, ']')));
+}
+
 class OptionSearch {
  public:
   enum class Outputs { all, those_that_work };
@@ -165,6 +184,7 @@ std::string choices_text(const Program& program, const GraphOptions& given, cons
     return "if that is dropout or augmentation, weightmap.convert(model, ...) in Python traces the live model without "
            "it";
   }
+  if (std::string advice = shape_advice(*ports, refused); !advice.empty()) return advice;
   std::vector<std::string> others;
   for (const Signature& signature : program.signatures()) {
     // Keras 3 exports one function under both names.

@@ -4,6 +4,7 @@
 
 #include "converter/src/frontends/tensorflow/evaluation/random.h"
 #include "converter/src/frontends/tensorflow/evaluation/result_names.h"
+#include "converter/src/frontends/tensorflow/nodes/partitions.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 
@@ -51,6 +52,7 @@ std::optional<Operand> blocked_by(const Results& inputs, const Results& controls
 
 Results apply_rule(const Rule* rule, NodeCall& call) {
   if (rule == nullptr || rule->takes == Rule::Takes::values) {
+    if (std::optional<Results> folded = fold_partitions(call)) return std::move(*folded);
     const auto refused = std::ranges::find_if(call.operands, &Operand::is_refused);
     if (refused != call.operands.end()) {
       if (std::optional<Operand> folded = fold_dropout(call)) return {std::move(*folded)};

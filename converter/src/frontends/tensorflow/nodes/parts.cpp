@@ -36,8 +36,17 @@ Results split_by_sizes_node(NodeCall& call) {
   return results_of(split_by_sizes(call.input(0), call.integer(2), input_lengths(call, 1)));
 }
 
+/// A start that is computed from values makes a gather along its axis.
 Results slice_node(NodeCall& call) {
-  return {slice_by_sizes(call.input(0), input_lengths(call, 1), input_lengths(call, 2))};
+  Value x = call.input(0);
+  Lengths starts = input_lengths(call, 1);
+  const Lengths sizes = input_lengths(call, 2);
+  for (std::int64_t i = 0; i < std::min(std::ssize(starts), std::ssize(sizes)); ++i) {
+    if (!starts[i].is_opaque() || sizes[i].is_rest()) continue;
+    x = gather(x, positions(call.graph(), sizes[i]) + slice_axis(call.input(1), 0, {i, i + 1}), i, false);
+    starts[i] = 0;
+  }
+  return {slice_by_sizes(x, starts, sizes)};
 }
 
 /// An index that is computed from values, as in `x[:, tf.argmax(y)]`, makes a gather of its part of the subscript.

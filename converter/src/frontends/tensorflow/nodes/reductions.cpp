@@ -48,8 +48,12 @@ Results cumulative_node(NodeCall& call) {
 
 Results top_k_node(NodeCall& call) {
   call.attributes.ignore({"sorted", "Tk"});  // Any order will do where it is off.
-  const std::vector<Value> top =
-      top_k(call.input(0), call.input_count() > 1 ? input_length(call, 1) : call.attributes.integer("k"));
+  const Value x = call.input(0);
+  const Length count = call.input_count() > 1 ? input_length(call, 1) : call.attributes.integer("k");
+  std::vector<Value> top = top_k(x, count.known() ? count : Length(x, -1));
+  for (Value& all : top) {
+    if (!count.known()) all = reshape(slice_axis(all, -1, {0, count}), joined(lengths_of(x, 0, x.rank() - 1), {count}));
+  }
   return {top[0], cast(top[1], call.attributes.dtype("index_type", DType::i32))};
 }
 
@@ -70,6 +74,17 @@ Results bincount_node(NodeCall& call) {
 template <bool logarithm>
 Results softmax_node(NodeCall& call) {
   return {softmax(call.input(0), {-1}, logarithm)};
+}
+
+/// These two give the loss, and leave its gradient out.
+Results cross_entropy_node(NodeCall& call) {
+  return {reduce(R::sum, softmax(call.input(0), {-1}, true) * call.input(1), {-1}) * -1};
+}
+
+Results sparse_cross_entropy_node(NodeCall& call) {
+  call.attributes.ignore({"Tlabels"});
+  call.input(0).expect_rank(2);
+  return {gather(softmax(call.input(0), {-1}, true), call.input(1), 1, false, 1) * -1};
 }
 
 Results l2_loss_node(NodeCall& call) {
@@ -177,6 +192,8 @@ constexpr Rule kReductionRules[] = {
     {"DenseBincount", bincount_node},
     {"Softmax", softmax_node<false>},
     {"LogSoftmax", softmax_node<true>},
+    {"SoftmaxCrossEntropyWithLogits", cross_entropy_node},
+    {"SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy_node},
     {"L2Loss", l2_loss_node},
     {"MatMul", matmul_node},
     {"BatchMatMul", batch_matmul_node},

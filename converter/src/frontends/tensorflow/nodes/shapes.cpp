@@ -130,8 +130,9 @@ Results lin_space_node(NodeCall& call) {
 
 Results one_hot_node(NodeCall& call) {
   call.attributes.ignore({"TI"});
-  const Value hits = move_axis(one_hot(call.input(0), call.integer(1)), -1, call.attributes.integer("axis", -1));
-  return {select(hits, call.input(2), call.input(3))};
+  const Value classes = positions(call.graph(), input_length(call, 1).pinned());
+  const Value hits = binary(BinaryFunction::equal, expand(call.input(0), -1), classes);
+  return {select(move_axis(hits, -1, call.attributes.integer("axis", -1)), call.input(2), call.input(3))};
 }
 
 /// Each cell's column less its row, for a matrix of these lengths.
@@ -144,11 +145,44 @@ Results band_part_node(NodeCall& call) {
   call.attributes.ignore({"Tindex"});
   Value x = call.input(0);
   const Value diagonals = diagonal_numbers(call.graph(), Length(x, -2), Length(x, -1));
-  const auto below = static_cast<double>(call.integer(1));
-  const auto above = static_cast<double>(call.integer(2));
-  if (below >= 0) x = zero_unless(binary(BinaryFunction::greater_equal, diagonals, -below), x);
-  if (above >= 0) x = zero_unless(binary(BinaryFunction::less_equal, diagonals, above), x);
+  // A negative bound keeps that whole side.
+  const auto keep_within = [&](std::size_t bound, const Value& distances) {
+    const Value limit = call.input(bound);
+    const bool is_known = call.graph().can_read(limit);
+    if (is_known && call.integer(bound) < 0) return;
+    const Value within = binary(BinaryFunction::less_equal, distances, reshape(limit, {}));
+    x = zero_unless(is_known ? within : logical_or(within, binary(BinaryFunction::less, limit, 0)), x);
+  };
+  keep_within(1, diagonals * -1);
+  keep_within(2, diagonals);
   return {x};
+}
+
+/// Later versions of the nodes name their diagonals in input `position`.
+void expect_main_diagonal(NodeCall& call, std::size_t position) {
+  call.attributes.ignore({"align"});  // It concerns several diagonals.
+  if (call.input_count() > position && call.integers(position) != Integers{0}) refuse("it is no main diagonal");
+}
+
+Results matrix_diag_part_node(NodeCall& call) {
+  expect_main_diagonal(call, 1);
+  const Value x = call.input(0);
+  const Length columns(x, -1);
+  const Value steps = positions(call.graph(), minimum(Length(x, -2), columns));
+  return {gather(merge_axes(x, x.axis(-2), 2), steps * call.graph().integers({columns + 1}, {}), -1, false)};
+}
+
+Results matrix_set_diag_node(NodeCall& call) {
+  expect_main_diagonal(call, 2);
+  const Value x = call.input(0);
+  const Length rows(x, -2);
+  const Length columns(x, -1);
+  const Length size = minimum(rows, columns);
+  const Value diagonal = reshape(call.input(1), joined(lengths_of(x, 0, x.rank() - 2), {size}));
+  const Value places =
+      binary(BinaryFunction::minimum, positions(call.graph(), rows), call.graph().integers({size - 1}, {}));
+  const Value on_diagonal = binary(BinaryFunction::equal, diagonal_numbers(call.graph(), rows, columns), 0);
+  return {select(on_diagonal, expand(gather(diagonal, places, -1, false), -1), x)};
 }
 
 Results matrix_diag_node(NodeCall& call) {
@@ -189,6 +223,12 @@ constexpr Rule kShapeRules[] = {
     {"MatrixDiag", matrix_diag_node},
     {"MatrixDiagV2", matrix_diag_node},
     {"MatrixDiagV3", matrix_diag_node},
+    {"MatrixDiagPart", matrix_diag_part_node},
+    {"MatrixDiagPartV2", matrix_diag_part_node},
+    {"MatrixDiagPartV3", matrix_diag_part_node},
+    {"MatrixSetDiag", matrix_set_diag_node},
+    {"MatrixSetDiagV2", matrix_set_diag_node},
+    {"MatrixSetDiagV3", matrix_set_diag_node},
 };
 
 }  // namespace

@@ -193,6 +193,30 @@ Results resize_node(NodeCall& call) {
   return {gather(merge_axes(x, 1, 2), chosen, 1, false)};
 }
 
+/// Each cell of `axis` becomes the mean of the stretch that it covers.
+Value averaged_along(const Value& x, std::int64_t axis, const Length& count) {
+  GraphBuilder& graph = *x.graph;
+  const Value scale = as_float(graph.integers({Length(x, axis)}, {})) / as_float(graph.integers({count}, {}));
+  const Value cells = expand(as_float(positions(graph, Length(x, axis))), -1);
+  const Value targets = as_float(positions(graph, count));
+  const Value overlaps = binary(BinaryFunction::minimum, cells + 1, (targets + 1) * scale) -
+                         binary(BinaryFunction::maximum, cells, targets * scale);
+  return move_axis(matmul(move_axis(x, axis, -1), clip(overlaps, 0, kInfinity) / scale, false), -1, axis);
+}
+
+Results resize_area_node(NodeCall& call) {
+  if (call.attributes.flag("align_corners", false)) refuse("aligned corners are not supported");
+  const Lengths size = input_lengths(call, 1);
+  if (size.size() != 2) refuse("its size is not a height and a width");
+  call.input(0).expect_rank(4);
+  return {averaged_along(averaged_along(as_float(call.input(0)), 1, size[0]), 2, size[1])};
+}
+
+Results adjust_contrast_node(NodeCall& call) {
+  const Value mean = reduce(ReduceFunction::mean, call.input(0), {-3, -2}, KeepDims::yes);
+  return {(call.input(0) - mean) * reshape(call.input(1), {}) + mean};
+}
+
 Results projective_transform_node(NodeCall& call) {
   call.attributes.ignore({"dtype"});
   constexpr std::string_view kFillModes[] = {"CONSTANT", "REFLECT", "WRAP", "NEAREST"};  // As `Outside`.
@@ -228,6 +252,8 @@ constexpr Rule kWindowRules[] = {
     {"BatchToSpaceND", blocks_node<batch_to_space>},
     {"DepthToSpace", depth_node<depth_to_space>},
     {"SpaceToDepth", depth_node<space_to_depth>},
+    {"AdjustContrastv2", adjust_contrast_node},
+    {"ResizeArea", resize_area_node},
     {"ResizeBilinear", resize_node<schema::Interpolation::linear>},
     {"ResizeBicubic", resize_node<schema::Interpolation::cubic>},
     {"ResizeNearestNeighbor", resize_node<schema::Interpolation::nearest>},
