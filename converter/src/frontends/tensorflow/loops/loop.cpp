@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/tensorflow/loops/collect.h"
 #include "converter/src/frontends/tensorflow/loops/recognise.h"
 #include "converter/src/frontends/tensorflow/loops/trial.h"
 
@@ -59,6 +60,7 @@ Results unroll_or_refusals(const NodeCall& call, Loop& loop, const Trial& trial)
 Results run_loop(const NodeCall& call, Loop& loop) {
   const std::optional<Trial> trial = try_step(call.context(), loop);
   call.graph().set_layer(call.node.name);
+  if (auto collected = trial ? collect_at_once(call.context(), loop, *trial) : std::nullopt) return *collected;
   const std::optional<Finals> finals = trial ? recognise_rnn(call.context(), loop, *trial) : std::nullopt;
   if (!trial || !finals) return unroll(call.context(), loop, trial);
 

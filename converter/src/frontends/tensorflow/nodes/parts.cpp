@@ -58,7 +58,8 @@ Results strided_slice_node(NodeCall& call) {
                          .index = call.attributes.integer("shrink_axis_mask", 0)};
   Value x = call.input(0);
   Lengths starts = input_lengths(call, 1);
-  for (std::int64_t i = 0; i < std::min(std::ssize(starts), x.rank()) && (masks.ellipsis | masks.new_axis) == 0; ++i) {
+  for (std::int64_t i = 0; i < std::min(std::ssize(starts), x.rank()); ++i) {
+    if (((masks.ellipsis | masks.new_axis) >> i & 1) != 0) break;  // From here on, entry i is not for axis i.
     if (!starts[i].is_opaque() || (masks.index >> i & 1) == 0) continue;
     x = gather(x, slice_axis(call.input(1), 0, {i, i + 1}), i, true);
     starts[i] = 0;
