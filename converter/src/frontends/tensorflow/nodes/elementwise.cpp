@@ -90,10 +90,19 @@ Results approximate_equal_node(NodeCall& call) {
 
 Results add_n_node(NodeCall& call) { return {sum_of(call.inputs(0, call.input_count()))}; }
 
+/// Keras 3 squeezes a term of one row to add it as a bias. Left so, an RNN with a batch of 1 would not be recognised.
+Value unsqueezed(const Value& bias, const Value& x) {
+  const MutableGraph::Operation* made = bias.constant ? nullptr : bias.graph->producer(bias);
+  if (made == nullptr || made->kind.type != schema::Kind::Reshape || x.rank() < 2) return bias;
+  const Value row = bias.graph->value_of(made->inputs.front());
+  return row.rank() == 2 && row.length(0) == 1 ? row : bias;
+}
+
 Results bias_add_node(NodeCall& call) {
   const DataFormat format(call);
   call.input(1).expect_rank(1);
-  return {format.restore(format.to_last(call.input(0)) + call.input(1))};
+  const Value x = format.to_last(call.input(0));
+  return {format.restore(x + unsqueezed(call.input(1), x))};
 }
 
 Results clip_node(NodeCall& call) { return {clamp(call.input(0), call.input(1), call.input(2))}; }
