@@ -164,7 +164,7 @@ def test_profile(models):
 
 def test_inspect_shows_the_graph_or_why_there_is_none(models):
     report = json.loads(cli("inspect", models / "two_inputs.wmap", "--json").stdout)
-    assert report["inputs"][0] == {"name": "words", "dtype": "int32", "shape": [None, 4]}
+    assert report["inputs"][0] == {"name": "words", "dtype": "int32", "shape": [None, 4], "alias": None}
     assert [port["name"] for port in report["outputs"]] == ["topic", "score"]
     assert {"kind": "Dense", "layer": "score"} in report["operations"]
     assert "(?, 2, 3)" in cli("inspect", models / "two_inputs.wmap").stdout
