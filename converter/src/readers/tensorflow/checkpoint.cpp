@@ -192,7 +192,7 @@ void add_v1_checkpoint(Source& source, const Checkpoint& checkpoint, const Probe
   note_likely_training_state(source);
 }
 
-// The weights are whole without the graph, so a `.meta` file that cannot be read costs only the graph.
+// The weights are whole without the graph, so a `.meta` file that cannot be parsed costs only the graph.
 void add_meta_graph(Source& source, const fs::path& path, const Probe& probe) {
   if (!is_present(path)) return;
   source.files.push_back(path);
@@ -210,7 +210,7 @@ void add_meta_graph(Source& source, const fs::path& path, const Probe& probe) {
           std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph_def, .meta_graph = blob.bytes()});
     });
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::cancelled) throw;
+    if (error.code() == ErrorCode::cancelled || error.code() == ErrorCode::io) throw;  // A retry may succeed.
     source.notes.push_back(concat("the graph cannot be read: ", error.what()));
   }
 }
