@@ -19,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDED = re.compile(r'^#include "(.*)"$', re.M)
+PRECOMPILED = re.compile(r"-include \S*cmake_pch\.hxx")
 PLACE = re.compile(r"\S*joined\.cpp:(\d+)")
 
 Flags = tuple[str, ...]
@@ -31,7 +32,7 @@ def units(build: Path, folders: list[str]) -> dict[tuple[Path, ...], Flags]:
     groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         names = INCLUDED.findall(Path(entry["file"]).read_text()) if "/Unity/" in entry["file"] else [entry["file"]]
-        words = shlex.split(entry["command"])
+        words = shlex.split(PRECOMPILED.sub("", entry["command"]))
         # The compiler's warnings are the build's business.
         flags = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
         for file in sorted(tracked.intersection(map(Path, names))):

@@ -25,3 +25,8 @@ target_link_libraries(weightmap_converter PUBLIC weightmap::runtime weightmap::e
                       PRIVATE $<BUILD_INTERFACE:weightmap_schema> $<BUILD_INTERFACE:weightmap_dep_protozero>
                               PkgConfig::weightmap_zlib PkgConfig::weightmap_isal Snappy::snappy HDF5::HDF5)
 weightmap_unity_build(weightmap_converter)
+if(NOT WEIGHTMAP_UNITY_BUILD)
+  # Reading these takes longer than compiling most files does.
+  target_precompile_headers(weightmap_converter PRIVATE <algorithm> <filesystem> <functional> <map> <set> <unordered_map>
+                            <schema/graph_generated.h>)
+endif()

@@ -6,6 +6,9 @@ if(WEIGHTMAP_BUILD_CONVERTER)
   weightmap_require(leveldb_FOUND "LevelDB for its tests" libleveldb-dev)
 endif()
 
+# Catch2's header is so large that a folder of tests always compiles as one file.
+set(WEIGHTMAP_UNITY_BUILD ON)
+
 # Optimising Catch2's macros takes several times longer than the tests take to run.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 # Parsing its header takes seconds, so a folder of tests always compiles as one file.

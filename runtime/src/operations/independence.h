@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/src/planner/plan.h"
+#include "schema/graph_generated.h"
 
 namespace weightmap::executor {
 
