@@ -14,10 +14,10 @@ inline std::int32_t id_of(const std::optional<Value>& value) { return value ? va
 /// `parameters` become `MutableGraph::Operation::lengths`.
 template <typename Table>
 Value emit(Table table, const Value& x, const std::vector<std::int32_t>& others, DType dtype, Lengths result,
-           Lengths parameters = {}) {
+           const Lengths& parameters = {}) {
   return x.graph
-      ->add({.kind = kind_of(std::move(table)), .inputs = joined({x.id}, others), .lengths = std::move(parameters)},
-            dtype, {std::move(result)})
+      ->add({.kind = kind_of(std::move(table)), .inputs = joined({x.id}, others), .lengths = parameters}, dtype,
+            {std::move(result)})
       .front();
 }
 

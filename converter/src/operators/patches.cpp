@@ -70,7 +70,7 @@ std::optional<Value> space_behind(const Value& grids, const Integers& block) {
 }
 
 /// `batch_to_space` of `x` as a dilated convolution, where `x` is a plain one of what `space_to_batch` gave.
-std::optional<Value> as_dilated(const Value& x, const Integers& block, Lengths before, Lengths after) {
+std::optional<Value> as_dilated(const Value& x, const Integers& block, const Lengths& before, Lengths after) {
   GraphBuilder& graph = *x.graph;
   if (graph.producer(x) == nullptr || x.rank() != std::ssize(block) + 2) return std::nullopt;
   const MutableGraph::Operation operation = *graph.producer(x);

@@ -93,8 +93,8 @@ Length truth_of(const Value& condition) {
   const Value left = graph.value_of(operation->inputs[0]);
   const Value right = graph.value_of(operation->inputs[1]);
   if (!is_tracked(left) || !is_tracked(right)) return Length::opaque();
-  const Length below = one_if_below(lengths_in(left).front(), lengths_in(right).front());
-  const Length above = one_if_below(lengths_in(right).front(), lengths_in(left).front());
+  Length below = one_if_below(lengths_in(left).front(), lengths_in(right).front());
+  Length above = one_if_below(lengths_in(right).front(), lengths_in(left).front());
   if (function == BinaryFunction::less) return below;
   if (function == BinaryFunction::greater) return above;
   if (function == BinaryFunction::less_equal) return 1 - above;

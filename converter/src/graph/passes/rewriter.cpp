@@ -227,7 +227,7 @@ ValueId Rewriter::emit_binary(schema::BinaryFunction function, ValueId a, ValueI
   return emit(kind_of(table), {a, b}, std::move(result));
 }
 
-ValueId Rewriter::emit_reshape(ValueId x, Lengths result) {
+ValueId Rewriter::emit_reshape(ValueId x, const Lengths& result) {
   if (is_constant(x)) x = behind_reshapes(x);
   return lengths(x) == result ? x : emit(kind_of(schema::ReshapeT()), {x}, result, result);
 }

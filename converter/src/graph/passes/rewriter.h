@@ -64,7 +64,7 @@ class Rewriter {
   ValueId emit_with_input(const Operation& original, std::size_t position, ValueId input);
   ValueId emit_unary(ValueId x, schema::UnaryFunction function, double alpha = 0, double beta = 0);
   ValueId emit_binary(schema::BinaryFunction function, ValueId a, ValueId b, Lengths result);
-  ValueId emit_reshape(ValueId x, Lengths result);
+  ValueId emit_reshape(ValueId x, const Lengths& result);
   /// A constant's elements along one axis.
   ValueId flattened(ValueId constant);
   ValueId vector_of(const std::vector<double>& elements);

@@ -133,8 +133,8 @@ class Version1Writer {
   }
 
   template <typename Table>
-  std::int32_t emit(Table table, std::vector<std::int32_t> inputs) {
-    return encoder_.emit(operation_, kind_of(std::move(table)), std::move(inputs));
+  std::int32_t emit(Table table, const std::vector<std::int32_t>& inputs) {
+    return encoder_.emit(operation_, kind_of(std::move(table)), inputs);
   }
 
   LengthEncoder& encoder_;

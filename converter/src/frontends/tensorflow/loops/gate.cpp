@@ -50,7 +50,7 @@ GateSum::GateSum(const Columns& sum) {
     const Columns term = terms[i];
     if (const std::optional<double> number = scalar_in(term)) {
       offset += *number;
-    } else if (term.count != sum.count) {
+    } else if (term.count != sum.count) {  // NOLINT(bugprone-branch-clone): the cases between need equal counts.
       others.push_back(term);
     } else if (is_constant_row(term)) {
       biases.push_back(term);
@@ -92,6 +92,7 @@ Value joined_bias(GraphBuilder& graph, const std::vector<std::vector<Columns>>& 
   std::vector<Value> blocks;
   for (const std::vector<Columns>& biases : gates) {
     std::vector<Value> terms;
+    terms.reserve(biases.size());
     for (const Columns& bias : biases) terms.push_back(reshape(bias.sliced(), {units}));
     blocks.push_back(terms.empty() ? full({units}, graph.scalar(0)) : sum_of(terms));
   }

@@ -23,7 +23,7 @@ struct OutputForm {
   bool every_step = false;
   bool zero_if_masked = false;
 
-  auto operator<=>(const OutputForm&) const = default;
+  auto operator<=>(const OutputForm&) const = default;  // NOLINT(modernize-use-nullptr): it sees the hidden 0.
 };
 
 // A cell with its place in the loop.

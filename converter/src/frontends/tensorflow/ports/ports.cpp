@@ -17,6 +17,7 @@ using tensorflow::SignaturePort;
 template <typename Items, typename Name>
 std::vector<std::string> names_in(const Items& items, Name name) {
   std::vector<std::string> names;
+  names.reserve(items.size());
   for (const auto& item : items) names.emplace_back(item.*name);
   return names;
 }
