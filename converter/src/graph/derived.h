@@ -22,7 +22,7 @@ Integers read_integers(const SourceTensor& tensor);
 
 /// A tensor that owns a copy of `elements`, which are floats or integers.
 template <typename T>
-SourceTensor tensor_holding(const std::vector<T>& elements, Shape shape) {
+SourceTensor tensor_holding(const std::vector<T>& elements, Shape shape) {  // NOLINT(performance-*): it is moved.
   const auto bytes = std::as_bytes(std::span(elements));
   SourceTensor tensor;
   tensor.dtype = dtype_of<T>();

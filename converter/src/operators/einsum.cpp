@@ -99,7 +99,8 @@ Equation parse_equation(std::string_view text, const Integers& ranks) {
 
   Equation equation;
   const std::string result = rest.substr(arrow + 2);
-  rest.replace(arrow, std::string::npos, ",");
+  rest.resize(arrow);
+  rest.push_back(',');
   std::string all;
   for (const std::int64_t rank : ranks) {
     const std::size_t comma = rest.find(',');

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "converter/src/graph/refusal.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/complex.h"
 #include "converter/src/operators/emit.h"

@@ -37,7 +37,7 @@ TEST_CASE("a container matches the same model in every other format") {
     const Conversion result(fixture(made_from));
     for (const std::string& other : forms) {
       CAPTURE(made_from, other);
-      CHECK(compare_with_source(result.output, fixture(other)) == Strings{});
+      CHECK(compare_with_source(result.output, fixture(other)).empty());
     }
   }
 }
@@ -45,7 +45,7 @@ TEST_CASE("a container matches the same model in every other format") {
 TEST_CASE("a container matches its export, and no other weights in any format") {
   const Conversion result(source("keras3/model.keras"));
   export_npz(result.model, result.folder / "out.npz");
-  CHECK(compare_with_source(result.output, result.folder / "out.npz") == Strings{});
+  CHECK(compare_with_source(result.output, result.folder / "out.npz").empty());
   const auto kernel = result.model.tensor("zeta/kernel").bytes();
   for (const char* other : {"keras3/model.h5", "keras3/model.weights.h5", "tf_keras/weights.h5"}) {
     std::string bytes = read_file(source(other));
@@ -65,8 +65,8 @@ TEST_CASE("the same weights under another architecture are a difference") {
     return folder / "edited";
   };
   const Conversion result(source(GENERATE("keras3/model.keras", "keras3/model.h5")));
-  CHECK(compare_with_source(result.output, edited("GlorotUniform", "HeUniform")) == Strings{});
-  CHECK(compare_with_source(result.output, edited("0.99", "0.5")) == Strings{});  // The momentum.
+  CHECK(compare_with_source(result.output, edited("GlorotUniform", "HeUniform")).empty());
+  CHECK(compare_with_source(result.output, edited("0.99", "0.5")).empty());  // The momentum.
   CHECK(compare_with_source(result.output, edited(R"("epsilon": 0.001)", R"("epsilon": 0.5)")) ==
         Strings{"the architecture differs: layer 'norm' has epsilon 0.001, but 0.5 in the source"});
   CHECK_THAT(compare_with_source(result.output, edited(R"("linear")", R"("tanh")")).at(0), mentions("\"tanh\""));

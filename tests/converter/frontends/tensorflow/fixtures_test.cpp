@@ -138,7 +138,8 @@ void check_folder(const fs::path& folder) {
       }
       continue;
     }
-    CHECK(summary.no_graph_reason == "");
+    INFO(summary.no_graph_reason);
+    CHECK(summary.no_graph_reason.empty());
     if (!summary.no_graph_reason.empty()) continue;
     std::string notes;
     for (const std::string& note : summary.notes) notes += note + "\n";

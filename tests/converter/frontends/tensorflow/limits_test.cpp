@@ -78,7 +78,7 @@ TEST_CASE("a long chain of nodes does not exhaust the stack") {
 }
 
 TEST_CASE("calls are inlined up to a depth, and never recursively") {
-  CHECK(TextGraph(nested_calls(90, 1)).reason() == "");
+  CHECK(TextGraph(nested_calls(90, 1)).reason().empty());
   CHECK_THAT(TextGraph(nested_calls(101, 1)).reason(), mentions("nested more than 100 deep"));
   const std::string recursive = function_text("f", call_text("again", "f", "a", "node_def"), "again:output:0");
   CHECK_THAT(TextGraph(graph_text(call_text("y", "f", "x", "node")) + recursive).reason(),
@@ -98,7 +98,7 @@ TEST_CASE("what is not understood is refused by the node's name") {
   const auto reason = [](std::string_view op, std::string_view rest) {
     return TextGraph(graph_text(node_text("y", op, rest))).reason({.output_nodes = {"y"}});
   };
-  CHECK(reason("Relu", "input: 'x' attr { key: '_class' value { list { s: 'loc:@x' } } }") == "");
+  CHECK(reason("Relu", "input: 'x' attr { key: '_class' value { list { s: 'loc:@x' } } }").empty());
   CHECK_THAT(reason("Frobnicate", "input: 'x'"), mentions("node 'y' (Frobnicate): this operation is not supported"));
   CHECK_THAT(reason("PyFunc", "input: 'x'"), mentions("node 'y' (PyFunc): it calls Python"));
   CHECK_THAT(reason("Relu", "input: 'x' attr { key: 'leak' value { f: 0.5 } }"),

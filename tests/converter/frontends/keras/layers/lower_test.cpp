@@ -106,6 +106,7 @@ TEST_CASE("every refused layer is named, also behind another") {
 
 TEST_CASE("many layers that are refused for one cause share a line") {
   std::vector<std::string> layers;
+  layers.reserve(60);
   for (int i = 0; i < 60; ++i) layers.push_back(layer("Mine", concat("mine_", i)));
   check_refused(lower_config(sequential("[null, 4]", layers)),
                 "layer 'mine_0' (Mine), like 'mine_1', 'mine_2', 'mine_3' and 56 more: it is a custom class");

@@ -32,7 +32,8 @@ TEST_CASE("every operation of keras.ops that is lowered has a fixture") {
   for (const NamedAdapter& adapter : keras_operations()) {
     if (!covered.contains(adapter.name)) missing.append(adapter.name).append(" ");
   }
-  CHECK(missing == "");
+  INFO(missing);
+  CHECK(missing.empty());
 }
 
 }  // namespace
