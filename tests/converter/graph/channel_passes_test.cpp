@@ -160,7 +160,8 @@ TEST_CASE("the scale of attention's scores joins the Dense of the queries") {
   const auto scores = [](double factor) {
     return on_rows([=](auto x) {
       const auto heads = [](const Value& rows) { return move_axis(split_axis(rows, 2, {2, 4}), 2, 1); };
-      return matmul(heads(projected(x)), heads(x), true) * factor;
+      const Value queries = heads(projected(x));
+      return matmul(queries, heads(x), true) * factor;
     });
   };
   CHECK(scores(0.25).steps() == "Transpose Dense+ScaleShift Transpose MatMul");

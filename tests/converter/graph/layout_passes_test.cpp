@@ -88,7 +88,8 @@ TEST_CASE("a product is made in the order in which it is needed") {
             {2, 3, 4}, [&](auto x) { return turned(x, slice_axis(x, 1, {1}), true); }, 2)
             .steps() == "Slice MatMul");
   const Rewritten heads({2, 3, 2, 4}, [&](auto x) {
-    return turned(transpose(x, {0, 2, 1, 3}), transpose(unary(x, F::tanh), {0, 2, 3, 1}), false);
+    const Value left = transpose(x, {0, 2, 1, 3});
+    return turned(left, transpose(unary(x, F::tanh), {0, 2, 3, 1}), false);
   });
   CHECK(heads.steps() == "Transpose tanh Transpose MatMul");
   CHECK(Rewritten({3, 4}, [&](auto x) { return turned(weight(x, {5, 4}), x, true); }).steps() == "Dense");
