@@ -69,7 +69,7 @@ ValueId emit_transpose(Rewriter& graph, ValueId x, AxisOrder order) {
     x = graph.producer(x)->inputs.front();
   }
   if (std::ranges::is_sorted(order)) return x;
-  if (graph.is_constant(x) && moves_nothing(graph.lengths(x), order)) return graph.emit_reshape(x, std::move(result));
+  if (graph.is_constant(x) && moves_nothing(graph.lengths(x), order)) return graph.emit_reshape(x, result);
   schema::TransposeT table;
   table.order = std::move(order);
   return graph.emit(kind_of(std::move(table)), {x}, std::move(result));
