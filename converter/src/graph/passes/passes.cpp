@@ -10,10 +10,10 @@ void run_passes(MutableGraph& graph, Rewrites rewrites) {
       merge_duplicates,
       fold_constants,  // The patterns read only constants that a tensor holds.
       simplify_arithmetic, merge_duplicates, fuse_activations,
-      fuse_normalizations,  // Moving a transpose can take the last axis from a normalisation,
+      fuse_normalizations,  // Before moving a transpose takes the last axis from a normalisation.
       keep_last_steps,      // Before a transpose is moved past the slice.
       cancel_transposes,
-      fuse_normalizations,  // or give it to one.
+      fuse_normalizations,  // Again, since moving a transpose can also give it the last axis.
       merge_reshapes,
       hoist_epilogues,  // After the patterns, which it would tear apart.
       fuse_scales,         merge_duplicates,
