@@ -32,16 +32,21 @@ struct ConvertOptions {
   std::optional<DType> dtype;
   ConvertProgress progress;
 
-  // These four choose what to run of a TensorFlow graph. With any of them, a Keras config is not used.
+  // These four choose what to run. With `signature` or `fix`, or with a name that is no Keras layer, it is the
+  // TensorFlow graph and not the Keras config.
 
   /// A SavedModel's signature. Empty means the Keras config or else `serving_default`.
   std::string signature{};
-  /// Nodes or a signature's keys to feed, in the order of the inputs. "x[?,28,28]" also gives a shape.
+  /// Keras layers, nodes or a signature's keys to feed, in the order of the inputs. "x[?,28,28]" also gives a shape.
   std::vector<std::string> input_nodes{};
-  /// Nodes or a signature's keys, in the order of the outputs. Inputs that none of them needs are left out.
+  /// The same for the outputs. Inputs that none of them needs are left out.
   std::vector<std::string> output_nodes{};
   /// Values for scalars, such as a training flag (0 or 1) or a keep rate.
   std::map<std::string, double> fix{};
+
+  /// What a Lambda, a custom layer or a custom activation computes, by the name of the layer, class or activation:
+  /// an expression such as "x / 127.5 - 1", or a built-in class to treat it as, such as "Dense".
+  std::map<std::string, std::string> define{};
 };
 
 struct TensorSummary {
