@@ -111,6 +111,12 @@ Value split_axis(const Value& x, std::int64_t axis, const Lengths& lengths) {
   return lengths.size() == 1 ? x : replace_axes(x, x.axis(axis), 1, lengths);
 }
 
+Integers inverse_of(const Integers& order) {
+  Integers inverse(order.size());
+  for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
+  return inverse;
+}
+
 Value transpose(const Value& x, Integers order) {
   expect_one_per_axis(x, x.axes(order).size());
   for (std::int64_t& axis : order) axis = x.axis(axis);
@@ -153,12 +159,10 @@ Value along_axes(const Value& x, const Integers& axes, const std::function<Value
   Integers order = count_from(0, x.rank());
   std::stable_partition(order.begin(), order.end(),
                         [&](std::int64_t axis) { return !std::binary_search(chosen.begin(), chosen.end(), axis); });
-  Integers inverse(order.size());
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) inverse[order[axis]] = axis;
   const Value moved = transpose(x, order);
   const std::int64_t first = x.rank() - std::ssize(chosen);
   const Value result = function(merge_axes(moved, first, std::ssize(chosen)));
-  return transpose(split_axis(result, first, lengths_of(moved, first, x.rank())), inverse);
+  return transpose(split_axis(result, first, lengths_of(moved, first, x.rank())), inverse_of(order));
 }
 
 Value slice(const Value& x, const std::vector<Interval>& intervals) {

@@ -20,6 +20,8 @@ Value merge_axes(const Value& x, std::int64_t first, std::int64_t count);
 Value split_axis(const Value& x, std::int64_t axis, const Lengths& lengths);
 
 Value transpose(const Value& x, Integers order);
+/// The order that undoes a transposition.
+Integers inverse_of(const Integers& order);
 
 struct Transposition {
   Value source;

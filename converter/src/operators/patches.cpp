@@ -161,9 +161,7 @@ Value batch_to_space(const Value& x, const Integers& block, const Lengths& befor
   expect_block(x, block, before, after);
   if (auto dilated = as_dilated(x, block, before, after)) return *dilated;
   const Value moved = split_axis(x, 0, joined(as_lengths(block), {Length::rest()}));
-  const Integers order = grids_first(std::ssize(block), moved.rank());
-  Integers inverse(order.size());
-  for (std::int64_t axis = 0; axis < moved.rank(); ++axis) inverse[order[axis]] = axis;
+  const Integers inverse = inverse_of(grids_first(std::ssize(block), moved.rank()));
   Lengths lengths = lengths_of(x);
   lengths.front() = Length(moved, std::ssize(block));
   for (std::size_t axis = 0; axis < block.size(); ++axis) lengths[axis + 1] = lengths[axis + 1] * block[axis];

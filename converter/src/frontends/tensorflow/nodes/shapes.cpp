@@ -71,9 +71,7 @@ Results transpose_node(NodeCall& call) { return {transpose(call.input(0), call.i
 Results invert_permutation_node(NodeCall& call) {
   const Integers order = call.integers(0);
   if (!std::ranges::is_permutation(order, count_from(0, std::ssize(order)))) refuse("its input is no permutation");
-  Lengths inverse(order.size(), 0);
-  for (std::int64_t i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
-  return {call.graph().integers(inverse, {std::ssize(order)}, call.input(0).dtype)};
+  return {call.graph().integers(as_lengths(inverse_of(order)), {std::ssize(order)}, call.input(0).dtype)};
 }
 
 /// Only of constants, as when `tf.tensordot` lists the axes that it does not sum over.
