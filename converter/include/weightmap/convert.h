@@ -24,13 +24,13 @@ using ConvertProgress = std::function<bool(std::uint64_t done, std::uint64_t tot
 
 struct ConvertOptions {
   /// A `to_json()` file, or any source with a Keras config, to join to the weights.
-  std::filesystem::path architecture;
+  std::filesystem::path architecture{};
   bool keep_training_state = false;
   /// Fail rather than write a container that cannot predict.
   bool require_graph = false;
   /// f16 or bf16: round large float matrices to it.
-  std::optional<DType> dtype;
-  ConvertProgress progress;
+  std::optional<DType> dtype{};
+  ConvertProgress progress{};
 
   // These four choose what to run. With `signature` or `fix`, or with a name that is no Keras layer, it is the
   // TensorFlow graph and not the Keras config.

@@ -14,7 +14,7 @@ namespace weightmap {
 struct NamedArray {
   std::string name;
   ArrayView view;
-  std::shared_ptr<const void> owner;  ///< Keeps the view's memory alive.
+  std::shared_ptr<const void> owner{};  ///< Keeps the view's memory alive.
 };
 
 /// The one unnamed array of a .npy file or the arrays of a .npz file, told apart by content, each made row-major

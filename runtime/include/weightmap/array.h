@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weightmap/dtype.h>
+#include <weightmap/lifetime.h>
 
 #include <array>
 #include <cstddef>
@@ -12,7 +13,7 @@
 namespace weightmap {
 
 /// A row-major array in someone else's memory, which must outlive the view. The shape is copied.
-class ArrayView {
+class WEIGHTMAP_VIEW ArrayView {
  public:
   /// Throws unless `bytes` is aligned for `dtype` and holds exactly `shape`, of at most 8 axes.
   ArrayView(DType dtype, std::span<const std::int64_t> shape, std::span<const std::byte> bytes);
@@ -27,7 +28,9 @@ class ArrayView {
 
   [[nodiscard]] DType dtype() const noexcept { return dtype_; }
   /// Valid as long as this object.
-  [[nodiscard]] std::span<const std::int64_t> shape() const noexcept { return {shape_.data(), rank_}; }
+  [[nodiscard]] std::span<const std::int64_t> shape() const noexcept WEIGHTMAP_LIFETIMEBOUND {
+    return {shape_.data(), rank_};
+  }
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return bytes_; }
 
   /// Throws unless the elements are of type `T`.

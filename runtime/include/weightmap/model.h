@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weightmap/error.h>
+#include <weightmap/lifetime.h>
 #include <weightmap/paging.h>
 #include <weightmap/tensor.h>
 
@@ -49,23 +50,26 @@ class Model {
   [[nodiscard]] static Model from_buffer(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
 
   /// In the source's order, which for Keras is that of `get_weights()`.
-  [[nodiscard]] TensorList tensors() const noexcept;
+  [[nodiscard, gnu::always_inline]] TensorList tensors() const noexcept WEIGHTMAP_LIFETIMEBOUND {
+    const std::size_t count = tensor_count();
+    return {detail::bound_to(this, container_.get()), count};
+  }
   /// Throws `ErrorCode::not_found` if there is none of that name.
-  [[nodiscard]] Tensor tensor(std::string_view name) const;
-  [[nodiscard]] std::optional<Tensor> find(std::string_view name) const noexcept;
+  [[nodiscard]] Tensor tensor(std::string_view name) const WEIGHTMAP_LIFETIMEBOUND;
+  [[nodiscard]] std::optional<Tensor> find(std::string_view name) const noexcept WEIGHTMAP_LIFETIMEBOUND;
 
-  [[nodiscard]] std::vector<MetadataEntry> metadata() const;
-  [[nodiscard]] std::optional<std::string_view> metadata(std::string_view key) const noexcept;
-  [[nodiscard]] std::vector<Attachment> attachments() const;
+  [[nodiscard]] std::vector<MetadataEntry> metadata() const WEIGHTMAP_LIFETIMEBOUND;
+  [[nodiscard]] std::optional<std::string_view> metadata(std::string_view key) const noexcept WEIGHTMAP_LIFETIMEBOUND;
+  [[nodiscard]] std::vector<Attachment> attachments() const WEIGHTMAP_LIFETIMEBOUND;
 
   [[nodiscard]] bool has_graph() const noexcept;
   /// Why the model cannot predict; empty if it has a graph.
-  [[nodiscard]] std::string_view no_graph_reason() const noexcept;
+  [[nodiscard]] std::string_view no_graph_reason() const noexcept WEIGHTMAP_LIFETIMEBOUND;
 
   /// As given to `open`, or "<buffer>".
-  [[nodiscard]] const std::string& path() const noexcept;
+  [[nodiscard]] const std::string& path() const noexcept WEIGHTMAP_LIFETIMEBOUND;
   /// The whole container. Reading it may touch the disk.
-  [[nodiscard]] std::span<const std::byte> bytes() const noexcept;
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept WEIGHTMAP_LIFETIMEBOUND;
   [[nodiscard]] std::uint32_t format_version() const noexcept;
   /// Identifies the content: the hash of the index, which holds every other hash.
   [[nodiscard]] std::uint64_t content_hash() const noexcept;
@@ -84,6 +88,7 @@ class Model {
  private:
   friend class Container;
   explicit Model(std::shared_ptr<const Container> container) noexcept : container_(std::move(container)) {}
+  [[nodiscard]] std::size_t tensor_count() const noexcept;
 
   std::shared_ptr<const Container> container_;
 };

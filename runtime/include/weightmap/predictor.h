@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weightmap/array.h>
+#include <weightmap/lifetime.h>
 #include <weightmap/model.h>
 
 #include <cstddef>
@@ -26,26 +27,47 @@ struct PredictOptions {
   std::size_t max_scratch_bytes = std::size_t{8} << 30;
   /// Records the time of each operation for `Predictor::profile`.
   bool profile = false;
-  /// Asked on the calling thread between pieces of a batch; true ends the run with `ErrorCode::cancelled`.
-  std::function<bool()> should_stop;
+  /// Asked on the calling thread: between the pieces of a batch, and every few milliseconds of work between operations
+  /// and between the steps of an RNN. True ends the run with `ErrorCode::cancelled`.
+  std::function<bool()> should_stop{};
 };
 
 /// The results of one run, in the model's order. They own their memory: copies share it, it outlives the
 /// predictor, and no later run changes it.
-class Outputs {
+class WEIGHTMAP_OWNER Outputs {
  public:
+  /// An array of an `Outputs` that is about to end. It differs from its base only in what compilers warn of.
+  struct WEIGHTMAP_VIEW Expiring : ArrayView {
+    explicit Expiring(const ArrayView& array) : ArrayView(array) {}
+    [[nodiscard]] std::span<const std::byte> bytes() const noexcept WEIGHTMAP_LIFETIMEBOUND {
+      return ArrayView::bytes();
+    }
+    template <typename T>
+    [[nodiscard]] std::span<const T> values() const WEIGHTMAP_LIFETIMEBOUND {
+      return ArrayView::values<T>();
+    }
+  };
+
   [[nodiscard]] std::size_t size() const noexcept { return arrays_.size(); }
-  [[nodiscard]] const ArrayView& operator[](std::size_t position) const { return arrays_[position]; }
-  [[nodiscard]] auto begin() const noexcept { return arrays_.begin(); }
-  [[nodiscard]] auto end() const noexcept { return arrays_.end(); }
+  [[nodiscard]] const ArrayView& operator[](std::size_t position) const& { return arrays_[position]; }
+  [[nodiscard]] const Expiring& operator[](std::size_t position) const&& WEIGHTMAP_LIFETIMEBOUND {
+    return expiring_[position];
+  }
+  [[nodiscard]] std::span<const ArrayView>::iterator begin() const noexcept WEIGHTMAP_LIFETIMEBOUND {
+    return arrays_.begin();
+  }
+  [[nodiscard]] std::span<const ArrayView>::iterator end() const noexcept WEIGHTMAP_LIFETIMEBOUND {
+    return arrays_.end();
+  }
 
  private:
   friend class Predictor;
-  Outputs(std::shared_ptr<const void> owner, std::span<const ArrayView> arrays)
-      : owner_(std::move(owner)), arrays_(arrays) {}
+  Outputs(std::shared_ptr<const void> owner, std::span<const ArrayView> arrays, const Expiring* expiring)
+      : owner_(std::move(owner)), arrays_(arrays), expiring_(expiring) {}
 
   std::shared_ptr<const void> owner_;
   std::span<const ArrayView> arrays_;
+  const Expiring* expiring_;  // The same arrays.
 };
 
 struct OperationTime {
@@ -56,7 +78,7 @@ struct OperationTime {
   double multiply_adds = 0;  ///< 0 for operations that are not matrix products or convolutions.
 };
 
-/// Runs a model's graph on the mapped weights. It holds scratch memory and state, so use one per
+/// Runs a model's graph on the mapped weights. It holds plans and state, so use one per
 /// thread; any number may share a model, which each keeps alive.
 class Predictor {
  public:
@@ -68,8 +90,9 @@ class Predictor {
 
   /// Takes one array per input, in the model's order, each with all the axes of its `Port`. Any real
   /// dtype is converted; an integer input refuses values that it cannot hold exactly. The inputs are
-  /// read only during the call. From the third run with the same shapes on, a run allocates nothing, unless the
-  /// results of more than one earlier run are still held. A failed run leaves the state as it was.
+  /// read only during the call. From the third run with the same shapes on, a run allocates nothing, unless its
+  /// results take 16 MiB or more, or those of more than one earlier run are still held. A failed run leaves the state
+  /// as it was.
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
 
@@ -79,7 +102,7 @@ class Predictor {
   /// The operations of the last run, if `PredictOptions::profile` is set.
   [[nodiscard]] std::vector<OperationTime> profile() const;
 
-  [[nodiscard]] const Model& model() const noexcept;
+  [[nodiscard]] const Model& model() const noexcept WEIGHTMAP_LIFETIMEBOUND;
 
  private:
   class Impl;

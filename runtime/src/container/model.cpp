@@ -16,7 +16,7 @@ Model Model::from_buffer(std::span<const std::byte> bytes, std::shared_ptr<const
   return Model(std::make_shared<const Container>(bytes, std::move(owner)));
 }
 
-TensorList Model::tensors() const noexcept { return {container_.get(), container_->index().tensor_count()}; }
+std::size_t Model::tensor_count() const noexcept { return container_->index().tensor_count(); }
 
 Tensor Model::tensor(std::string_view name) const {
   if (const auto found = find(name)) return *found;

@@ -22,6 +22,7 @@ inline std::size_t padded_bytes(const Shape& shape, DType dtype) {
 struct OutputMemory {
   sys::ScratchMemory memory;
   std::vector<ArrayView> arrays;
+  std::vector<Outputs::Expiring> expiring;
 };
 
 class OutputRecycler {

@@ -170,7 +170,10 @@ Outputs Predictor::run(std::span<const ArrayView> inputs) {
   try {
     std::shared_ptr<OutputMemory> results = impl_->run(inputs);
     const std::span<const ArrayView> arrays = results->arrays;
-    return {std::move(results), arrays};
+    results->expiring.clear();
+    for (const ArrayView& array : arrays) results->expiring.emplace_back(array);
+    const Outputs::Expiring* expiring = results->expiring.data();
+    return {std::move(results), arrays, expiring};
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::limit_exceeded, printable(model().path()), ": there is not enough memory for this prediction");
   }
