@@ -23,6 +23,8 @@ namespace tensorflow {
 struct StoredGraph;
 }
 
+struct StoredTable;
+
 enum class Role {
   weight,
   constant,  ///< No variable, and so not part of `get_weights()`, but needed by a layer.
@@ -86,8 +88,9 @@ struct ObjectGraph {
   struct Node {
     std::vector<Child> children;
     std::optional<std::size_t> tensor;
-    std::string variable_name;   ///< Such as "bn/gamma"; not unique.
-    std::string keras_metadata;  ///< The JSON that a SavedModel holds for a layer or model.
+    std::string variable_name;                   ///< Such as "bn/gamma"; not unique.
+    std::string keras_metadata;                  ///< The JSON that a SavedModel holds for a layer or model.
+    std::shared_ptr<const StoredTable> table{};  ///< Of a lookup table whose contents the source holds.
   };
   std::vector<Node> nodes;
 };

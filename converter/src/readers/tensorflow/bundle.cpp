@@ -113,13 +113,21 @@ ByteStream Bundle::stream(const BundleEntry& entry, DType dtype) const {
 }
 
 std::string Bundle::text(const BundleEntry& entry) const {
+  if (!entry.shape.empty()) {
+    fail(ErrorCode::damaged, printable(index_path_.native()), ": tensor ", quote(entry.key), ": expected one string");
+  }
+  return std::move(strings(entry).front());
+}
+
+std::vector<std::string> Bundle::strings(const BundleEntry& entry) const {
   const StoredRange& range = entry.ranges.front();
   const InputFile& shard = shards_.at(range.shard);
   return in_file(shard.path(), [&] {
     return in_tensor(entry.key, [&] {
-      if (entry.data_type != kStringType || !entry.shape.empty()) malformed("expected one string");
+      if (entry.data_type != kStringType || entry.ranges.size() != 1) malformed("expected strings in one piece");
       if (range.size > schema::kMaxIndexSize) refuse(ErrorCode::limit_exceeded, "has ", range.size, " bytes");
-      return std::string(parse_string_scalar(shard.read(range.offset, range.size), range.crc32c, index_.big_endian));
+      const std::uint64_t count = size_of(entry.shape, DType::u8);
+      return parse_strings(shard.read(range.offset, range.size), count, range.crc32c, index_.big_endian);
     });
   });
 }

@@ -24,6 +24,8 @@ class Bundle {
   [[nodiscard]] ByteStream stream(const BundleEntry& entry, DType dtype) const;
   /// Of a scalar string.
   [[nodiscard]] std::string text(const BundleEntry& entry) const;
+  /// Of a tensor of strings, of any shape.
+  [[nodiscard]] std::vector<std::string> strings(const BundleEntry& entry) const;
 
  private:
   void open_shards(const std::filesystem::path& prefix);

@@ -127,20 +127,31 @@ BundleIndex parse_bundle_index(std::string_view table) {
   return index;
 }
 
-std::string_view parse_string_scalar(std::string_view stored, std::uint32_t crc32c, bool big_endian) {
-  // The length is stored as a varint but checksummed as 32 bits; a checksum of it alone precedes the text.
+std::vector<std::string> parse_strings(std::string_view stored, std::uint64_t count, std::uint32_t crc32c,
+                                       bool big_endian) {
+  // Each length is stored as a varint but checksummed as 32 bits; a checksum of them alone precedes the text.
   constexpr std::size_t kLengthChecksumSize = 4;
-  const std::uint64_t length = take_varint(stored);
-  if (stored.size() < kLengthChecksumSize || length != stored.size() - kLengthChecksumSize) {
-    malformed("a string of ", length, " bytes does not fill its range");
-  }
-  auto length_bytes = std::bit_cast<std::array<std::byte, 4>>(static_cast<std::uint32_t>(length));
-  if (big_endian) std::reverse(length_bytes.begin(), length_bytes.end());
   Crc32c crc;
-  crc.add(length_bytes);
+  std::vector<std::uint64_t> lengths;
+  std::uint64_t total = 0;
+  while (lengths.size() < count && total <= stored.size()) {
+    const std::uint64_t length = lengths.emplace_back(std::min<std::uint64_t>(take_varint(stored), UINT32_MAX));
+    total += length;
+    auto length_bytes = std::bit_cast<std::array<std::byte, 4>>(static_cast<std::uint32_t>(length));
+    if (big_endian) std::reverse(length_bytes.begin(), length_bytes.end());
+    crc.add(length_bytes);
+  }
+  if (total + kLengthChecksumSize != stored.size()) malformed("text of ", total, " bytes does not fill its range");
   crc.add(std::as_bytes(std::span(stored)));
   if (crc.masked() != crc32c) malformed("its crc32c checksum does not match; the file is damaged");
-  return stored.substr(kLengthChecksumSize);
+  stored.remove_prefix(kLengthChecksumSize);
+  std::vector<std::string> strings;
+  strings.reserve(lengths.size());
+  for (const std::uint64_t length : lengths) {
+    strings.emplace_back(stored.substr(0, length));
+    stored.remove_prefix(length);
+  }
+  return strings;
 }
 
 }  // namespace weightmap::converter::tensorflow

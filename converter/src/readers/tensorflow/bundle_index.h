@@ -34,7 +34,8 @@ struct BundleIndex {
 
 BundleIndex parse_bundle_index(std::string_view table);
 
-/// The text of a scalar string tensor, from its stored bytes.
-std::string_view parse_string_scalar(std::string_view stored, std::uint32_t crc32c, bool big_endian);
+/// The `count` elements of a string tensor, from its stored bytes.
+std::vector<std::string> parse_strings(std::string_view stored, std::uint64_t count, std::uint32_t crc32c,
+                                       bool big_endian);
 
 }  // namespace weightmap::converter::tensorflow

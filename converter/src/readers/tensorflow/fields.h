@@ -14,6 +14,7 @@ enum class Proto {
   ignored, checkpoint_state, saved_model, meta_graph, meta_info, saver, collection_entry, collection, node_list,
   signature_entry, signature, port_entry, tensor_info, asset,
   object_graph, object, child, user_object, variable, constant, concrete_entry, concrete_function, saved_function,
+  saved_asset,
   graph, versions, library, function, op_def, argument, name_entry,
   node, attribute_entry, attribute, attribute_list, function_reference, tensor, shape, dimension,
 };
@@ -50,7 +51,8 @@ inline constexpr ProtoField kFields[] = {
 
     {object_graph, "nodes", 1, object}, {object_graph, "concrete_functions", 2, concrete_entry},
     {object, "children", 1, child}, {object, "user_object", 4, user_object}, {object, "function", 6, saved_function},
-    {object, "variable", 7, variable}, {object, "constant", 9, constant},
+    {object, "variable", 7, variable}, {object, "constant", 9, constant}, {object, "asset", 5, saved_asset},
+    {saved_asset, "asset_file_def_index", 1, integer},
     {child, "node_id", 1, integer}, {child, "local_name", 2, string},
     {user_object, "identifier", 1, string}, {user_object, "metadata", 3, string},
     {variable, "name", 6, string}, {constant, "operation", 1, string},

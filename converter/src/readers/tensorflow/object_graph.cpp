@@ -154,6 +154,9 @@ TrackableGraph parse_trackable_graph(std::string_view message) {
         node.variable_name = bytes_field(field.bytes(), kFullName);
         details.checkpoint_key = bytes_field(field.bytes(), kCheckpointKey);
       }
+      if (field.number() == kAttributes && bytes_field(field.bytes(), kAttributeName) == "table") {
+        details.table_key = bytes_field(field.bytes(), kCheckpointKey);
+      }
     }
   }
   return trackable;
@@ -170,6 +173,12 @@ std::vector<SavedObject> parse_saved_objects(std::string_view message) {
         object.variable_name = bytes_field(field.bytes(), number_of(Proto::variable, "name"));
       if (field.number() == number_of(Proto::object, "constant"))
         object.constant = bytes_field(field.bytes(), number_of(Proto::constant, "operation"));
+      if (field.number() == number_of(Proto::object, "function")) {
+        Fields traces(field.bytes());
+        if (traces.next(number_of(Proto::saved_function, "concrete_functions"))) object.function = traces.bytes();
+      }
+      if (field.number() == number_of(Proto::object, "asset"))
+        object.asset = varint_field(field.bytes(), number_of(Proto::saved_asset, "asset_file_def_index"));
       if (field.number() == number_of(Proto::object, "user_object")) {
         object.identifier = bytes_field(field.bytes(), number_of(Proto::user_object, "identifier"));
         object.metadata = bytes_field(field.bytes(), number_of(Proto::user_object, "metadata"));
@@ -197,6 +206,7 @@ std::vector<std::optional<std::size_t>> annotate(TrackableGraph& trackable, cons
     trackable.details[id].identifier = object.identifier;
     if (object.identifier.starts_with("_tf_keras_")) node.keras_metadata = object.metadata;
     if (node.variable_name.empty()) node.variable_name = object.variable_name;
+    node.table = object.table;
 
     std::unordered_map<std::string_view, std::size_t> saved_children;
     for (const auto& child : object.children) saved_children.emplace(child.name, child.node);

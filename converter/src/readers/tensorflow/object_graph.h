@@ -1,6 +1,8 @@
 // The graph of Python objects that a TF2 checkpoint records, and what it proves about each variable.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,7 @@ namespace weightmap::converter::tensorflow {
 struct TrackableGraph {
   struct Details {
     std::string checkpoint_key;      ///< Of a variable's value.
+    std::string table_key;           ///< Of a MutableHashTable's contents.
     std::string identifier;          ///< The kind of object, such as "_tf_keras_metric". Only in a SavedModel.
     std::vector<std::size_t> slots;  ///< The variables that this optimizer keeps for others.
   };
@@ -25,7 +28,10 @@ struct SavedObject {
   std::string_view identifier;
   std::string_view metadata;
   std::string_view variable_name;
-  std::string_view constant;  ///< The name of a Const node in the main graph.
+  std::string_view constant;                 ///< The name of a Const node in the main graph.
+  std::string_view function;                 ///< The name of its first trace.
+  std::optional<std::uint64_t> asset;        ///< Position in `MetaGraph::assets`.
+  std::shared_ptr<const StoredTable> table;  ///< Set by `find_static_tables`.
 };
 
 /// A TrackableObjectGraph.

@@ -8,6 +8,7 @@
 #include "converter/src/readers/tensorflow/meta_graph.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 #include "converter/src/readers/tensorflow/stored_graph.h"
+#include "converter/src/readers/tensorflow/stored_tables.h"
 #include "converter/src/readers/tensorflow/text_proto.h"
 #include "converter/src/readers/tensorflow/variables.h"
 #include "converter/src/source/folder.h"
@@ -134,6 +135,7 @@ Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
   in_file(metadata_path, [&] { add_keras_metadata(metadata, graph.objects); });
 
   StoredGraph stored{.blob = blob, .graph_def = graph.graph_def, .meta_graph = graph.message};
+  in_file(graph_path, [&] { find_static_tables(stored, graph); });
   if (is_present(folder / "variables/variables.index") || has_variables(graph)) {
     stored.object_tensors = add_variables(source, folder / "variables/variables", graph.objects, probe);
   }

@@ -8,6 +8,7 @@
 #include "converter/src/readers/tensorflow/bundle.h"
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
+#include "converter/src/readers/tensorflow/stored_tables.h"
 #include "runtime/src/base/hash.h"
 
 namespace weightmap::converter::tensorflow {
@@ -146,12 +147,17 @@ bool hints_at_training(std::string_view name) {
 
 std::vector<std::string> add_variables(Source& source, const std::filesystem::path& prefix,
                                        const std::vector<SavedObject>& objects, const Probe& probe) {
-  const Bundle bundle(prefix);
+  const auto shared = std::make_shared<const Bundle>(prefix);
+  const Bundle& bundle = *shared;
   for (auto& file : bundle.files()) source.files.push_back(std::move(file));
   if (const BundleEntry* graph = bundle.find(kObjectGraphKey)) {
     return in_file(bundle.index_path(), [&] {
       TrackableGraph trackable = parse_trackable_graph(bundle.text(*graph));
       const auto node_of_object = annotate(trackable, objects);
+      for (std::size_t node = 0; node < trackable.details.size(); ++node) {
+        const std::string& key = trackable.details[node].table_key;
+        if (!key.empty()) trackable.graph.nodes[node].table = mutable_table(shared, key);
+      }
       add_objects(source, bundle, std::move(trackable), probe);
       std::vector<std::string> object_tensors;
       for (const std::optional<std::size_t> node : node_of_object) {
