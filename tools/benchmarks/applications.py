@@ -1,8 +1,11 @@
 #!/usr/bin/env python3
-"""Check weightmap's predictions for the models of keras.applications: applications.py WEIGHTMAP [MODEL...]
+"""Check weightmap's predictions for the smallest model of each family of keras.applications.
 
-Each model gets random weights, is saved by tf_keras (as HDF5) and by Keras 3 (as .keras), and goes through
-`weightmap convert` and `weightmap predict`. Needs TensorFlow with both packages. Exits with 1 on a mismatch.
+    applications.py save FOLDER [MODEL...]              needs TensorFlow, tf_keras and Keras 3
+    applications.py check FOLDER WEIGHTMAP [MODEL...]   needs only NumPy, and exits with 1 on a mismatch
+
+`save` gives each model random weights, and keeps it in FOLDER with Keras's outputs: from tf_keras as HDF5, and from
+Keras 3 as .keras. It skips those that are there. `check` takes each through `weightmap convert` and `weightmap predict`.
 """
 
 import argparse
@@ -17,18 +20,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MODELS = [
-    "ResNet50",
-    "MobileNetV2",
-    "MobileNetV3Small",
-    "MobileNetV3Large",
-    "EfficientNetB0",
-    "DenseNet121",
-    "InceptionV3",
-    "Xception",
-]
+# The least side of an image that each takes.
+SIDES = {
+    "ConvNeXtTiny": 32,
+    "DenseNet121": 32,
+    "EfficientNetB0": 32,
+    "EfficientNetV2B0": 32,
+    "InceptionResNetV2": 75,
+    "InceptionV3": 75,
+    "MobileNet": 32,
+    "MobileNetV2": 32,
+    "MobileNetV3Small": 32,
+    "NASNetMobile": 32,
+    "RegNetX002": 32,
+    "RegNetY002": 32,
+    "ResNet50": 32,
+    "ResNet50V2": 32,
+    "ResNetRS50": 32,
+    "VGG16": 32,
+    "VGG19": 32,
+    "Xception": 71,
+}
 SUFFIXES = {"tf_keras": ".h5", "keras": ".keras"}
-TAKE_PIXELS = ("MobileNetV3", "EfficientNet", "ConvNeXt")
+ONLY_IN_TF_KERAS = ("RegNet", "ResNetRS")
+TAKE_PIXELS = ("MobileNetV3", "EfficientNet", "ConvNeXt", "RegNet", "ResNetRS")
+CALIBRATION_IMAGES = 16  # The last layers see one cell of each, and take their statistics from that.
 TOLERANCE = 1e-4
 LEAST_SENSITIVITY = 100 * TOLERANCE
 
@@ -63,6 +79,10 @@ def calibrate_layer(layer: Any, x: Any, rng: np.random.Generator) -> None:
         layer.adapt_mean.assign(rng.uniform(0.4, 0.6, layer.adapt_mean.shape))
         layer.adapt_variance.assign(rng.uniform(0.05, 0.1, layer.adapt_variance.shape))
         layer.finalize_state()
+    elif hasattr(layer, "gamma"):  # LayerNormalization, and LayerScale, which starts out at 1e-6.
+        layer.gamma.assign(rng.uniform(0.6, 1.2, layer.gamma.shape))
+        if hasattr(layer, "beta"):
+            layer.beta.assign(rng.normal(0, 0.2, layer.beta.shape))
 
 
 def calibrate(model: Any, images: Array, rng: np.random.Generator) -> None:
@@ -73,50 +93,78 @@ def calibrate(model: Any, images: Array, rng: np.random.Generator) -> None:
         calibrate_layer(layer, x, rng)
         return layer.call(x, **options)
 
-    for layer in model.layers:
-        if layer.weights:
+    for layer in model._flatten_layers():
+        if layer.weights and not hasattr(layer, "layers"):
             layer.call = partial(first_call, layer)
     model(images, training=False)
 
 
-def predict(weightmap: str, source: Path, images: Array) -> Array:
-    container, inputs, outputs = (source.with_name(name) for name in ("model.wmap", "inputs.npy", "outputs.npy"))
-    np.save(inputs, images)
-    run = partial(subprocess.run, check=True, stdout=subprocess.PIPE)
-    run([weightmap, "convert", str(source), "-o", str(container), "--require-graph"])
-    run([weightmap, "predict", str(container), "-i", str(inputs), "-o", str(outputs)])
-    return np.asarray(np.load(outputs))
-
-
-def check(weightmap: str, package: str, name: str) -> bool:
+def save(folder: Path, package: str, name: str) -> None:
+    if (folder / "outputs.npy").exists():
+        return
     keras = importlib.import_module(package)
     keras.backend.clear_session()
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
-    model = getattr(keras.applications, name)(weights=None)
-    shape = tuple(length or 224 for length in model.input_shape[1:])
-    calibrate(model, draw_images(rng, name, shape, 2), rng)
+    shape = (SIDES[name], SIDES[name], 3)
+    model = getattr(keras.applications, name)(weights=None, input_shape=shape)
+    calibrate(model, draw_images(rng, name, shape, CALIBRATION_IMAGES), rng)
     images = draw_images(rng, name, shape, 2)
-    expected = np.asarray(model(images, training=False))
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "model" + SUFFIXES[package])
-        model.save(source)
-        found = predict(weightmap, source, images)
+    folder.mkdir(parents=True, exist_ok=True)
+    model.save(folder / f"model{SUFFIXES[package]}")
+    np.save(folder / "inputs.npy", images)
+    np.save(folder / "outputs.npy", np.asarray(model(images, training=False)))
+    print("saved", folder, flush=True)
+
+
+def predict(weightmap: str, source: Path, inputs: Path) -> Array:
+    run = partial(subprocess.run, check=True, stdout=subprocess.PIPE)
+    with tempfile.TemporaryDirectory() as scratch:
+        container, outputs = Path(scratch, "model.wmap"), Path(scratch, "outputs.npy")
+        run([weightmap, "convert", source, "-o", container, "--require-graph"])
+        run([weightmap, "predict", container, "-i", inputs, "-o", outputs])
+        return np.asarray(np.load(outputs))
+
+
+def check(weightmap: str, folder: Path, package: str, name: str) -> bool:
+    label = f"{package:9}{name:18}"
+    try:
+        expected = np.load(folder / "outputs.npy")
+        found = predict(weightmap, folder / f"model{SUFFIXES[package]}", folder / "inputs.npy")
+    except (FileNotFoundError, subprocess.CalledProcessError) as failure:
+        print(f"{label}FAILED: {failure}", flush=True)
+        return False
     error = float(np.abs(found - expected).max() / expected.max())
     # If the two images gave much the same output, a match would say little about the early layers.
     sensitivity = float(np.abs(expected[0] - expected[1]).max() / expected.max())
     passed = found.shape == expected.shape and error <= TOLERANCE and sensitivity >= LEAST_SENSITIVITY
-    verdict = "ok" if passed else "FAILED"
-    print(f"{package:9}{name:18}error {error:.1e}, between inputs {sensitivity:.1e}  {verdict}", flush=True)
+    print(f"{label}error {error:.1e}, between inputs {sensitivity:.1e}  {'ok' if passed else 'FAILED'}", flush=True)
     return passed
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weightmap", help="the command to check")
-    parser.add_argument("models", nargs="*", default=MODELS)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    steps = parser.add_subparsers(dest="step", required=True)
+    for step in ("save", "check"):
+        step_parser = steps.add_parser(step)
+        step_parser.add_argument("folder", type=Path)
+        if step == "check":
+            step_parser.add_argument("weightmap", help="the command to check")
+        step_parser.add_argument("models", nargs="*", default=list(SIDES))
     arguments = parser.parse_args()
-    results = [check(arguments.weightmap, package, name) for name in arguments.models for package in SUFFIXES]
+    if unknown := [name for name in arguments.models if name not in SIDES]:
+        parser.error(f"unknown model {unknown[0]}; choose from {', '.join(SIDES)}")
+    cases = [
+        (arguments.folder / package / name, package, name)
+        for name in arguments.models
+        for package in SUFFIXES
+        if package == "tf_keras" or not name.startswith(ONLY_IN_TF_KERAS)
+    ]
+    if arguments.step == "save":
+        for case in cases:
+            save(*case)
+        return 0
+    results = [check(arguments.weightmap, *case) for case in cases]
     return 0 if all(results) else 1
 
 
