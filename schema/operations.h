@@ -38,7 +38,9 @@
   ROW(Positions,     1, 1,    1, 1, other,       needs())                                                              \
   ROW(Recurrent,     3, 10,   4, 1, other,       needs(op.cell(), op.activation(), op.gate_activation(),               \
                                                        op.gate_order(), Since{2, inputs > 7 || outputs > 3},           \
-                                                       Since{2, op.forget_bias() != 0 || op.cell_clip() > 0}))         \
+                                                       Since{2, op.forget_bias() != 0 || op.cell_clip() > 0},          \
+                                                       Since{2, op.softmax() || op.gate_softmax() || op.window()},     \
+                                                       op.window() ? op.window()->padding() : Padding::listed))        \
   ROW(Lengths,       1, kAny, 1, 2, other,       needs(op.terms()))                                                    \
   ROW(ReadState,     1, 1,    1, 2, state,       needs())                                                              \
   ROW(WriteState,    1, 1,    1, 2, state,       needs())                                                              \

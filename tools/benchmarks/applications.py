@@ -5,7 +5,7 @@
     applications.py check FOLDER WEIGHTMAP [MODEL...]   needs only NumPy, and exits with 1 on a mismatch
 
 `save` gives each model random weights, and keeps it in FOLDER with Keras's outputs: from tf_keras as HDF5, and from
-Keras 3 as .keras. It skips those that are there. `check` takes each through `weightmap convert` and `weightmap predict`.
+Keras 3 as .keras. It skips those that are there. `check` takes each through `weightmap convert` and `predict`.
 """
 
 import argparse

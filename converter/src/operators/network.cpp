@@ -19,6 +19,10 @@ std::unique_ptr<schema::WindowT> table_of(const Window& window) {
   return table;
 }
 
+std::unique_ptr<schema::SoftmaxT> table_of(const std::optional<schema::SoftmaxT>& softmax) {
+  return softmax ? std::make_unique<schema::SoftmaxT>(*softmax) : nullptr;
+}
+
 /// The lengths of `x` with `channels`, and with `new_length(spatial axis, length)` for each spatial one.
 template <typename NewLength>
 Lengths spatial_shape(const Value& x, std::size_t spatial_rank, const Length& channels, const NewLength& new_length) {
@@ -32,11 +36,14 @@ Lengths spatial_shape(const Value& x, std::size_t spatial_rank, const Length& ch
   return lengths;
 }
 
+Length windowed_length(const Window& window, std::size_t axis, const Length& length) {
+  const std::int64_t change = window.same ? 0 : window.before[axis] + window.after[axis] - window.reach(axis) + 1;
+  return floor_divide(length + change + (window.strides[axis] - 1), window.strides[axis]);
+}
+
 Lengths windowed_shape(const Value& x, const Window& window, const Length& channels) {
-  return spatial_shape(x, window.size.size(), channels, [&](std::size_t axis, const Length& length) {
-    const std::int64_t change = window.same ? 0 : window.before[axis] + window.after[axis] - window.reach(axis) + 1;
-    return floor_divide(length + change + (window.strides[axis] - 1), window.strides[axis]);
-  });
+  return spatial_shape(x, window.size.size(), channels,
+                       [&](std::size_t axis, const Length& length) { return windowed_length(window, axis, length); });
 }
 
 schema::ResizeT resize_table(schema::Interpolation interpolation, schema::Sampling sampling) {
@@ -152,33 +159,47 @@ Value softmax(const Value& x, const Integers& axes, bool logarithm) {
 
 std::vector<Value> recurrent(const Recurrence& recurrence, const Value& x, const std::optional<Value>& mask,
                              const std::vector<Value>& state) {
-  x.expect_rank(3);
-  same_length(x.length(2), recurrence.kernel.length(0));
-  const std::int64_t units = recurrence.recurrent_kernel.length(0);
+  x.expect_rank(recurrence.kernel.rank() + 1);
+  same_length(x.length(-1), recurrence.kernel.length(-2));
+  const Length units = recurrence.recurrent_kernel.length(-2);
+  Lengths one_step = joined({Length(x, 0)}, joined(lengths_of(x, 2, x.rank() - 1), {units}));
+  if (recurrence.window) {
+    for (std::size_t axis = 0; axis < recurrence.window->size.size(); ++axis) {
+      one_step[axis + 1] = windowed_length(*recurrence.window, axis, one_step[axis + 1]);
+      if (one_step[axis + 1].known().value_or(1) < 1) refuse("its window does not fit in shape ", shape_text(x.shape));
+    }
+  }
+  Lengths every_step = one_step;
+  every_step.insert(every_step.begin() + 1, Length(x, 1));
+  const auto expect_start_of = [](const Value& value, const Lengths& lengths) {
+    for (std::int64_t axis = 1; axis < value.rank(); ++axis) shared_length(Length(value, axis), lengths[axis]);
+  };
   if (mask) {
-    mask->expect_rank(2);
-    same_length(mask->length(1), x.length(1));
+    if (mask->rank() != 2) mask->expect_rank(x.rank() - 1);
+    expect_start_of(*mask, every_step);
   }
   std::vector<std::int32_t> inputs{x.id, recurrence.kernel.id, recurrence.recurrent_kernel.id, id_of(recurrence.bias),
                                    id_of(mask)};
   for (const Value& each : state) {
-    each.expect_rank(2);
-    same_length(each.length(1), units);
+    each.expect_rank(x.rank() - 1);
+    expect_start_of(each, one_step);
     inputs.push_back(as_float(each).id);
   }
   constexpr std::size_t kInputsThroughState = 7;
   inputs.resize(kInputsThroughState, -1);
   inputs.insert(inputs.end(), {id_of(recurrence.candidate_kernel), id_of(recurrence.candidate_recurrent_kernel),
                                id_of(recurrence.peepholes)});
-  const Lengths every_step{Length(x, 0), Length(x, 1), units};
-  std::vector<Lengths> shapes(1 + recurrence.state_count(), {Length(x, 0), units});
+  std::vector<Lengths> shapes(1 + recurrence.state_count(), one_step);
   if (recurrence.return_sequences) shapes.front() = every_step;
   if (recurrence.return_cell_states) shapes.push_back(every_step);
 
   schema::RecurrentT table;
   table.cell = recurrence.cell;
-  table.activation = std::make_unique<schema::UnaryT>(recurrence.activation.table());
-  table.gate_activation = std::make_unique<schema::UnaryT>(recurrence.gate_activation.table());
+  table.activation = std::make_unique<schema::UnaryT>(recurrence.activation.unary.table());
+  table.gate_activation = std::make_unique<schema::UnaryT>(recurrence.gate_activation.unary.table());
+  table.softmax = table_of(recurrence.activation.softmax);
+  table.gate_softmax = table_of(recurrence.gate_activation.softmax);
+  if (recurrence.window) table.window = table_of(*recurrence.window);
   table.backward = recurrence.backward;
   table.return_sequences = recurrence.return_sequences;
   table.zero_masked_output = recurrence.zero_masked_output;

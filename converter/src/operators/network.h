@@ -35,10 +35,19 @@ Value layer_norm(const Value& x, const std::optional<Value>& scale, const std::o
                  bool center);
 Value softmax(const Value& x, const Integers& axes, bool logarithm = false);
 
+/// What a cell can apply to its units.
+struct CellActivation {
+  CellActivation(Unary function = {}) : unary(function) {}
+  CellActivation(schema::SoftmaxT table) : softmax(table) {}
+
+  Unary unary;
+  std::optional<schema::SoftmaxT> softmax;  ///< It takes the place of `unary`.
+};
+
 struct Recurrence {
   schema::Cell cell = schema::Cell::simple;
-  Unary activation;
-  Unary gate_activation;
+  CellActivation activation;
+  CellActivation gate_activation;
   bool backward = false;
   bool return_sequences = false;
   bool zero_masked_output = false;
@@ -46,6 +55,7 @@ struct Recurrence {
   Value kernel;
   Value recurrent_kernel;
   std::optional<Value> bias;
+  std::optional<Window> window;  ///< Makes the products convolutions.
   // The rest are for TensorFlow's own cells, and mean what schema/graph.fbs says.
   schema::GateOrder gate_order = schema::GateOrder::keras;
   double forget_bias = 0;

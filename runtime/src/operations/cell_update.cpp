@@ -11,8 +11,18 @@ Index CellUpdate::offset_of(int block) const {
   return (plan.settings->cell() == schema::Cell::lstm ? kLstm : kGru)[block] * plan.units;
 }
 
-void CellUpdate::activate(const schema::Unary* function, float* values) const {
-  context.kernels.unary(activation_of(*function), values, values, count);
+void CellUpdate::apply(const schema::Unary* function, const schema::Softmax* softmax, const float* values,
+                       float* result) const {
+  if (softmax != nullptr) return context.kernels.softmax(softmax->logarithm(), values, result, 1, count);
+  context.kernels.unary(activation_of(*function), values, result, count);
+}
+
+void CellUpdate::activate(const float* values, float* result) const {
+  apply(plan.settings->activation(), plan.settings->softmax(), values, result);
+}
+
+void CellUpdate::activate_gate(float* gate) const {
+  apply(plan.settings->gate_activation(), plan.settings->gate_softmax(), gate, gate);
 }
 
 void CellUpdate::add_peephole(Index row, float* gate) const {
@@ -20,14 +30,14 @@ void CellUpdate::add_peephole(Index row, float* gate) const {
 }
 
 void CellUpdate::reset_hidden(float* result) const {
-  for (const int block : {0, 1}) activate(plan.settings->gate_activation(), gates + offset_of(block));
+  for (const int block : {0, 1}) activate_gate(gates + offset_of(block));
   context.kernels.binary(schema::BinaryFunction::multiply, {gates + offset_of(1)}, {hidden}, result, 1, count);
 }
 
 void CellUpdate::run() const {
   switch (plan.settings->cell()) {
     case schema::Cell::simple:
-      return context.kernels.unary(activation_of(*plan.settings->activation()), gates, hidden, count);
+      return activate(gates, hidden);
     case schema::Cell::lstm:
       return run_lstm();
     case schema::Cell::gru:
@@ -47,15 +57,15 @@ void CellUpdate::run_lstm() const {
   }
   add_peephole(0, input_gate);
   add_peephole(1, forget_gate);
-  for (float* gate : {input_gate, forget_gate}) activate(settings.gate_activation(), gate);
-  activate(settings.activation(), candidate);
+  for (float* gate : {input_gate, forget_gate}) activate_gate(gate);
+  activate(candidate, candidate);
   for (Index i = 0; i < count; ++i) cell[i] = forget_gate[i] * cell[i] + input_gate[i] * candidate[i];
   if (const float clip = settings.cell_clip(); clip > 0) {
     context.kernels.unary({schema::UnaryFunction::clip, -clip, clip}, cell, cell, count);
   }
   add_peephole(2, output_gate);
-  activate(settings.gate_activation(), output_gate);
-  context.kernels.unary(activation_of(*settings.activation()), cell, hidden, count);
+  activate_gate(output_gate);
+  activate(cell, hidden);
   context.kernels.binary(schema::BinaryFunction::multiply, {hidden}, {output_gate}, hidden, 1, count);
 }
 
@@ -69,12 +79,12 @@ void CellUpdate::run_gru() const {
     };
     for (const int block : {0, 1}) {
       combine(schema::BinaryFunction::add, gates + offset_of(block), recurrent + offset_of(block));
-      activate(plan.settings->gate_activation(), gates + offset_of(block));
+      activate_gate(gates + offset_of(block));
     }
     combine(schema::BinaryFunction::multiply, reset_gate, recurrent + offset_of(2));
     combine(schema::BinaryFunction::add, candidate, reset_gate);
   }
-  activate(plan.settings->activation(), candidate);
+  activate(candidate, candidate);
   for (Index i = 0; i < count; ++i) hidden[i] = update_gate[i] * hidden[i] + (1 - update_gate[i]) * candidate[i];
 }
 

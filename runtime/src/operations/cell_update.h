@@ -6,7 +6,7 @@
 namespace weightmap::executor {
 
 /// Updates `count` neighbouring units of one example. Each pointer is to the first of those units, and in `gates`,
-/// `recurrent` and `peepholes` a unit's next block is `Recurrence::units` further on.
+/// `recurrent` and `peepholes` a unit's next block is `Recurrence::units` further on. A softmax needs all the units.
 struct CellUpdate {
   const StepContext& context;
   const Recurrence& plan;
@@ -27,7 +27,9 @@ struct CellUpdate {
   [[nodiscard]] Index offset_of(int block) const;
   void run_lstm() const;
   void run_gru() const;
-  void activate(const schema::Unary* function, float* values) const;
+  void apply(const schema::Unary* function, const schema::Softmax* softmax, const float* values, float* result) const;
+  void activate(const float* values, float* result) const;
+  void activate_gate(float* gate) const;
   void add_peephole(Index row, float* gate) const;
 };
 

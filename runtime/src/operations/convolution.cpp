@@ -1,8 +1,7 @@
 // Conv, as a matrix product whose rows are the patches of the padded input, read where they lie.
 // Kernels of width 3 take Winograd's shortcut where it pays.
-#include "runtime/src/base/sizes.h"
+#include "runtime/src/operations/convolution_products.h"
 #include "runtime/src/operations/operations.h"
-#include "runtime/src/operations/window.h"
 #include "runtime/src/planner/products.h"
 
 namespace weightmap::executor {
@@ -22,34 +21,6 @@ PlannedValue pad_for_window(Planner& planner, const PlannedValue& x, WindowGeome
   return pad(planner, padding);
 }
 
-// The product for the first group.
-kernels::Product patch_product(const WindowGeometry& geometry, const PlannedValue& kernel, Index groups) {
-  const Index filters = kernel.shape.back();
-  kernels::Product product{.run_length = geometry.channels / groups,
-                           .weights = {nullptr, kernel.encoding(), filters},
-                           .columns = filters / groups};
-  Index stride = geometry.channels;
-  for (int i = 2; i >= 0; --i) {
-    const kernels::WindowAxis& axis = geometry.axes[i];
-    product.input_rows.lengths[i + 1] = axis.output;
-    product.input_rows.strides[i + 1] = axis.stride * stride;
-    // Taps that follow one another in memory make one longer run.
-    if (product.runs.size() == 1 && product.run_length == axis.dilation * stride) {
-      product.run_length *= axis.size;
-    } else {
-      product.runs.lengths[i + 1] = axis.size;
-      product.runs.strides[i + 1] = axis.dilation * stride;
-    }
-    stride *= axis.input;
-  }
-  product.input_rows.lengths[0] = geometry.batch;
-  product.input_rows.strides[0] = stride;
-  const Index rows = product.input_rows.size();
-  if (geometry.is_pointwise()) product.input_rows = kernels::Grid::line(rows, geometry.channels);
-  product.output_rows = kernels::Grid::line(rows, filters);
-  return product;
-}
-
 kernels::Product for_group(kernels::Product product, Index group, Index group_channels) {
   const Index column = group * product.columns;
   product.input += group * group_channels;
@@ -62,61 +33,26 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
   return product;
 }
 
-// With few channels the transforms cost more than they save, and with few cells memory bandwidth is the limit anyway.
-// Rounding errors reach neighbouring outputs, so a sequence, whose later steps may be filler, is left out.
-bool suits_winograd(const WindowGeometry& geometry, Index filters) {
-  const kernels::WindowAxis& width = geometry.axes[2];
-  return geometry.spatial_rank >= 2 && width.size == 3 && width.stride == 1 && width.dilation == 1 &&
-         width.output >= 6 && geometry.output_lines() * width.output >= 48 && filters >= 32 &&
-         geometry.channels >= 16 && geometry.taps() * static_cast<double>(geometry.channels) >= 3 * 96;
-}
-
-// Returns [point, batch, padded depth, padded height, group of cells, channel].
-PlannedValue transform_input(Planner& planner, const PlannedValue& x, const WindowGeometry& geometry) {
-  const auto padded = [&](int i) { return geometry.axes[i].before + geometry.axes[i].input + geometry.after[i]; };
-  const PlannedValue y =
-      planner.temporary({kernels::kWinogradPoints, geometry.batch, padded(0), padded(1),
-                         divide_up(geometry.axes[2].output, kernels::kWinogradOutputs), geometry.channels});
-  const Cost cost = elementwise_cost(y.shape.count());
-  planner.label_next_step("Winograd input");
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=, input = x.buffer](const StepContext& context) {
-    context.split(y.shape.count(1, 4), cost, [&](Range lines) {
-      const auto& [depth, height, width] = geometry.axes;
-      for (Index line = lines.begin; line < lines.end; ++line) {
-        const Index row = line % y.shape[3] - height.before;
-        const Index plane = line / y.shape[3] % y.shape[2] - depth.before;
-        const Index source = (line / y.shape[3] / y.shape[2] * depth.input + plane) * height.input + row;
-        const bool inside = row >= 0 && row < height.input && plane >= 0 && plane < depth.input;
-        context.kernels.winograd_input(
-            inside ? context.data(input) + source * width.input * geometry.channels : nullptr, width, geometry.channels,
-            context.data(y.buffer) + line * y.shape.stride(3), y.shape.stride(0));
-      }
-    });
-  });
-  return y;
-}
-
 Producer winograd_producer(Planner& planner, const PlannedValue& x, const PlannedValue& kernel,
-                           WindowGeometry geometry) {
-  const PlannedValue points = transform_input(planner, x, geometry);
-  const Index output_width = geometry.axes[2].output;
-  geometry.axes[0].input = points.shape[2];
-  geometry.axes[1].input = points.shape[3];
-  geometry.axes[2] = {.input = points.shape[4], .output = points.shape[4]};
-  const kernels::WinogradProduct winograd{patch_product(geometry, kernel, 1), points.shape.stride(0), output_width};
-  const Cost cost = product_work(winograd.product, kernels::kWinogradPoints).cost;
-  const auto run = [=, input = points.buffer, weights = kernel.buffer](
+                           const WindowGeometry& geometry) {
+  const PlannedValue points = planner.temporary(winograd_input_shape(geometry));
+  planner.label_next_step("Winograd input");
+  planner.add_step({x.buffer, points.buffer}, points, {elementwise_cost(points.shape.count())},
+                   [=](const StepContext& context) {
+                     transform_for_winograd(context, geometry, {context.data(x.buffer), x.shape.stride(0)},
+                                            context.data(points.buffer));
+                   });
+  const kernels::WinogradProduct winograd = winograd_product(geometry, kernel);
+  const auto run = [winograd, input = points.buffer, weights = kernel.buffer](
                        const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
     kernels::WinogradProduct bound = winograd;
     bound.product = located(winograd.product, context.data(input), context.data<void>(weights), output, epilogue);
-    split_product(context, bound.product, cost, [&](Range rows, Range columns) {
-      context.kernels.winograd_product(bound, rows, columns, thread_workspace());
-    });
+    run_winograd(context, bound);
   };
   // A profile shows the multiplications of direct convolution, so that layers can be compared.
   const double plain =
-      static_cast<double>(geometry.output_lines() * output_width) * static_cast<double>(kernel.shape.count());
-  return {.reads = {points.buffer, kernel.buffer}, .work = {cost, plain}, .run = run};
+      static_cast<double>(geometry.output_lines() * winograd.output_width) * static_cast<double>(kernel.shape.count());
+  return {.reads = {points.buffer, kernel.buffer}, .work = {winograd_cost(winograd), plain}, .run = run};
 }
 
 Producer patch_producer(Planner& planner, const PlannedValue& unpadded, const PlannedValue& kernel,

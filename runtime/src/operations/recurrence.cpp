@@ -23,7 +23,7 @@ class RecurrenceRun {
         spare_(context.data(plan.spare)) {}
 
   void run() {
-    const bool hidden_is_zero = !load_state();
+    const bool hidden_is_zero = !load_state(context_, plan_);
     project(plan_.kernel);
     project(plan_.candidate_kernel);
     if (plan_.two_step_sweeps) {
@@ -31,7 +31,7 @@ class RecurrenceRun {
     } else {
       run_by_steps(hidden_is_zero);
     }
-    save_state();
+    save_state(context_, plan_);
   }
 
  private:
@@ -112,37 +112,6 @@ class RecurrenceRun {
   [[nodiscard]] Index time_of(Index step) const { return settings_.backward() ? plan_.steps - 1 - step : step; }
   [[nodiscard]] float* gates_at(Index step) const { return context_.data(plan_.gates) + time_of(step) * plan_.width; }
   [[nodiscard]] Index gates_stride() const { return plan_.steps * plan_.width; }
-  [[nodiscard]] Index state_size() const { return plan_.batch * units_; }
-
-  // Returns whether the hidden state came from anywhere.
-  bool load_state() {
-    const Index size = state_size();
-    std::array<const float*, 3> sources = {context_.data(plan_.initial_hidden), context_.data(plan_.initial_cell)};
-    if (plan_.carried && !context_.states[*plan_.carried].current.empty()) {
-      const std::vector<float>& state = context_.states[*plan_.carried].current;
-      if (std::ssize(state) != 3 * size) {
-        fail(ErrorCode::invalid_argument, "it carries the state of ", std::ssize(state) / 3 / units_,
-             " examples, but gets ", plan_.batch, "; reset the predictor to change the batch size");
-      }
-      sources = {state.data(), state.data() + size, plan_.carries_output ? state.data() + 2 * size : nullptr};
-    }
-    const std::array<float*, 3> targets = {hidden_, cell_, last_output_};
-    for (std::size_t i = 0; i < targets.size(); ++i) {
-      if (sources[i] == nullptr) {
-        std::fill_n(targets[i], size, 0.0F);
-      } else {
-        std::copy_n(sources[i], size, targets[i]);
-      }
-    }
-    return sources[0] != nullptr;
-  }
-
-  void save_state() const {
-    if (!plan_.carried) return;
-    std::vector<float>& state = context_.states[*plan_.carried].next;
-    state.clear();
-    for (const float* part : {hidden_, cell_, last_output_}) state.insert(state.end(), part, part + state_size());
-  }
 
   // Starts the gates of every step with the input's share.
   void project(const GateKernel& kernel) const {
@@ -238,6 +207,45 @@ class RecurrenceRun {
 };
 
 }  // namespace
+
+bool load_state(const StepContext& context, const Recurrence& plan) {
+  const Index size = plan.batch * plan.cells * plan.units;
+  std::array<const float*, 3> sources = {context.data(plan.initial_hidden), context.data(plan.initial_cell)};
+  if (plan.carried && !context.states[*plan.carried].current.empty()) {
+    const CarriedState& carried = context.states[*plan.carried];
+    const std::vector<float>& state = carried.current;
+    if (plan.frame != Shape() && carried.current_shape != plan.frame) {
+      fail(ErrorCode::invalid_argument, "it carries a state of shape ", shape_text(carried.current_shape),
+           ", but these inputs need ", shape_text(plan.frame), "; reset the predictor to change that");
+    }
+    if (std::ssize(state) != 3 * size) {
+      fail(ErrorCode::invalid_argument, "it carries the state of ", std::ssize(state) / 3 / plan.units,
+           " examples, but gets ", plan.batch, "; reset the predictor to change the batch size");
+    }
+    sources = {state.data(), state.data() + size, plan.carries_output ? state.data() + 2 * size : nullptr};
+  }
+  const std::array<float*, 3> targets = {context.data(plan.hidden), context.data(plan.cell),
+                                         context.data(plan.last_output)};
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (sources[i] == nullptr) {
+      std::fill_n(targets[i], size, 0.0F);
+    } else {
+      std::copy_n(sources[i], size, targets[i]);
+    }
+  }
+  return sources[0] != nullptr;
+}
+
+void save_state(const StepContext& context, const Recurrence& plan) {
+  if (!plan.carried) return;
+  CarriedState& carried = context.states[*plan.carried];
+  carried.next.clear();
+  carried.next_shape = plan.frame;
+  for (const Buffer part : {plan.hidden, plan.cell, plan.last_output}) {
+    const float* values = context.data(part);
+    carried.next.insert(carried.next.end(), values, values + plan.batch * plan.cells * plan.units);
+  }
+}
 
 void run_recurrence(const StepContext& context, const Recurrence& recurrence) {
   RecurrenceRun(context, recurrence).run();

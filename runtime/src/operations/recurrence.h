@@ -5,6 +5,19 @@
 
 namespace weightmap::executor {
 
+enum RecurrentInput : std::uint8_t {
+  kSteps,
+  kKernel,
+  kRecurrentKernel,
+  kBias,
+  kMask,
+  kInitialHidden,
+  kInitialCell,
+  kCandidateKernel,
+  kCandidateRecurrentKernel,
+  kPeepholes,
+};
+
 /// Some of a cell's weights: a matrix that gives the gates' `columns`.
 struct GateKernel {
   Buffer buffer{};
@@ -20,8 +33,10 @@ struct Recurrence {
   Index features = 0;
   Index units = 0;
   Index width = 0;  // Of all gates together.
-  GateKernel kernel, recurrent_kernel;
-  GateKernel candidate_kernel, candidate_recurrent_kernel;  // Without columns, unless a GRU has them apart.
+  Index cells = 1;  // How many positions of one example have a state of their own. More only with a window.
+  Shape frame{};    // With a window: the shape of a state.
+  GateKernel kernel{}, recurrent_kernel{};
+  GateKernel candidate_kernel{}, candidate_recurrent_kernel{};  // Without columns, unless a GRU has them apart.
   Buffer input{}, bias{}, mask{}, initial_hidden{}, initial_cell{}, peepholes{};
   Buffer gates{};    // [batch, steps, width]
   Buffer spare{};    // [2, batch, width]
@@ -32,6 +47,11 @@ struct Recurrence {
   /// Whether each weight that is fetched serves two steps, which halves the traffic to memory.
   bool two_step_sweeps = false;
 };
+
+/// Fills `hidden`, `cell` and `last_output` with the carried state, the initial one or zeros. Returns whether the
+/// hidden state came from anywhere.
+bool load_state(const StepContext& context, const Recurrence& plan);
+void save_state(const StepContext& context, const Recurrence& plan);
 
 void run_recurrence(const StepContext& context, const Recurrence& recurrence);
 

@@ -1,4 +1,5 @@
 // Recurrent.
+#include "runtime/src/operations/convolutional_lstm.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/operations/recurrence.h"
 #include "runtime/src/planner/products.h"
@@ -7,19 +8,6 @@ namespace weightmap::executor {
 namespace {
 
 using schema::Cell;
-
-enum RecurrentInput : std::uint8_t {
-  kSteps,
-  kKernel,
-  kRecurrentKernel,
-  kBias,
-  kMask,
-  kInitialHidden,
-  kInitialCell,
-  kCandidateKernel,
-  kCandidateRecurrentKernel,
-  kPeepholes,
-};
 
 Index gate_count(Cell cell) {
   switch (cell) {
@@ -43,8 +31,6 @@ void check_uses(const Planner& planner, const schema::Recurrent& recurrent) {
   const bool apart = planner.has_input(kCandidateKernel);
   planner.require(apart == planner.has_input(kCandidateRecurrentKernel) && (!apart || cell == Cell::gru),
                   "a candidate's kernels come together, and only for a GRU that resets first");
-  planner.require_rank(planner.shape(kSteps), 3, 3, "the input");
-  planner.require_rank(planner.shape(kRecurrentKernel), 2, 2, "the recurrent kernel");
 }
 
 GateKernel gate_kernel(Planner& planner, RecurrentInput input, Index rows, Range columns, std::string_view what) {
@@ -55,9 +41,10 @@ GateKernel gate_kernel(Planner& planner, RecurrentInput input, Index rows, Range
 }
 
 // They pay where the recurrent kernel does not fit in the cache. A GRU that resets first needs all of one product
-// before it can start the other.
+// before it can start the other, and a softmax needs all the units.
 bool suits_two_step_sweeps(const Recurrence& plan) {
   constexpr Index kUncachedBytes = Index{4} << 20;
+  if (plan.settings->softmax() != nullptr || plan.settings->gate_softmax() != nullptr) return false;
   const Index bytes = plan.units * plan.width * traits_of(plan.recurrent_kernel.encoding).element_bytes;
   return plan.batch == 1 && plan.steps > 2 && plan.settings->cell() != Cell::gru && bytes >= kUncachedBytes;
 }
@@ -66,6 +53,9 @@ bool suits_two_step_sweeps(const Recurrence& plan) {
 
 void plan(Planner& planner, const schema::Recurrent& recurrent) {
   check_uses(planner, recurrent);
+  if (recurrent.window() != nullptr) return plan_convolutional_lstm(planner, recurrent);
+  planner.require_rank(planner.shape(kSteps), 3, 3, "the input");
+  planner.require_rank(planner.shape(kRecurrentKernel), 2, 2, "the recurrent kernel");
   const PlannedValue x = planner.floats(kSteps);
   const Index batch = x.shape[0];
   const Index steps = x.shape[1];

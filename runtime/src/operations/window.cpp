@@ -54,7 +54,12 @@ WindowGeometry read_window(const Planner& planner, const schema::Window& window,
 }
 
 WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& sizes) {
-  WindowGeometry geometry = read_window(planner, window, planner.shape(0), sizes);
+  return slide_window(planner, window, planner.shape(0), sizes);
+}
+
+WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& input,
+                            const Shape& sizes) {
+  WindowGeometry geometry = read_window(planner, window, input, sizes);
   for (int i = 0; i < 3; ++i) {
     kernels::WindowAxis& axis = geometry.axes[i];
     const Index span = (axis.size - 1) * axis.dilation + 1;
@@ -66,7 +71,7 @@ WindowGeometry slide_window(const Planner& planner, const schema::Window& window
       geometry.after[i] = total - axis.before;
     }
     planner.require(axis.before >= 0 && geometry.after[i] >= 0, "its padding is negative");
-    const Index padded = axis.before + axis.input + geometry.after[i];
+    const Index padded = geometry.padded_length(i);
     planner.require(padded >= span, "its window spans ", span, " cells, but the input has only ", padded);
     axis.output = (padded - span) / axis.stride + 1;
   }

@@ -19,6 +19,7 @@ struct WindowGeometry {
   /// Refuses a shape that is empty or too large.
   [[nodiscard]] Shape output_shape(const Planner& planner, Index output_channels) const;
   [[nodiscard]] Index output_lines() const { return batch * axes[0].output * axes[1].output; }
+  [[nodiscard]] Index padded_length(int i) const { return axes[i].before + axes[i].input + after[i]; }
   [[nodiscard]] double taps() const;
   /// Whether each output cell reads just the input cell at its own position.
   [[nodiscard]] bool is_pointwise() const;
@@ -30,6 +31,9 @@ WindowGeometry read_window(const Planner& planner, const schema::Window& window,
 
 /// Also works out the padding and the output lengths of a window that slides over the operation's first input.
 WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& sizes);
+/// The same over a value of another shape.
+WindowGeometry slide_window(const Planner& planner, const schema::Window& window, const Shape& input,
+                            const Shape& sizes);
 
 /// If the operation's first input is deferred zero padding, adds that to the window's own. The window then slides
 /// over `Planner::padded_value`.

@@ -37,6 +37,14 @@ TEST_CASE("a graph needs version 2 only for what version 1 lacks, and is damaged
        },
        2},
       {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.cell_clip = 3; }); }, 2},
+      {[](GraphBuilder& g, int x) {
+         return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.softmax = std::make_unique<schema::SoftmaxT>(); });
+       },
+       2},
+      {[](GraphBuilder& g, int x) {
+         return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.window = std::make_unique<schema::WindowT>(); });
+       },
+       2},
       {[](GraphBuilder& g, int x) { return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.forget_bias = 1; }); }, 2},
       {[](GraphBuilder& g, int x) {
          return g.lstm(x, 2, 2, [](schema::RecurrentT& r) { r.gate_order = schema::GateOrder::tensorflow; });

@@ -181,6 +181,10 @@ inline bool normalization_expands_vectors(const Release& r) { return !r.since(2,
 inline bool gates_have_separate_weights(const Release& r) { return detail::keras1(r); }
 /// `recurrent_activation` defaults to `hard_sigmoid`.
 inline bool gates_default_to_hard_sigmoid(const Release& r) { return detail::multi_backend(r); }
+/// In a ConvLSTM it does so for longer.
+inline bool conv_lstm_defaults_to_hard_sigmoid(const Release& r) { return !detail::keras3(r); }
+/// A ConvLSTM heeds `zero_output_for_mask`, which Bidirectional sets too.
+inline bool conv_lstm_zeroes_masked_steps(const Release& r) { return detail::keras3(r); }
 /// A GRU's `reset_after` defaults to true.
 inline bool gru_defaults_to_reset_after(const Release& r) { return detail::keras3(r); }
 /// A masked step outputs the state, not the previous output. They differ before the first real step, if the initial

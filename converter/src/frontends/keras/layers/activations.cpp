@@ -10,9 +10,6 @@ using F = UnaryFunction;
 
 constexpr double kMaskedScore = -1e9;
 
-Value last_axis_softmax(const Value& x) { return softmax(x, {-1}); }
-Value log_softmax(const Value& x) { return softmax(x, {-1}, true); }
-
 struct NamedActivation {
   std::string_view name;
   keras::Quirk releases;  ///< Those in which the name means this.
@@ -45,9 +42,6 @@ constexpr NamedActivation kActivations[] = {
     {"mish", quirk::has_tf_keras_activations, {F::mish}},
     {"gelu", quirk::has_gelu, {F::gelu}},
     {"exponential", quirk::has_keras2_activations, {F::exp}},
-    {"softmax", quirk::always, {}, last_axis_softmax},
-    {"log_softmax", quirk::has_tf_keras_activations, {}, log_softmax},
-    {"log_softmax_v2", quirk::has_tf_keras_activations, {}, log_softmax},
     {"tanh_shrink", quirk::has_keras3_activations, {}, tanh_shrink},
     {"soft_shrink", quirk::has_keras3_activations, {}, soft_shrink},
     {"hard_shrink", quirk::has_keras3_activations, {}, hard_shrink},
@@ -75,7 +69,9 @@ std::optional<Activation> read_activation_layer(std::string_view class_name, Lay
   if (class_name == "ThresholdedReLU") return relu(0, kInfinity, options.number("theta", 1));
   if (class_name == "ELU") return Unary{F::elu, options.number("alpha", 1), 1, 1};
   if (class_name != "Softmax") return std::nullopt;
-  return Activation([axes = read_softmax_axes(options)](const Value& x) { return softmax(x, axes); });
+  const Integers axes = read_softmax_axes(options);
+  if (axes == Integers{-1}) return schema::SoftmaxT();
+  return Activation([axes](const Value& x) { return softmax(x, axes); });
 }
 
 KerasTensors activation(LayerCall& call) {
@@ -121,7 +117,14 @@ void upgrade_leaky_relu(keras::Layer& layer, const keras::Release& /*release*/) 
 Activation::Activation(Unary function)
     : apply([function](const Value& x) { return lowering::unary(x, function); }), unary(function) {}
 
+Activation::Activation(schema::SoftmaxT table)
+    : apply([table](const Value& x) { return lowering::softmax(x, {-1}, table.logarithm); }), softmax(table) {}
+
 std::optional<Activation> find_activation(std::string_view name, keras::Quirks& quirks) {
+  if (name == "softmax") return schema::SoftmaxT();
+  if ((name == "log_softmax" || name == "log_softmax_v2") && quirks.has(quirk::has_tf_keras_activations)) {
+    return schema::SoftmaxT{.logarithm = true};
+  }
   for (const NamedActivation& row : kActivations) {
     if (row.name != name || !quirks.has(row.releases)) continue;
     return row.composed != nullptr ? Activation(row.composed) : Activation(row.unary);

@@ -11,10 +11,14 @@ namespace weightmap::converter::lowering {
 
 struct Activation {
   Activation(Unary function);
+  /// Over the last axis.
+  Activation(schema::SoftmaxT table);
   Activation(std::function<Value(const Value&)> function) : apply(std::move(function)) {}
 
   std::function<Value(const Value&)> apply;
-  std::optional<Unary> unary;  ///< Where it is a single operation, as an RNN needs.
+  /// Where it is a single operation, as an RNN needs, one of these.
+  std::optional<Unary> unary;
+  std::optional<schema::SoftmaxT> softmax;
 };
 
 /// What the name means in that release, if it is a built-in one there.

@@ -1,7 +1,9 @@
 #include "converter/src/frontends/keras/layers/cells.h"
 
+#include <algorithm>
+
 #include "converter/src/frontends/keras/config/words.h"
-#include "converter/src/frontends/keras/layers/activations.h"
+#include "converter/src/frontends/keras/layers/convolution.h"
 #include "converter/src/graph/derived.h"
 
 namespace weightmap::converter::lowering {
@@ -9,17 +11,20 @@ namespace {
 
 using schema::Cell;
 
-Unary read_unary(LayerCall& call, std::string_view key, std::string_view otherwise) {
+CellActivation read_cell_activation(LayerCall& call, std::string_view key, std::string_view otherwise) {
   const Activation activation = read_activation(call, key, otherwise);
+  if (activation.softmax) return *activation.softmax;
   if (!activation.unary) call.options.refuse_option(key);
   return *activation.unary;
 }
 
 /// Keras 1 keeps a matrix per gate.
-Value joined_gates(LayerCall& call, char weight, std::string_view gates, const Shape& shape) {
+Value joined_gates(LayerCall& call, char weight, std::string_view gates, Shape shape, bool channels_first = false) {
   std::vector<SourceTensor> parts;
   for (const char gate : gates) {
-    parts.push_back(call.source(concat(weight, '_', gate), parts.empty() ? shape : parts.front().shape));
+    const std::string role = concat(weight, '_', gate);
+    parts.push_back(channels_first ? keras1_kernel_to_last(call, role, shape) : call.source(role, shape));
+    shape = parts.back().shape;
   }
   return call.derive(std::string(1, weight), interleaved(parts));
 }
@@ -73,6 +78,14 @@ void cell_weights(WeightList& list) {
   }
 }
 
+void convolutional_cell_weights(WeightList& list) {
+  if (list.has(quirk::gates_have_separate_weights)) return list.mark_unknown();
+  const std::int64_t filters = list.size("filters");
+  list.add("kernel", list.window({kAnyLength, 4 * filters}));
+  list.add("recurrent_kernel", list.window({filters, 4 * filters}));
+  list.add_bias(Shape{4 * filters});
+}
+
 void upgrade_gru(keras::Layer& layer, const keras::Release& release) {
   if (!layer.options.contains("reset_after") && !quirk::gru_defaults_to_reset_after(release)) {
     layer.options.set("reset_after", false);
@@ -92,10 +105,10 @@ Recurrence read_cell(LayerCall& call, std::int64_t features) {
   } else if (!keras::is_one_of(class_name, {"SimpleRNN", "SimpleRNNCell"})) {
     refuse("this class is not supported");
   }
-  recurrence.activation = read_unary(call, "activation", "tanh");
+  recurrence.activation = read_cell_activation(call, "activation", "tanh");
   if (recurrence.cell != Cell::simple) {
     const bool hard = !class_name.starts_with("CuDNN") && call.has(quirk::gates_default_to_hard_sigmoid);
-    recurrence.gate_activation = read_unary(call, "recurrent_activation", hard ? "hard_sigmoid" : "sigmoid");
+    recurrence.gate_activation = read_cell_activation(call, "recurrent_activation", hard ? "hard_sigmoid" : "sigmoid");
   }
   const bool use_bias = call.options.flag("use_bias", true);
   const std::int64_t units = call.options.count("units");
@@ -116,6 +129,37 @@ Recurrence read_cell(LayerCall& call, std::int64_t features) {
     recurrence.kernel = call.weight("kernel", {features, width});
     recurrence.recurrent_kernel = call.weight("recurrent_kernel", {units, width});
     recurrence.bias = call.weight_if(use_bias, "bias", bias_shape);
+  }
+  return recurrence;
+}
+
+Recurrence read_convolutional_cell(LayerCall& call, std::int64_t features, bool channels_first) {
+  const Window window = read_convolution_window(call);
+  Recurrence recurrence;
+  recurrence.cell = Cell::lstm;
+  recurrence.window = window;
+  recurrence.activation = read_cell_activation(call, "activation", "tanh");
+  recurrence.gate_activation = read_cell_activation(
+      call, "recurrent_activation", call.has(quirk::conv_lstm_defaults_to_hard_sigmoid) ? "hard_sigmoid" : "sigmoid");
+  if (channels_first && (recurrence.activation.softmax || recurrence.gate_activation.softmax)) {
+    refuse("its softmax runs along the width, since its channels come first");
+  }
+  const bool separate = call.has(quirk::gates_have_separate_weights);
+  if (separate && call.has(quirk::kernels_are_flipped)) refuse("Keras 1 on Theano is not supported");
+  if (std::ranges::any_of(window.size, [](std::int64_t size) { return size % 2 == 0; })) refuse_uneven_padding(call);
+  const bool use_bias = call.options.flag("use_bias", true);
+  const std::int64_t filters = call.options.count("filters");
+  call.options.ignore({"dropout", "recurrent_dropout", "rank"});
+  if (separate) {
+    recurrence.kernel = joined_gates(call, 'W', "ifco", joined(window.size, {features, filters}), channels_first);
+    recurrence.recurrent_kernel =
+        joined_gates(call, 'U', "ifco", joined(window.size, {filters, filters}), channels_first);
+    recurrence.bias = joined_gates(call, 'b', "ifco", {filters});
+  } else {
+    recurrence.kernel = unflipped_kernel(call, joined(window.size, {features, 4 * filters}));
+    recurrence.recurrent_kernel =
+        unflipped_kernel(call, joined(window.size, {filters, 4 * filters}), "recurrent_kernel");
+    recurrence.bias = call.weight_if(use_bias, "bias", {4 * filters});
   }
   return recurrence;
 }

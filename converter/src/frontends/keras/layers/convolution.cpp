@@ -10,12 +10,9 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-/// Keras 1 stores a channels-first kernel as (out, in, size...).
 Value keras1_kernel(LayerCall& call, const std::string& role, const Shape& shape, bool channels_first) {
   if (!channels_first) return call.weight(role, shape);
-  const Shape stored = joined({shape.back(), shape[shape.size() - 2]}, Shape(shape.begin(), shape.end() - 2));
-  return call.derive(role + "_channels_last",
-                     permuted(call.source(role, stored), joined(count_from(2, std::ssize(shape)), {1, 0})));
+  return call.derive(role + "_channels_last", keras1_kernel_to_last(call, role, shape));
 }
 
 /// Keras 1 stores the kernel of a Conv1D as that of a 2-D convolution of width 1, channels-first in early releases.
@@ -125,10 +122,15 @@ Value Convolution::output(LayerCall& call, std::int64_t filters,
   return activation.apply(y);
 }
 
-Value unflipped_kernel(LayerCall& call, const Shape& shape) {
-  if (!call.has(quirk::kernels_are_flipped)) return call.weight("kernel", shape);
+SourceTensor keras1_kernel_to_last(LayerCall& call, const std::string& role, const Shape& shape) {
+  const Shape stored = joined({shape.back(), shape[shape.size() - 2]}, Shape(shape.begin(), shape.end() - 2));
+  return permuted(call.source(role, stored), joined(count_from(2, std::ssize(shape)), {1, 0}));
+}
+
+Value unflipped_kernel(LayerCall& call, const Shape& shape, const std::string& role) {
+  if (!call.has(quirk::kernels_are_flipped)) return call.weight(role, shape);
   const auto rank = std::ssize(shape);
-  return call.derive("flipped_kernel", permuted(call.source("kernel", shape), count_from(0, rank), rank - 2));
+  return call.derive("flipped_" + role, permuted(call.source(role, shape), count_from(0, rank), rank - 2));
 }
 
 LayerClasses convolution_classes() {

@@ -35,7 +35,10 @@ struct Convolution {
   Activation activation;
 };
 
-/// The weight "kernel", as a correlation needs it.
-Value unflipped_kernel(LayerCall& call, const Shape& shape);
+/// A kernel as a correlation needs it.
+Value unflipped_kernel(LayerCall& call, const Shape& shape, const std::string& role = "kernel");
+
+/// Keras 1 stores a channels-first kernel as (out, in, size...). This gives it in `shape`, (size..., in, out).
+SourceTensor keras1_kernel_to_last(LayerCall& call, const std::string& role, const Shape& shape);
 
 }  // namespace weightmap::converter::lowering

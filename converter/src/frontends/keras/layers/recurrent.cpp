@@ -1,7 +1,7 @@
 // Layers that run cells over a sequence.
 #include "converter/src/frontends/keras/layers/cells.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
-#include "converter/src/operators/layout.h"
+#include "converter/src/operators/shaping.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -16,7 +16,9 @@ struct Rnn {
   bool time_major = false;
   bool unrolled = false;
   bool outputs_state_when_masked = false;
+  bool channels_first = false;  ///< Of a ConvLSTM.
 
+  [[nodiscard]] bool is_convolutional() const { return cells.front().window.has_value(); }
   [[nodiscard]] std::size_t state_count() const {
     std::size_t count = 0;
     for (const Recurrence& cell : cells) count += cell.state_count();
@@ -35,13 +37,25 @@ void read_cells(LayerCall& call, std::int64_t features, std::vector<Recurrence>&
   }
 }
 
-Rnn read_rnn(LayerCall& call, std::int64_t features) {
+/// `caller` is the call that has the input: `call` itself, or that of a Bidirectional around it.
+Rnn read_rnn(LayerCall& call, LayerCall& caller) {
   Rnn rnn;
-  read_cells(call, features, rnn.cells);
+  if (call.layer.class_name.starts_with("ConvLSTM")) {
+    rnn.channels_first = call.options.channels_first();
+    call.options.expect_off({"time_major"});
+    const std::int64_t features = caller.peek_length(rnn.channels_first ? 2 : -1);
+    rnn.cells = {read_convolutional_cell(call, features, rnn.channels_first)};
+  } else {
+    read_cells(call, caller.peek_length(-1), rnn.cells);
+  }
   rnn.backward = call.options.flag("go_backwards");
   rnn.return_sequences = call.options.flag("return_sequences");
   rnn.return_state = call.options.flag("return_state");
   rnn.zero_masked_output = call.options.flag("zero_output_for_mask");
+  if (&call != &caller && call.has(quirk::bidirectional_zeroes_masked_steps)) {
+    rnn.zero_masked_output = rnn.return_sequences;
+  }
+  if (rnn.is_convolutional() && !call.has(quirk::conv_lstm_zeroes_masked_steps)) rnn.zero_masked_output = false;
   rnn.stateful = call.options.flag("stateful");
   rnn.time_major = call.options.flag("time_major");
   rnn.unrolled = call.options.flag("unroll");
@@ -54,18 +68,22 @@ Rnn read_rnn(LayerCall& call, std::int64_t features) {
   return rnn;
 }
 
+/// `x` with axes of length 1 added at its end.
+Value with_rank(const Value& x, std::int64_t rank) { return expand_each(x, count_from(x.rank(), rank)); }
+
 /// `y` with `initial` at the steps before the first real one. Both `y` and `mask` are in the order of reading.
 Value starting_from(const Value& initial, const Value& y, const Value& mask) {
   const Value real = as_truth(mask);
   const Value first = reduce(ReduceFunction::argmax, real, {1}, KeepDims::yes);
-  const Value reached = binary(BinaryFunction::less_equal, first, positions(*y.graph, Length(real, 1)));
-  const Value started = expand(logical_and(reached, any_along(real, {1}, KeepDims::yes)), -1);
+  const Value steps = positions(*y.graph, Length(real, 1));
+  const Value reached = binary(BinaryFunction::less_equal, first, with_rank(steps, real.rank() - 1));
+  const Value started = with_rank(logical_and(reached, any_along(real, {1}, KeepDims::yes)), y.rank());
   return select(started, y, expand(initial, 1));
 }
 
-/// The output, then every cell's final state.
-std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::optional<Value> mask,
-                       std::span<const Value> state) {
+/// The output, then every cell's final state. Channels come last.
+std::vector<Value> run_cells(const LayerCall& call, const Rnn& rnn, Value x, std::optional<Value> mask,
+                             std::span<const Value> state) {
   if (!state.empty() && state.size() != rnn.state_count()) {
     refuse("expected ", rnn.state_count(), " initial states, found ", state.size());
   }
@@ -73,7 +91,7 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
   if (rnn.cells.size() > 1 && !call.has(quirk::stacked_states_are_in_order) && (rnn.return_state || !state.empty())) {
     refuse("the order of its cells' states differs between the releases before Keras 2.3");
   }
-  if (mask && mask->rank() == 3) mask = squeeze(*mask, {2});
+  if (mask && mask->rank() == x.rank()) mask = squeeze(*mask, {-1});
   if (rnn.time_major) {
     x = move_axis(x, 0, 1);
     if (mask) mask = move_axis(*mask, 0, 1);
@@ -100,8 +118,20 @@ std::vector<Value> run(const LayerCall& call, const Rnn& rnn, Value x, std::opti
       x = cell.return_sequences ? starting_from(initial.front(), x, *mask) : outputs[1];
     }
   }
-  if (unreversed) x = zero_unless(expand(*unreversed, -1), x);
+  if (unreversed) x = zero_unless(with_rank(*unreversed, x.rank()), x);
   results.front() = rnn.time_major && rnn.return_sequences ? move_axis(x, 0, 1) : x;
+  return results;
+}
+
+std::vector<Value> run(const LayerCall& call, const Rnn& rnn, const Value& x, const std::optional<Value>& mask,
+                       std::span<const Value> state) {
+  if (!rnn.channels_first) return run_cells(call, rnn, x, mask, state);
+  if (mask && mask->rank() > 2)
+    refuse("it gets a mask of more than steps, which does not fit channels that come first");
+  std::vector<Value> moved_state;
+  for (const Value& each : state) moved_state.push_back(move_axis(each, 1, -1));
+  std::vector<Value> results = run_cells(call, rnn, move_axis(x, 2, -1), mask, moved_state);
+  for (Value& result : results) result = move_axis(result, -1, result.rank() == x.rank() ? 2 : 1);
   return results;
 }
 
@@ -114,7 +144,7 @@ std::vector<Value> initial_state(LayerCall& call, LayerInputs& inputs) {
 }
 
 KerasTensors recurrent_layer(LayerCall& call) {
-  const Rnn rnn = read_rnn(call, call.peek_length(-1));
+  const Rnn rnn = read_rnn(call, call);
   LayerInputs& inputs = call.finish_options();
   const Value x = inputs.only_float();
   const auto mask = inputs.mask();
@@ -136,11 +166,9 @@ KerasTensors merged_directions(LayerCall& call, const json::Value& mode, const V
 KerasTensors bidirectional(LayerCall& call) {
   const json::Value mode = call.layer.options.contains("merge_mode") ? call.options.take("merge_mode") : "concat";
   call.options.expect_off({"num_constants"});
-  const std::int64_t features = call.peek_length(-1);
   const auto read_direction = [&](std::string_view role) {
     Rnn rnn;
-    call.read_part(call.part(role), [&](LayerCall& part) { rnn = read_rnn(part, features); });
-    if (call.has(quirk::bidirectional_zeroes_masked_steps)) rnn.zero_masked_output = rnn.return_sequences;
+    call.read_part(call.part(role), [&](LayerCall& part) { rnn = read_rnn(part, call); });
     return rnn;
   };
   const Rnn forward = read_direction("forward_layer");
@@ -165,14 +193,6 @@ KerasTensors bidirectional(LayerCall& call) {
   return results;
 }
 
-void convolutional_lstm_weights(WeightList& list) {
-  if (list.has(quirk::gates_have_separate_weights)) return list.mark_unknown();
-  const std::int64_t filters = list.size("filters");
-  list.add("kernel", list.window({kAnyLength, 4 * filters}));
-  list.add("recurrent_kernel", list.window({filters, 4 * filters}));
-  list.add_bias(Shape{4 * filters});
-}
-
 }  // namespace
 
 LayerClasses recurrent_classes() {
@@ -195,7 +215,8 @@ LayerClasses recurrent_classes() {
       {.names = {"RNN"}, .lower = recurrent_layer, .holds = Holds::cell},
       {.names = {"Bidirectional"}, .lower = bidirectional, .holds = Holds::directions},
       {.names = {"ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"},
-       .weights = convolutional_lstm_weights,
+       .weights = convolutional_cell_weights,
+       .lower = recurrent_layer,
        .holds = Holds::own_cell},
   };
 }

@@ -19,15 +19,18 @@ Window read_window(LayerCall& call, bool pooling) {
   }
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     const bool centred = narrow(window.reach(axis)) % 2 == 1 && window.strides[axis] == 1 && !pooling;
-    if (window.same && !centred && call.has(quirk::uneven_padding_may_differ)) {
-      refuse("the ", call.context.architecture.release.backend,
-             " backend may put this 'same' padding elsewhere than TensorFlow");
-    }
+    if (window.same && !centred) refuse_uneven_padding(call);
   }
   return window;
 }
 
 }  // namespace
+
+void refuse_uneven_padding(const LayerCall& call) {
+  if (!call.has(quirk::uneven_padding_may_differ)) return;
+  refuse("the ", call.context.architecture.release.backend,
+         " backend may put this 'same' padding elsewhere than TensorFlow");
+}
 
 Window read_convolution_window(LayerCall& call) { return read_window(call, false); }
 

@@ -61,8 +61,8 @@ Results block_lstm_node(NodeCall& call) {
   const Value x = move_axis(cell.x, 0, 1);
   const std::int64_t features = cell.kernel.length(0) - cell.units;
   Recurrence recurrence{.cell = schema::Cell::lstm,
-                        .activation = {UnaryFunction::tanh},
-                        .gate_activation = {UnaryFunction::sigmoid},
+                        .activation = Unary{UnaryFunction::tanh},
+                        .gate_activation = Unary{UnaryFunction::sigmoid},
                         .return_sequences = true,
                         .zero_masked_output = true,
                         .kernel = slice_axis(cell.kernel, 0, {0, features}),

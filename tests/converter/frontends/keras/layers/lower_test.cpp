@@ -26,7 +26,7 @@ TEST_CASE("an option that is not understood refuses its layer") {
       {layer("Conv1D", "it", R"("filters": 2, "kernel_size": 1, "strides": 0)"), "option 'strides'"},
       {layer("MaxPooling1D", "it", R"("pool_size": 9)"), "its window does not fit in shape (?, 3, 4)"},
       {layer("BatchNormalization", "it", R"("virtual_batch_size": 2)"), "option 'virtual_batch_size'"},
-      {layer("LSTM", "it", R"("units": 2, "activation": "softmax")"), "option 'activation'"},
+      {layer("LSTM", "it", R"("units": 2, "activation": "glu")"), "option 'activation'"},
       {layer("Bidirectional", "it", R"("layer": )" + rnn), "option 'peepholes'"},
       {layer("TimeDistributed", "it", R"("layer": )" + layer("Lambda", "code")), "layer 'it/code' (Lambda)"},
       {layer("Reshape", "it", R"("target_shape": [5])"), "shape (?, 3, 4) cannot become (?, 5)"},
