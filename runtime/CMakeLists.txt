@@ -16,7 +16,8 @@ target_include_directories(weightmap_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CU
 target_compile_definitions(weightmap_runtime PRIVATE WEIGHTMAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weightmap_runtime PUBLIC Threads::Threads
                       PRIVATE $<BUILD_INTERFACE:weightmap_schema> $<BUILD_INTERFACE:weightmap_dep_xxhash>
-                              $<BUILD_INTERFACE:weightmap_dep_kissfft>)
+                              $<BUILD_INTERFACE:weightmap_dep_kissfft> $<BUILD_INTERFACE:weightmap_dep_highwayhash>)
+weightmap_embed_farmhash(weightmap_runtime)
 
 # Unoptimised, xxHash is many times slower, and with it every test.
 set_property(SOURCE src/base/hash.cpp src/base/hash_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)

@@ -26,7 +26,7 @@
   ROW(Unary,         1, 1,    1, 1, elementwise, needs(op.function()))                                                 \
   ROW(Binary,        2, 2,    1, 1, elementwise, needs(op.function()))                                                 \
   ROW(Select,        3, 3,    1, 1, elementwise, needs())                                                              \
-  ROW(Cast,          1, 1,    1, 1, other,       needs())                                                              \
+  ROW(Cast,          1, 1,    1, 1, other,       needs(Since{2, op.wide()}))                                           \
   ROW(Reduce,        1, 1,    1, 1, other,       needs(op.function()))                                                 \
   ROW(Reshape,       1, kAny, 1, 1, rearranging, needs(Since{2, op.computed()}))                                       \
   ROW(Transpose,     1, 1,    1, 1, rearranging, needs())                                                              \
@@ -47,7 +47,23 @@
   ROW(Cumulative,    1, 1,    1, 2, other,       needs())                                                              \
   ROW(GatherNd,      2, 2,    1, 2, other,       needs())                                                              \
   ROW(TopK,          1, 1,    2, 2, other,       needs())                                                              \
-  ROW(Fourier,       1, 2,    1, 2, other,       needs(op.transform()))
+  ROW(Fourier,       1, 2,    1, 2, other,       needs(op.transform()))                                                \
+  ROW(Literal,       0, 0,    1, 2, text,        needs())                                                              \
+  ROW(EditText,      1, 1,    1, 2, text,        needs(op.function()))                                                 \
+  ROW(Replace,       1, 1,    1, 2, text,        needs())                                                              \
+  ROW(AsString,      1, 1,    1, 2, text,        needs())                                                              \
+  ROW(Join,          2, 2,    1, 2, text,        needs())                                                              \
+  ROW(Split,         1, 1,    1, 2, text,        needs(op.rule()))                                                     \
+  ROW(Ngrams,        1, 1,    1, 2, text,        needs())                                                              \
+  ROW(JoinRows,      1, 1,    1, 2, text,        needs())                                                              \
+  ROW(ToRagged,      1, 1,    1, 2, text,        needs())                                                              \
+  ROW(ToDense,       2, 2,    1, 2, text,        needs())                                                              \
+  ROW(RowLengths,    1, 1,    1, 2, text,        needs())                                                              \
+  ROW(Lookup,        4, 4,    1, 2, text,        needs())                                                              \
+  ROW(Hash,          1, 2,    1, 2, text,        needs(op.function()))                                                 \
+  ROW(Require,       3, 3,    1, 2, text,        needs())                                                              \
+  ROW(Count,         1, 2,    1, 2, other,       needs())                                                              \
+  ROW(Bucketize,     2, 2,    1, 2, other,       needs())
 // clang-format on
 
 namespace weightmap::schema {
@@ -56,6 +72,7 @@ enum class OperationClass : std::uint8_t {
   elementwise,  ///< Each element of a constant reaches the result by itself, so rounding errors do not average out.
   rearranging,  ///< Only moves or repeats the elements of its first input.
   state,        ///< Reads or writes what lasts between runs, so it cannot be folded to a constant.
+  text,         ///< Gives strings or longs, which no tensor can hold, so it cannot be folded either.
   other,
 };
 
@@ -109,6 +126,11 @@ inline std::uint32_t lowest_version(const Operation& operation) {
 /// What a writer stamps on a graph, so that the oldest release that can run it does.
 inline std::uint32_t lowest_version(const Graph& graph) {
   std::uint32_t version = needs(Since{2, graph.inputs()->size() == 0});
+  for (const auto* ports : {graph.inputs(), graph.outputs()}) {
+    for (const Port* port : *ports) {
+      version = std::max(version, needs(Since{2, port->dtype() == DType::string || port->wide()}));
+    }
+  }
   for (const Operation* operation : *graph.operations()) version = std::max(version, lowest_version(*operation));
   return version;
 }
@@ -117,6 +139,18 @@ inline std::uint32_t lowest_version(const Graph& graph) {
 inline void stamp_lowest_version(std::span<std::uint8_t> graph) {
   flatbuffers::GetMutableRoot<flatbuffers::Table>(graph.data())
       ->SetField(Graph::VT_VERSION, lowest_version(*GetGraph(graph.data())));
+}
+
+/// Whether it reads or writes what lasts from one run to the next, even if the predictor does not stream.
+inline bool keeps_state(const Operation& operation) {
+  const Recurrent* recurrent = operation.kind_as_Recurrent();
+  return class_of(operation.kind_type()) == OperationClass::state || (recurrent != nullptr && recurrent->stateful());
+}
+
+/// Whether the operation's shape depends on the elements of its first input, which is then computed before planning.
+inline bool measures_rows(const Operation& operation) {
+  const ToDense* dense = operation.kind_as_ToDense();
+  return dense != nullptr && dense->length() == 0;
 }
 
 enum class InputUse : std::uint8_t {

@@ -35,6 +35,11 @@ constexpr std::uint32_t version_of(TermKind member) { return version_of_all<Term
 constexpr std::uint32_t version_of(FourierTransform member) {
   return version_of_all<FourierTransform::real_inverse>(member, 2);
 }
+constexpr std::uint32_t version_of(TextFunction member) {
+  return version_of_all<TextFunction::strip_whitespace>(member, 2);
+}
+constexpr std::uint32_t version_of(SplitRule member) { return version_of_all<SplitRule::characters>(member, 2); }
+constexpr std::uint32_t version_of(HashFunction member) { return version_of_all<HashFunction::cross>(member, 2); }
 constexpr std::uint32_t version_of(GateOrder member) {
   return member == GateOrder::keras ? 1 : version_of_all<GateOrder::tensorflow>(member, 2);
 }

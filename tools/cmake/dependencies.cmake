@@ -46,6 +46,29 @@ find_path(WEIGHTMAP_KISSFFT_INCLUDE_DIR kissfft.hh PATH_SUFFIXES kissfft)  # Its
 weightmap_require(WEIGHTMAP_KISSFFT_INCLUDE_DIR "KISS FFT" libkissfft-dev)
 weightmap_add_header_library(kissfft INCLUDES ${WEIGHTMAP_KISSFFT_INCLUDE_DIR} RENAME kissfft)
 
+find_path(WEIGHTMAP_HIGHWAYHASH_INCLUDE_DIR highwayhash/sip_hash.h)  # Its SipHash is all in that header.
+weightmap_require(WEIGHTMAP_HIGHWAYHASH_INCLUDE_DIR "HighwayHash" libhighwayhash-dev)
+weightmap_add_header_library(highwayhash INCLUDES ${WEIGHTMAP_HIGHWAYHASH_INCLUDE_DIR} RENAME highwayhash)
+
+find_library(WEIGHTMAP_FARMHASH_ARCHIVE libfarmhash.a)
+weightmap_require(WEIGHTMAP_FARMHASH_ARCHIVE "FarmHash's static library" libfarmhash-dev)
+weightmap_require(CMAKE_OBJCOPY "objcopy" binutils)
+
+# Puts FarmHash's object file into a static library, so that those who link that need nothing more. Its one symbol
+# that stays visible gets a name of ours, since TensorFlow has a FarmHash too.
+function(weightmap_embed_farmhash target)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/farmhash.o")
+  set(fingerprint _ZN4util13Fingerprint64EPKcm)
+  add_custom_command(
+    OUTPUT "${object}"
+    COMMAND "${CMAKE_AR}" x "${WEIGHTMAP_FARMHASH_ARCHIVE}" farmhash.o
+    COMMAND "${CMAKE_OBJCOPY}" --redefine-sym ${fingerprint}=weightmap_farmhash_fingerprint64 "${object}"
+    COMMAND "${CMAKE_OBJCOPY}" --keep-global-symbol weightmap_farmhash_fingerprint64 "${object}"
+    DEPENDS "${WEIGHTMAP_FARMHASH_ARCHIVE}"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${object}")
+endfunction()
+
 if(WEIGHTMAP_BUILD_CONVERTER)
   pkg_check_modules(weightmap_rapidjson QUIET RapidJSON>=1.1)
   weightmap_require(weightmap_rapidjson_FOUND "RapidJSON 1.1 or later" rapidjson-dev)

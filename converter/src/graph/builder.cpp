@@ -56,7 +56,7 @@ void GraphBuilder::count_work(std::size_t steps) {
 }
 
 Value GraphBuilder::value_of(std::int32_t id) {
-  return {this, id, states_[id].dtype, known_shape(info(id).lengths), states_[id].constant};
+  return {this, id, states_[id].dtype, known_shape(info(id).lengths), states_[id].constant, states_[id].ragged};
 }
 
 Value GraphBuilder::record(std::int32_t id, ValueState state) {
@@ -68,7 +68,7 @@ Value GraphBuilder::record(std::int32_t id, ValueState state) {
 
 Value GraphBuilder::new_value(Lengths lengths, ValueState state) {
   check_shape(lengths);
-  return record(graph_.add_value(is_integer(state.dtype), std::move(lengths)), state);
+  return record(graph_.add_value(is_integer(state.dtype) || state.dtype == DType::string, std::move(lengths)), state);
 }
 
 Value GraphBuilder::placeholder(DType dtype, Lengths lengths) {
@@ -86,11 +86,13 @@ Value GraphBuilder::input(std::string name, DType dtype, const Shape& shape, std
     }
   }
   Value value = placeholder(dtype, std::move(lengths));
+  states_[value.id].wide = exceeds_int32(dtype);
   graph_.inputs.push_back({std::move(name), value.id, dtype, shape, std::move(alias)});
   return value;
 }
 
 void GraphBuilder::output(std::string name, const Value& value, std::string alias) {
+  if (value.ragged) refuse("output ", quote(name), " is ragged; pad it to one length");
   graph_.outputs.push_back({std::move(name), value.id, value.dtype, value.shape, std::move(alias)});
 }
 
@@ -179,7 +181,8 @@ std::vector<Value> GraphBuilder::add(MutableGraph::Operation operation, const st
                                      const std::vector<Lengths>& results) {
   count_work((operation.inputs.size() + operation.lengths.size()) / kElementsPerStep);
   while (!operation.inputs.empty() && operation.inputs.back() < 0) operation.inputs.pop_back();
-  ValueState state{dtypes.front(), !operation.has_state(), !operation.has_state()};
+  ValueState state{dtypes.front(), operation.can_fold(), operation.can_fold()};
+  follow_items(operation, state);
   for (const std::int32_t input : operation.inputs) {
     state.constant = state.constant && (input < 0 || states_[input].constant);
     state.known = state.known && (input < 0 || states_[input].known);
@@ -219,7 +222,7 @@ std::vector<double> GraphBuilder::read(const Value& value) {
 
 std::optional<Lengths> GraphBuilder::elements(const Value& value) {
   const std::int64_t count = graph_.element_count(value.id);
-  if (!is_integer(value.dtype) || count == kUnknown || count > kMaxTrackedElements) return std::nullopt;
+  if (!is_integer(value.dtype) || value.ragged || count == kUnknown || count > kMaxTrackedElements) return std::nullopt;
   if (const auto found = elements_.find(value.id); found != elements_.end()) return found->second;
   if (!can_read(value)) return Lengths(count, Length::opaque());
   return elements_[value.id] = as_lengths(read_integers(evaluator_.evaluate(value.id)));

@@ -71,6 +71,9 @@ class GraphBuilder {
   /// Records what such a value holds. Where none is opaque it returns `integers`, so that `value` need not be computed.
   Value with_elements(const Value& value, const Lengths& elements);
 
+  /// Whether an integer value may come to have 64 bits. `choose_integer_widths` decides in the end.
+  [[nodiscard]] bool may_be_wide(const Value& value) const { return states_[value.id].wide; }
+
   [[nodiscard]] const MutableGraph::ValueInfo& info(std::int32_t id) const { return graph_.values[id]; }
   /// Null for an input or a tensor. Valid until the next operation is added.
   [[nodiscard]] const MutableGraph::Operation* producer(const Value& value) const;
@@ -85,10 +88,14 @@ class GraphBuilder {
     DType dtype = DType::f32;
     bool constant = false;
     bool known = false;  ///< See `can_read`.
+    bool ragged = false;
+    bool wide = false;  ///< See `may_be_wide`.
   };
 
   Value record(std::int32_t id, ValueState state);
   Value new_value(Lengths lengths, ValueState state);
+  /// Refuses strings and rows where the operation cannot take them, and notes in `result` what it passes on.
+  void follow_items(MutableGraph::Operation& operation, ValueState& result);
   Value shared_constant(const std::string& key, SourceTensor tensor, DType dtype);
 
   MutableGraph graph_;

@@ -54,6 +54,7 @@ Wide widen(DType dtype, const std::byte* bytes) {
       return load<std::uint8_t>(bytes) != 0;
     case DType::c64:
     case DType::c128:
+    case DType::string:
       break;
   }
   refuse("a tensor holds ", dtype);

@@ -12,6 +12,10 @@ bool MutableGraph::Operation::has_state() const {
   return schema::class_of(kind.type) == schema::OperationClass::state || (recurrent != nullptr && recurrent->stateful);
 }
 
+bool MutableGraph::Operation::can_fold() const {
+  return !has_state() && schema::class_of(kind.type) != schema::OperationClass::text;
+}
+
 std::int64_t MutableGraph::element_count(std::int32_t value) const {
   const Lengths& lengths = values[value].lengths;
   return all_numbers(lengths) ? Factors(lengths).number.number().value_or(kUnknown) : kUnknown;

@@ -17,7 +17,7 @@ namespace weightmap::converter::lowering {
 /// Values go by their positions in `values`, and -1 is an absent one. Operations are in an order in which they can run.
 struct MutableGraph {
   struct ValueInfo {
-    bool is_int = false;
+    bool is_int = false;  ///< Or strings, which no rewrite of floats may touch either.
     Lengths lengths{};
     /// For a constant that a tensor holds. It counts through `stored` and then `derived`.
     std::optional<std::size_t> tensor{};
@@ -35,6 +35,8 @@ struct MutableGraph {
 
     /// It reads or writes what lasts from one run to the next.
     [[nodiscard]] bool has_state() const;
+    /// Its results are constants if its inputs and lengths are.
+    [[nodiscard]] bool can_fold() const;
   };
 
   struct Port {
@@ -44,6 +46,7 @@ struct MutableGraph {
     Shape shape{};
     std::string alias{};
     bool optional = false;  ///< An input that is left out if nothing reads it.
+    bool wide = false;      ///< As in the schema.
   };
 
   [[nodiscard]] const SourceTensor& tensor(std::size_t position) const {

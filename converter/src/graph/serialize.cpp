@@ -23,6 +23,13 @@ std::vector<bool> elementwise_values(const MutableGraph& graph) {
   return elementwise;
 }
 
+TensorAccess access_to_input(const MutableGraph::Operation& operation, std::size_t position) {
+  const schema::GatherT* gather = operation.kind.AsGather();
+  const bool takes_rows = gather != nullptr && gather->axis == 0 && position == 0;
+  return takes_rows || (operation.kind.type == schema::Kind::Lookup && position >= 2) ? TensorAccess::sparse
+                                                                                      : TensorAccess::whole;
+}
+
 class Serializer {
  public:
   explicit Serializer(MutableGraph& graph)
@@ -95,7 +102,7 @@ class Serializer {
       const auto shape = buffer_.CreateVector(port.shape);
       const auto alias = port.alias.empty() ? 0 : buffer_.CreateString(port.alias);
       written.push_back(schema::CreatePort(buffer_, name, number(port.value, port.name),
-                                           static_cast<schema::DType>(port.dtype), shape, alias));
+                                           static_cast<schema::DType>(port.dtype), shape, alias, port.wide));
     }
     return written;
   }
@@ -103,9 +110,9 @@ class Serializer {
   flatbuffers::Offset<schema::Operation> write(MutableGraph::Operation& operation) {
     if (buffer_.GetSize() > schema::kMaxIndexSize) refuse_size();
     const std::string& layer = graph_.names[operation.name];
-    const schema::GatherT* gather = operation.kind.AsGather();
-    auto access = gather != nullptr && gather->axis == 0 ? TensorAccess::sparse : TensorAccess::whole;
-    for (std::int32_t& id : operation.inputs) id = number(id, layer, std::exchange(access, TensorAccess::whole));
+    for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+      operation.inputs[i] = number(operation.inputs[i], layer, access_to_input(operation, i));
+    }
     for (std::int32_t& id : operation.outputs) id = number(id, layer);
     const auto name = buffer_.CreateSharedString(layer);
     const auto kind = operation.kind.Pack(buffer_);

@@ -18,14 +18,16 @@ using Shape = Integers;
 
 constexpr bool is_integer(DType dtype) { return dtype_traits(dtype).is_integer(); }
 constexpr bool is_float(DType dtype) { return dtype_traits(dtype).is_float(); }
+constexpr bool exceeds_int32(DType dtype) { return dtype == DType::i64 || dtype == DType::u32 || dtype == DType::u64; }
 
 /// A handle. It stays valid as long as its builder.
 struct Value {
   GraphBuilder* graph = nullptr;
   std::int32_t id = -1;
-  DType dtype = DType::f32;  ///< As the model sees it: f32 for every float, `boolean`, or an integer type.
+  DType dtype = DType::f32;  ///< As the model sees it: f32 for every float, `boolean`, an integer type or `string`.
   Shape shape;               ///< What the declared lengths give. `lengths_of` has the expressions behind it.
   bool constant = false;     ///< It depends on no input, not even on a shape.
+  bool ragged = false;       ///< Each cell holds a row of any length, along an axis that `shape` leaves out.
 
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape); }
   /// `axis` counted from the front. Refuses one that is out of range, as does `length`.

@@ -17,16 +17,29 @@ Value retyped(Value x, DType dtype) {
 }
 
 Value emit_cast(const Value& x, DType dtype) {
-  if (is_integer(x.dtype) == is_integer(dtype)) return retyped(x, dtype);
+  // An id past 32 bits must not pass through an int32 unnoticed.
+  const bool narrows = exceeds_int32(x.dtype) && dtype == DType::i32 && x.graph->may_be_wide(x);
+  if (is_integer(x.dtype) == is_integer(dtype) && !narrows) return retyped(x, dtype);
   schema::CastT table;
   table.to_int = is_integer(dtype);
+  table.wide = dtype == DType::i64 && x.dtype == DType::f32 && !x.graph->can_read(x);
   const Value result = emit(table, x, {}, dtype, lengths_of(x));
-  return table.to_int ? follow_truncation(result, x) : result;
+  return table.to_int && !narrows ? follow_truncation(result, x) : result;
 }
 
 // The graph's ints are signed and 32 bits wide, and stop at an overflow, where these types would wrap around.
 void refuse_wrapping(DType dtype) {
   if (is_integer(dtype) && dtype != DType::i32 && dtype != DType::i64) refuse("it computes in ", dtype);
+}
+
+void refuse_ragged_floats(DType dtype, bool ragged) {
+  if (ragged && is_float(dtype)) refuse("it computes with floats in rows of different lengths");
+}
+
+// Rows hold no floats, so their truth values are integers.
+DType held_as(DType dtype, bool ragged) {
+  refuse_ragged_floats(dtype, ragged);
+  return ragged && dtype == DType::boolean ? DType::i32 : dtype;
 }
 
 Length broadcast_axis(const Length& a, const Length& b) {
@@ -51,6 +64,8 @@ schema::UnaryT Unary::table() const {
 
 Value cast(const Value& x, DType dtype) {
   if (x.dtype == dtype) return x;
+  if (x.dtype == DType::string || dtype == DType::string) refuse("it needs ", dtype, ", but gets ", x.dtype);
+  refuse_ragged_floats(dtype, x.ragged);
   if (dtype == DType::boolean) return binary(BinaryFunction::not_equal, x, 0);
   if (x.dtype == DType::boolean) return emit_cast(x, dtype);
   if (dtype == DType::u8) return retyped(binary(BinaryFunction::modulo, emit_cast(x, DType::i32), 256), dtype);
@@ -66,6 +81,7 @@ Value unary(const Value& x, const Unary& function) {
 }
 
 DType promoted(DType a, DType b) {
+  if ((a == DType::string) != (b == DType::string)) refuse("it mixes strings and numbers");
   if (a == b || b == DType::boolean) return a;
   if (a == DType::boolean) return b;
   if (a == DType::f32 || b == DType::f32) return DType::f32;
@@ -92,6 +108,9 @@ Value binary(BinaryFunction function, const Value& a, const Value& b) {
   DType dtype = promoted(a.dtype, b.dtype);
   const bool compares = schema::is_comparison(function);
   const bool chooses = function == BinaryFunction::minimum || function == BinaryFunction::maximum;
+  if (dtype == DType::string && function != BinaryFunction::equal && function != BinaryFunction::not_equal) {
+    refuse("it applies ", schema::EnumNameBinaryFunction(function), " to strings");
+  }
   if (function == BinaryFunction::divide || function == BinaryFunction::atan2) dtype = DType::f32;
   if (function == BinaryFunction::power && dtype != DType::f32) function = BinaryFunction::integer_power;
   if (!compares && !chooses) {
@@ -100,22 +119,25 @@ Value binary(BinaryFunction function, const Value& a, const Value& b) {
   }
   schema::BinaryT table;
   table.function = function;
-  const Value left = cast(a, dtype);
-  const Value right = cast(b, dtype);
+  const DType held = held_as(dtype, a.ragged || b.ragged);
+  const Value left = cast(a, held);
+  const Value right = cast(b, held);
   const Lengths lengths = broadcast(lengths_of(a), lengths_of(b));
   return follow_binary(emit(table, left, {right.id}, compares ? DType::boolean : dtype, lengths), function, left,
                        right);
 }
 
 Value binary(BinaryFunction function, const Value& a, double b) {
-  return binary(function, a, a.graph->scalar(b, is_integer(a.dtype) && b == std::trunc(b) ? a.dtype : DType::f32));
+  const DType held = held_as(a.dtype, a.ragged);
+  return binary(function, a, a.graph->scalar(b, is_integer(held) && b == std::trunc(b) ? held : DType::f32));
 }
 
 Value select(const Value& condition, const Value& a, const Value& b) {
   const DType dtype = promoted(a.dtype, b.dtype);
   const Value truth = as_truth(condition);
-  const Value first = cast(a, dtype);
-  const Value second = cast(b, dtype);
+  const DType held = held_as(dtype, condition.ragged || a.ragged || b.ragged);
+  const Value first = cast(a, held);
+  const Value second = cast(b, held);
   const Lengths lengths = broadcast(lengths_of(condition), broadcast(lengths_of(a), lengths_of(b)));
   return follow_select(emit(schema::SelectT(), truth, {first.id, second.id}, dtype, lengths), truth, first, second);
 }

@@ -13,7 +13,7 @@ using schema::BinaryFunction;
 
 bool is_tracked(const Value& value) {
   const std::int64_t count = element_count(value.shape);
-  return is_integer(value.dtype) && all_numbers(lengths_of(value)) && count <= kMaxTrackedElements;
+  return is_integer(value.dtype) && !value.ragged && all_numbers(lengths_of(value)) && count <= kMaxTrackedElements;
 }
 
 /// Where `index` lies in the elements of `shape`, to whose last axes it is broadcast.

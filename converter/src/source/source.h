@@ -39,7 +39,7 @@ struct SourceTensor {
   std::vector<std::int64_t> shape;
   Role role = Role::weight;
   ByteStream stream;
-  /// The source's own checksum of the bytes. Tensors that agree in it, in size and in XXH3 are stored once.
+  /// A checksum of the bytes, such as the source's own. Tensors that agree in it, in size and in XXH3 are stored once.
   std::optional<std::uint32_t> checksum;
 };
 

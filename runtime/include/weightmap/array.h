@@ -9,10 +9,13 @@
 #include <initializer_list>
 #include <ranges>
 #include <span>
+#include <string_view>
+#include <vector>
 
 namespace weightmap {
 
 /// A row-major array in someone else's memory, which must outlive the view. The shape is copied.
+/// An array of strings holds `std::string_view`s, whose text must outlive it too.
 class WEIGHTMAP_VIEW ArrayView {
  public:
   /// Throws unless `bytes` is aligned for `dtype` and holds exactly `shape`, of at most 8 axes.
@@ -48,5 +51,11 @@ class WEIGHTMAP_VIEW ArrayView {
   std::size_t rank_ = 0;
   DType dtype_;
 };
+
+/// Views of `strings`, such as a vector of `std::string`, to make an `ArrayView` of. No text is copied.
+template <std::ranges::forward_range Strings>
+[[nodiscard]] std::vector<std::string_view> string_views(const Strings& strings) {
+  return std::vector<std::string_view>(std::ranges::begin(strings), std::ranges::end(strings));
+}
 
 }  // namespace weightmap

@@ -9,7 +9,25 @@
 namespace weightmap {
 
 /// Element types. A container from a later release may hold others, whose bytes stay readable.
-enum class DType : std::uint8_t { f32, f64, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64, boolean, c64, c128 };
+/// Only inputs and outputs can be of `string`, whose elements are `std::string_view`s of any bytes.
+enum class DType : std::uint8_t {
+  f32,
+  f64,
+  f16,
+  bf16,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  boolean,
+  c64,
+  c128,
+  string
+};
 
 /// The bit patterns of the 16-bit floats, for typed views.
 enum class Float16 : std::uint16_t {};
@@ -38,6 +56,8 @@ template <typename T>
     return DType::c64;
   } else if constexpr (std::is_same_v<T, std::complex<double>>) {
     return DType::c128;
+  } else if constexpr (std::is_same_v<T, std::string_view>) {
+    return DType::string;
   } else {
     static_assert(std::is_integral_v<T> && sizeof(T) <= 8, "no dtype has elements of this type");
     constexpr int kWidthStep = sizeof(T) == 8 ? 3 : sizeof(T) / 2;

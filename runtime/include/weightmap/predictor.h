@@ -32,8 +32,8 @@ struct PredictOptions {
   std::function<bool()> should_stop{};
 };
 
-/// The results of one run, in the model's order. They own their memory: copies share it, it outlives the
-/// predictor, and no later run changes it.
+/// The results of one run, in the model's order. They own their memory, the text of strings included: copies share
+/// it, it outlives the predictor, and no later run changes it.
 class WEIGHTMAP_OWNER Outputs {
  public:
   /// An array of an `Outputs` that is about to end. It differs from its base only in what compilers warn of.
@@ -89,10 +89,10 @@ class Predictor {
   ~Predictor();
 
   /// Takes one array per input, in the model's order, each with all the axes of its `Port`. Any real
-  /// dtype is converted; an integer input refuses values that it cannot hold exactly. The inputs are
-  /// read only during the call. From the third run with the same shapes on, a run allocates nothing, unless its
-  /// results take 16 MiB or more, or those of more than one earlier run are still held. A failed run leaves the state
-  /// as it was.
+  /// dtype is converted; an integer input refuses values that it cannot hold exactly, and a string input takes only
+  /// strings. The inputs are read only during the call. From the third run with the same shapes on, a run allocates
+  /// nothing, unless its text has new lengths, its results take 16 MiB or more, or those of more than one earlier run
+  /// are still held. A failed run leaves the state as it was.
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
 

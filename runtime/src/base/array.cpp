@@ -16,7 +16,7 @@ ArrayView::ArrayView(DType dtype, std::span<const std::int64_t> shape, std::span
     fail(ErrorCode::invalid_argument, bytes.size(), " bytes are not an array of ", dtype, " with shape ",
          shape_text(shape));
   }
-  const std::size_t alignment = dtype_traits(dtype).is_complex() ? element / 2 : element;
+  const std::size_t alignment = dtype_traits(dtype).is_real() ? element : element / 2;  // The others are pairs.
   if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
     fail(ErrorCode::invalid_argument, "an array of ", dtype, " must start at a multiple of ", alignment, " bytes");
   }

@@ -5,26 +5,18 @@
 #include <charconv>
 #include <system_error>
 
+#include "runtime/src/base/utf8.h"
+
 namespace weightmap {
 namespace {
 
 // The length of the printable UTF-8 character that starts `text`, or 0 if there is none.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  std::uint32_t point = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0) != 0x80) return 0;
-    point = point << 6 | (next & 0x3FU);
-  }
-  // Below these a form is overlong or, for two bytes, a C1 control.
-  constexpr std::array<std::uint32_t, 3> kSmallest = {0xA0, 0x800, 0x10000};
-  const bool surrogate = point >= 0xD800 && point <= 0xDFFF;
+  const Utf8Sequence sequence = read_utf8(text);
+  const std::uint32_t point = sequence.code_point;
+  const bool control = point < 0x20 || (point >= 0x7F && point < 0xA0);
   const bool reorders_text = (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
-  return point < kSmallest[length - 2] || point > 0x10FFFF || surrogate || reorders_text ? 0 : length;
+  return !sequence.is_valid() || control || reorders_text ? 0 : sequence.length;
 }
 
 ErrorCode code_for(int error_number) {

@@ -42,6 +42,7 @@ void visit_dtype(DType dtype, const Body& body) {
       return body(std::uint8_t{});
     case DType::c64:
     case DType::c128:
+    case DType::string:
       break;
   }
   fail(ErrorCode::invalid_argument, dtype, " is not a real dtype");

@@ -117,6 +117,8 @@ void Index::check_entry(std::size_t position, std::uint64_t file_size, std::stri
   }
 
   const auto dtype = static_cast<DType>(tensor.dtype());
+  // Its elements would be pointers of the file's choosing.
+  if (dtype == DType::string) malformed(path, "tensor ", quote(name), " is of string, which only a port can be");
   const std::size_t element_size = dtype_size(dtype);
   const auto size = byte_size(shape(tensor), std::max<std::size_t>(element_size, 1));
   if (!size) malformed(path, "tensor ", quote(name), " has a negative length or too many elements");

@@ -24,7 +24,8 @@ class Checker {
     budget_ = graph_size;
     for (const schema::Port* input : *graph_.inputs()) {
       check_port(*input);
-      require(dtype_traits(dtype_of(*input)).is_real(), "an input is not of a real type");
+      require(dtype_traits(dtype_of(*input)).is_real() || dtype_of(*input) == DType::string,
+              "an input is not of a real type, nor of strings");
       define(input->value());
     }
     for (const schema::Constant* constant : *graph_.constants()) {
@@ -35,8 +36,9 @@ class Checker {
     for (const schema::Port* output : *graph_.outputs()) {
       check_port(*output);
       const DType dtype = dtype_of(*output);
-      require(dtype_traits(dtype).is_integer() || dtype == DType::f32 || dtype == DType::boolean,
-              "an output's type is not allowed");
+      require(
+          dtype_traits(dtype).is_integer() || dtype == DType::f32 || dtype == DType::boolean || dtype == DType::string,
+          "an output's type is not allowed");
       use(output->value());
     }
     require(graph_.version() >= schema::lowest_version(graph_), "it uses what its version does not have");

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "runtime/src/operations/integers.h"
+#include "runtime/src/operations/item_arithmetic.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/planner/strided.h"
 
@@ -10,19 +11,6 @@ namespace {
 
 using schema::BinaryFunction;
 using schema::UnaryFunction;
-
-// The last array is the result.
-template <std::size_t kArrays>
-StridedLoop<kArrays> broadcast_loop(const std::array<Shape, kArrays>& shapes) {
-  const Shape& result = shapes.back();
-  StridedLoop<kArrays> loop;
-  for (int axis = 0; axis < result.rank(); ++axis) {
-    std::array<Index, kArrays> strides{};
-    for (std::size_t i = 0; i < kArrays; ++i) strides[i] = broadcast_stride(shapes[i], axis, result.rank());
-    loop.add_axis(result[axis], strides);
-  }
-  return loop;
-}
 
 // A step on one thread, so `function` may throw.
 template <typename From, typename To, typename Function>
@@ -128,6 +116,7 @@ Followed follow(Tracer& tracer, const schema::Unary& /*unary*/) {
 
 void plan(Planner& planner, const schema::Binary& binary) {
   const BinaryFunction function = binary.function();
+  if (has_handles(planner)) return plan_item_binary(planner, function);
   const Shape shape = broadcast_shapes(planner, planner.shape(0), planner.shape(1));
   if (planner.is_int(0) && planner.is_int(1) && takes_ints(function)) {
     const auto combine = is_comparison(function) ? combine_ints<float> : combine_ints<std::int32_t>;
@@ -148,6 +137,7 @@ void plan(Planner& planner, const schema::Binary& binary) {
 Followed follow(Tracer& tracer, const schema::Binary& /*binary*/) { return tracer.broadcast(); }
 
 void plan(Planner& planner, const schema::Select& /*select*/) {
+  if (has_handles(planner)) return plan_item_select(planner);
   const PlannedValue condition = planner.floats(0);
   const PlannedValue a = planner.value(1);
   const PlannedValue b = planner.value(2);
@@ -176,6 +166,7 @@ void plan(Planner& planner, const schema::Select& /*select*/) {
 Followed follow(Tracer& tracer, const schema::Select& /*select*/) { return tracer.broadcast(); }
 
 void plan(Planner& planner, const schema::Cast& cast) {
+  if (has_handles(planner) || cast.wide()) return plan_item_cast(planner, cast);
   if (cast.to_int() == planner.is_int(0)) return planner.set_output(planner.stored(0));
   if (cast.to_int()) return map_serially<float, std::int32_t>(planner, truncate_to_int);
   map_serially<std::int32_t, float>(planner, [](std::int32_t x) { return static_cast<float>(x); });

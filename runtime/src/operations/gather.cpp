@@ -33,13 +33,13 @@ PlannedValue gathered(Planner& planner, const PlannedValue& table,
     planner.require(shape.rank() + std::ssize(part) <= kAnyRank, "the result would have too many axes");
     for (const Index length : part) shape.push_back(length);
   }
-  return planner.output(shape, table.dtype == DType::i32 ? DType::i32 : DType::f32);
+  return planner.output(shape, table.dtype == DType::i32 ? DType::i32 : DType::f32, table.handles);
 }
 
 }  // namespace
 
 void plan(Planner& planner, const schema::Gather& gather) {
-  const PlannedValue table = planner.stored(0);
+  const PlannedValue table = planner.cells(0);
   const PlannedValue ids = planner.value(1);
   const int axis = planner.axis(gather.axis(), table.shape.rank());
   const int shared = gather.batch_axes();
@@ -83,7 +83,7 @@ Followed follow(Tracer& tracer, const schema::Gather& gather) {
 }
 
 void plan(Planner& planner, const schema::GatherNd& /*gather*/) {
-  const PlannedValue table = planner.stored(0);
+  const PlannedValue table = planner.cells(0);
   const PlannedValue ids = planner.value(1);
   planner.require(planner.is_int(1), "its ids must be int");
   planner.require_rank(ids.shape, 1, kAnyRank, "the ids");

@@ -1,6 +1,7 @@
 // Transpose, Slice, Tile and Concat.
 #include <bitset>
 
+#include "runtime/src/operations/items.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/planner/strided.h"
 
@@ -24,11 +25,11 @@ void output_view(Planner& planner, const Shape& shape, const Shape& strides, Ind
     copy.loop.add_axis(shape[axis], {strides[axis], shape.stride(axis)});
     contiguous = contiguous && (shape[axis] == 1 || strides[axis] == shape.stride(axis));
   }
-  if (const auto view = contiguous ? planner.view(planner.stored(0), offset, shape) : std::nullopt) {
+  if (const auto view = contiguous ? planner.view(planner.cells(0), offset, shape) : std::nullopt) {
     return planner.set_output(*view);
   }
-  const PlannedValue x = planner.value(0);
-  add_copy(planner, x, planner.output(shape, x.dtype), copy);
+  const PlannedValue x = planner.widened(planner.cells(0));
+  add_copy(planner, x, planner.output(shape, x.dtype, x.handles), copy);
 }
 
 // Repeats `x` along each axis, either as a whole or cell by cell.
@@ -36,7 +37,7 @@ PlannedValue repeat(Planner& planner, const PlannedValue& x, const Shape& counts
   Shape shape = x.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = planner.times(shape[axis], counts[axis]);
   if (shape == x.shape) return x;
-  const PlannedValue y = planner.temporary(shape, x.dtype);
+  const PlannedValue y = planner.temporary(shape, x.dtype, x.handles);
   StridedCopy copy;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const Index stride = shape.stride(axis);
@@ -133,7 +134,7 @@ void plan(Planner& planner, const schema::Tile& tile) {
   if (!planner.has_input(1)) require_entry_per_axis(planner, tile.repeats()->size());
   const Shape counts = planner.has_input(1) ? Shape(planner.planned(1, planner.shape(0).rank()))
                                             : to_shape(graph::span_of(tile.repeats()));
-  planner.set_output(repeat(planner, planner.value(0), counts, true));
+  planner.set_output(repeat(planner, planner.widened(planner.cells(0)), counts, true));
 }
 
 // Besides passing the followed axis on, it can make it: a value that is tiled by the batch size has equal copies for
@@ -156,18 +157,20 @@ void plan(Planner& planner, const schema::Concat& concat) {
   Shape shape = planner.shape(0);
   const int axis = planner.axis(concat.axis(), shape.rank());
   Index total = 0;
+  Handles handles = Handles::none;
   for (std::size_t i = 0; i < planner.input_count(); ++i) {
     planner.require_rank(planner.shape(i), shape.rank(), shape.rank(), "each input");
     shape[axis] = planner.shape(i)[axis];
     planner.require_shape(planner.shape(i), shape, "an input");
     planner.require(planner.is_int(i) == planner.is_int(0), "it cannot join ints and floats");
     total += shape[axis];
+    handles = std::max(handles, planner.handles(i));
   }
   shape[axis] = total;
-  const PlannedValue y = planner.output(shape, planner.is_int(0) ? DType::i32 : DType::f32);
+  const PlannedValue y = planner.output(shape, planner.is_int(0) ? DType::i32 : DType::f32, handles);
   Index offset = 0;
   for (std::size_t i = 0; i < planner.input_count(); ++i) {
-    const PlannedValue x = planner.value(i);
+    const PlannedValue x = cells_of_type(planner, i, handles);
     const Index run = x.shape.stride(axis - 1);
     StridedCopy copy{.target_offset = offset};
     copy.loop.add_axis(shape.count(0, axis), {run, shape.stride(axis - 1)});

@@ -52,7 +52,7 @@ void plan(Planner& planner, const schema::Reshape& reshape) {
     planner.require(shape[axis] > 0, "a length of ", shape[axis], " is not possible");
     known = planner.times(known, shape[axis]);
   }
-  const PlannedValue x = planner.stored(0);
+  const PlannedValue x = planner.cells(0);
   const Index count = x.shape.count();
   if (open_axis >= 0 ? count % known != 0 : count != known) {
     planner.reject(concat("cannot reshape ", shape_text(x.shape), " to ", shape_text(shape)));

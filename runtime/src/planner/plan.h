@@ -1,19 +1,35 @@
 // A graph made ready for inputs of given shapes: a list of steps, and a place for every value.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "runtime/src/planner/step.h"
 
 namespace weightmap::executor {
 
+/// What the cells of a value stand for, if they are handles into the `Arena`. No operation makes a handle of a number.
+enum class Handles : std::uint8_t { none, longs, strings, long_rows, string_rows };
+
+constexpr bool are_rows(Handles handles) { return handles == Handles::long_rows || handles == Handles::string_rows; }
+constexpr bool are_text(Handles handles) { return handles == Handles::strings || handles == Handles::string_rows; }
+
+/// What a plan knows of the operations that `schema::measures_rows`.
+struct Staging {
+  /// The longest row that each of them gets, in their order.
+  std::span<const Index> longest_rows{};
+  /// If set, the plan ends before this one, and its only output is that operation's rows.
+  std::optional<std::uint32_t> last{};
+};
+
 struct PlannedValue {
   Shape shape;
   DType dtype = DType::f32;  ///< f32 or i32; for a constant, also that of another `kernels::Encoding`.
   Buffer buffer{};
-  bool finite = false;  ///< Known to hold no infinity and no NaN.
+  bool finite = false;              ///< Known to hold no infinity and no NaN.
+  Handles handles = Handles::none;  ///< If there are any, `dtype` is i32.
 
-  [[nodiscard]] PlannedValue with_shape(const Shape& other) const { return {other, dtype, buffer, finite}; }
+  [[nodiscard]] PlannedValue with_shape(const Shape& other) const { return {other, dtype, buffer, finite, handles}; }
   /// How kernels read it. They can move an int as the bits of a float.
   [[nodiscard]] kernels::Encoding encoding() const {
     return kernels::find_encoding(dtype).value_or(kernels::Encoding::f32);

@@ -17,43 +17,43 @@ constexpr std::size_t kUntouched = std::numeric_limits<std::size_t>::max();
 
 }  // namespace
 
-Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming)
-    : model_(model), graph_(graph), streaming_(streaming), slots_(graph.value_count()) {
+Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging)
+    : model_(model), graph_(graph), streaming_(streaming), staging_(staging), slots_(graph.value_count()) {
   add_buffer(nullptr, 0);
   plan_.steps.reserve(graph.operations()->size());
   count_readers();
 }
 
 void Planner::count_readers() {
-  for (const schema::Port* port : *graph_.outputs()) ++slots_[port->value()].readers;
-  needs_data_.resize(graph_.operations()->size());
+  if (staging_.last) {
+    ++slots_[graph_.operations()->Get(*staging_.last)->inputs()->Get(0)].readers;
+  } else {
+    for (const schema::Port* port : *graph_.outputs()) ++slots_[port->value()].readers;
+  }
+  needs_data_.resize(staging_.last.value_or(graph_.operations()->size()));
   for (std::size_t position = needs_data_.size(); position-- > 0;) {
     const schema::Operation& operation = *graph_.operations()->Get(position);
     const auto inputs = graph::span_of(operation.inputs());
-    needs_data_[position] = operation.kind_type() == schema::Kind::WriteState ||
+    needs_data_[position] = (operation.kind_type() == schema::Kind::WriteState && !staging_.last) ||
                             std::any_of(operation.outputs()->begin(), operation.outputs()->end(),
                                         [&](std::int32_t output) { return slots_[output].readers > 0; });
-    for (std::size_t i = 0; i < inputs.size() && needs_data_[position]; ++i) {
+    // Rows that were measured are still in the arena.
+    for (std::size_t i = schema::measures_rows(operation) ? 1 : 0; i < inputs.size() && needs_data_[position]; ++i) {
       if (inputs[i] >= 0 && schema::input_use(operation, i) == schema::InputUse::data) ++slots_[inputs[i]].readers;
     }
   }
 }
 
 Plan Planner::plan(std::span<const Shape> input_shapes, void (*plan_operation)(Planner&)) && {
-  for (const schema::Port* port : *graph_.inputs()) {
-    const DType dtype = dtype_traits(graph::dtype_of(*port)).is_integer() ? DType::i32 : DType::f32;
-    plan_.inputs.push_back({input_shapes[plan_.inputs.size()], dtype, add_buffer(nullptr, 0)});
-    slots_[port->value()].value = plan_.inputs.back();
-    check_size(plan_.inputs.back().shape);
-  }
+  for (const schema::Port* port : *graph_.inputs()) bind_input(*port, input_shapes[plan_.inputs.size()]);
   bind_constants();
   in_operation_ = true;
-  for (std::uint32_t position = 0; position < graph_.operations()->size(); ++position) {
+  for (std::uint32_t position = 0; position < needs_data_.size(); ++position) {
     current_ = position;
     plan_operation(*this);
   }
   in_operation_ = false;
-  for (const schema::Port* port : *graph_.outputs()) plan_.outputs.push_back(materialize(slots_[port->value()]));
+  bind_outputs();
   for (const PlannedValue& output : plan_.outputs) touch(output.buffer);
   place_buffers();
   plan_.value_shapes.reserve(slots_.size());
@@ -143,7 +143,12 @@ bool Planner::has_input(std::size_t position) const {
   return position < input_count() && operation().inputs()->Get(position) >= 0;
 }
 
-PlannedValue Planner::stored(std::size_t position) { return materialize(slot(position)); }
+PlannedValue Planner::stored(std::size_t position) {
+  const Handles held = handles(position);
+  require(held == Handles::none || held == Handles::longs, "its input ", position,
+          " must hold numbers, one in each cell");
+  return held == Handles::none ? cells(position) : narrowed(cells(position));
+}
 
 PlannedValue Planner::value(std::size_t position) { return widened(stored(position)); }
 
@@ -160,12 +165,14 @@ Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std
   return floats(position).buffer;
 }
 
-PlannedValue Planner::temporary(const Shape& shape, DType dtype) {
+PlannedValue Planner::temporary(const Shape& shape, DType dtype, Handles handles) {
   check_size(shape);
-  return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype))};
+  return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype)), false, handles};
 }
 
-PlannedValue Planner::output(const Shape& shape, DType dtype) { return output_slot().value = temporary(shape, dtype); }
+PlannedValue Planner::output(const Shape& shape, DType dtype, Handles handles) {
+  return output_slot().value = temporary(shape, dtype, handles);
+}
 
 void Planner::set_output(const PlannedValue& value, std::size_t position) {
   check_size(value.shape);

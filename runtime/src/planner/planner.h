@@ -56,7 +56,7 @@ struct DeferredPad {
 class Planner {
  public:
   /// `model` may be null if the graph has no constants.
-  Planner(const Model* model, const schema::Graph& graph, bool streaming);
+  Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging);
   /// Calls `plan_operation` for each operation in turn.
   Plan plan(std::span<const Shape> input_shapes, void (*plan_operation)(Planner&)) &&;
 
@@ -69,7 +69,15 @@ class Planner {
   [[nodiscard]] const Shape& shape(std::size_t position) const { return slot(position).value.shape; }
   [[nodiscard]] bool is_int(std::size_t position) const { return slot(position).value.dtype == DType::i32; }
 
-  /// As it is stored, so perhaps in 16 bits.
+  [[nodiscard]] Handles handles(std::size_t position) const { return slot(position).value.handles; }
+  /// Whether it lies in the mapping.
+  [[nodiscard]] bool is_constant(std::size_t position) const {
+    return plan_.buffers[static_cast<std::size_t>(slot(position).value.buffer)] != nullptr;
+  }
+
+  /// Of any type, handles included, for an operation that only moves cells or knows what they stand for.
+  PlannedValue cells(std::size_t position) { return materialize(slot(position)); }
+  /// Numbers as they are stored, so perhaps in 16 bits. Longs become ints.
   PlannedValue stored(std::size_t position);
   /// f32 or i32.
   PlannedValue value(std::size_t position);
@@ -101,9 +109,9 @@ class Planner {
   std::unique_ptr<Producer> take_row_producer(std::size_t position);
 
   /// Scratch memory for a value.
-  PlannedValue temporary(const Shape& shape, DType dtype = DType::f32);
+  PlannedValue temporary(const Shape& shape, DType dtype = DType::f32, Handles handles = Handles::none);
   /// The same, as this operation's first output.
-  PlannedValue output(const Shape& shape, DType dtype = DType::f32);
+  PlannedValue output(const Shape& shape, DType dtype = DType::f32, Handles handles = Handles::none);
   /// Does nothing for an output that the graph leaves out.
   void set_output(const PlannedValue& value, std::size_t position = 0);
   void set_output(const Shape& shape, Producer producer);
@@ -127,6 +135,8 @@ class Planner {
   /// That position and the first value of each slot of `ReadState`.
   std::map<std::int32_t, std::pair<std::size_t, PlannedValue>>& state_slots() { return state_slots_; }
   [[nodiscard]] bool streaming() const { return streaming_; }
+  /// For an operation that `schema::measures_rows`: its position among those, and its longest row.
+  std::pair<std::size_t, Index> next_measured();
 
   /// Turns a possibly negative axis into a position.
   [[nodiscard]] int axis(Index axis, int rank) const;
@@ -163,12 +173,17 @@ class Planner {
   void add_producer_step(Slot& slot);
   const PlannedValue& materialize(Slot& slot);
   PlannedValue lengths_as_data(const std::vector<Index>& elements);
+  PlannedValue narrowed(const PlannedValue& longs);
+  void bind_input(const schema::Port& port, const Shape& shape);
+  void bind_outputs();
   void touch(Buffer buffer);
   void place_buffers();
 
   const Model* model_;
   const schema::Graph& graph_;
   bool streaming_;
+  Staging staging_;
+  std::size_t measured_count_ = 0;
   Plan plan_;
   std::vector<Slot> slots_;
   std::vector<bool> needs_data_;  // By operation.

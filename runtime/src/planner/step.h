@@ -32,11 +32,14 @@ using Cost = double;
 
 inline Cost elementwise_cost(Index count) { return static_cast<Cost>(count) / 6; }
 
+class Arena;
+
 struct StepContext {
   const kernels::Kernels& kernels;
   unsigned threads;
   std::span<void* const> buffers;
   std::span<CarriedState> states;
+  Arena& arena;
 
   template <typename T = float>
   [[nodiscard]] T* data(Buffer buffer) const {

@@ -73,6 +73,19 @@ inline Index broadcast_stride(const Shape& shape, int axis, int rank) {
   return own_axis < 0 || shape[own_axis] == 1 ? 0 : shape.stride(own_axis);
 }
 
+/// Over arrays of these shapes, of which the last is what the others broadcast to.
+template <std::size_t kArrays>
+StridedLoop<kArrays> broadcast_loop(const std::array<Shape, kArrays>& shapes) {
+  const Shape& result = shapes.back();
+  StridedLoop<kArrays> loop;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    std::array<Index, kArrays> strides{};
+    for (std::size_t i = 0; i < kArrays; ++i) strides[i] = broadcast_stride(shapes[i], axis, result.rank());
+    loop.add_axis(result[axis], strides);
+  }
+  return loop;
+}
+
 /// Spreads a loop over threads. It calls `body(offsets, rows, columns)` for parts of the planes that `outer` lists,
 /// and cuts a plane only if it is the only one.
 template <std::size_t kArrays, typename Body>

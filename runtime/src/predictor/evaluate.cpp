@@ -2,7 +2,10 @@
 
 #include <weightmap/predictor.h>
 
+#include <algorithm>
+
 #include "runtime/src/operations/operations.h"
+#include "runtime/src/planner/arena.h"
 #include "runtime/src/system/cpus.h"
 
 namespace weightmap::executor {
@@ -17,6 +20,10 @@ std::vector<Array> evaluate(std::span<const std::uint8_t> serialised, std::span<
   for (const ArrayView& input : inputs) shapes.emplace_back(input.shape());
   Plan plan = make_plan(nullptr, graph, shapes, false);
   if (plan.state_count > 0) fail(ErrorCode::invalid_argument, "a graph that keeps state has no constant result");
+  const auto has_handles = [](const PlannedValue& value) { return value.handles != Handles::none; };
+  if (std::ranges::any_of(plan.inputs, has_handles) || std::ranges::any_of(plan.outputs, has_handles)) {
+    fail(ErrorCode::invalid_argument, "strings and longs cannot be folded");
+  }
   if (plan.scratch_bytes > PredictOptions().max_scratch_bytes) {
     fail(ErrorCode::limit_exceeded, "folding constants would need ", plan.scratch_bytes, " bytes");
   }
@@ -30,7 +37,8 @@ std::vector<Array> evaluate(std::span<const std::uint8_t> serialised, std::span<
   std::vector<std::byte> scratch(plan.scratch_bytes);
   plan.place_scratch(scratch.data());
 
-  const StepContext context{*kernels::supported_kernels().back(), 1, plan.buffers, {}};
+  Arena arena;
+  const StepContext context{*kernels::supported_kernels().back(), 1, plan.buffers, {}, arena};
   const sys::FlushSubnormals flush;
   for (const Step& step : plan.steps) step.run(context);
 

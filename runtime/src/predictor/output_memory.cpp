@@ -24,6 +24,7 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
   }
   outputs.memory.reserve(total);
   outputs.arrays.clear();
+  outputs.text.rewind({});
   const std::byte* next = outputs.memory.data();
   for (const Shape& shape : schedule.output_shapes) {
     const DType dtype = dtype_at(outputs.arrays.size());

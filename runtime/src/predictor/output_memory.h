@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/src/base/sizes.h"
+#include "runtime/src/planner/arena.h"
 #include "runtime/src/planner/scratch_layout.h"
 #include "runtime/src/predictor/schedule.h"
 #include "runtime/src/system/scratch_memory.h"
@@ -23,6 +24,7 @@ struct OutputMemory {
   sys::ScratchMemory memory;
   std::vector<ArrayView> arrays;
   std::vector<Outputs::Expiring> expiring;
+  BlockAllocator text;  ///< What the strings among the arrays point to.
 };
 
 class OutputRecycler {

@@ -1,5 +1,6 @@
 #include "runtime/src/predictor/ports.h"
 
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -37,6 +38,16 @@ struct IntegerRange {
   }
 };
 
+template <typename T>
+void check_float_id(const schema::Port& port, T element) {
+  constexpr double kLargestExact = 0x1p53;
+  const double id = to_double(element);
+  if (std::abs(id) >= 0x1p24 && (std::abs(id) > kLargestExact || static_cast<float>(id) != id)) {
+    fail(ErrorCode::invalid_argument, "input ", quote(graph::text_of(port.name())), " holds ids as floats, and ", id,
+         " would be rounded to 32 bits; give the model an integer input");
+  }
+}
+
 }  // namespace
 
 void check_input(const schema::Port& port, const ArrayView& array, bool any_length) {
@@ -53,14 +64,17 @@ void check_input(const schema::Port& port, const ArrayView& array, bool any_leng
   if (!found.empty() && std::find(found.begin() + 1, found.end(), 0) != found.end()) {
     fail_expecting("at least one value, found shape ", shape_text(found));
   }
-  if (!dtype_traits(array.dtype()).is_real())
+  if (graph::dtype_of(port) == DType::string) {
+    if (array.dtype() != DType::string) fail_expecting("strings, found ", array.dtype());
+  } else if (!dtype_traits(array.dtype()).is_real()) {
     fail_expecting(graph::dtype_of(port), " or another real dtype, found ", array.dtype());
+  }
 }
 
 bool usable_in_place(const schema::Port& port, const ArrayView& array) {
   const DType dtype = graph::dtype_of(port);
   if (array.dtype() == DType::f32) return dtype_traits(dtype).is_float();
-  return array.dtype() == DType::i32 && (dtype == DType::i32 || dtype == DType::i64);
+  return array.dtype() == DType::i32 && (dtype == DType::i32 || dtype == DType::i64) && !port.wide();
 }
 
 void convert_input(const schema::Port& port, const ArrayView& array, Range elements, void* target) {
@@ -76,6 +90,7 @@ void convert_input(const schema::Port& port, const ArrayView& array, Range eleme
       std::transform(first, last, static_cast<float*>(target),
                      [](T element) { return to_double(element) != 0 ? 1.0F : 0.0F; });
     } else {
+      if (port.wide()) std::for_each(first, last, [&](T element) { check_float_id(port, element); });
       std::transform(first, last, static_cast<float*>(target),
                      [](T element) { return static_cast<float>(to_double(element)); });
     }

@@ -8,7 +8,8 @@
 
 namespace weightmap::executor {
 
-/// Throws unless `array` has the port's shape and a real dtype. With `any_length`, axis 1 is free.
+/// Throws unless `array` has the port's shape and a real dtype, or strings if the port does. With `any_length`, axis 1
+/// is free.
 void check_input(const schema::Port& port, const ArrayView& array, bool any_length);
 
 /// Whether the graph can read the array where it is.

@@ -3,9 +3,11 @@
 #include <chrono>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/predictor/item_ports.h"
 #include "runtime/src/predictor/output_memory.h"
 #include "runtime/src/predictor/ports.h"
 #include "runtime/src/predictor/profiler.h"
+#include "runtime/src/predictor/row_measurer.h"
 #include "runtime/src/predictor/schedule_cache.h"
 #include "runtime/src/system/cpus.h"
 
@@ -34,16 +36,10 @@ class Predictor::Impl {
 
   std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs) {
     check_inputs(inputs);
-    Schedule& schedule = schedules_.schedule_for(inputs);
-    const std::size_t converted = converted_bytes(schedule.piece, inputs);
-    const std::size_t scratch =
-        std::max(schedule.piece.scratch_bytes, schedule.rest ? schedule.rest->scratch_bytes : 0);
-    if (converted + scratch > options_.max_scratch_bytes) {
-      fail(ErrorCode::limit_exceeded, printable(model_.path()), ": this run needs ", converted + scratch,
-           " bytes of scratch memory, and the limit is ", options_.max_scratch_bytes);
-    }
-    scratch_.reserve(converted + scratch);
-    executor::thread_workspace();
+    profiler_.clear();
+    Schedule& schedule = schedules_.schedule_for(inputs, measure_rows(inputs));
+    reserve_scratch(converted_bytes(schedule.piece, inputs) +
+                    std::max(schedule.piece.scratch_bytes, schedule.rest ? schedule.rest->scratch_bytes : 0));
     std::shared_ptr<OutputMemory> results =
         naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
     states_.resize(schedule.piece.state_count);
@@ -87,6 +83,28 @@ class Predictor::Impl {
   [[nodiscard]] const schema::Port& input_port(std::size_t position) const { return *graph_.inputs()->Get(position); }
   [[nodiscard]] const schema::Port& output_port(std::size_t position) const { return *graph_.outputs()->Get(position); }
 
+  void reserve_scratch(std::size_t bytes) {
+    if (bytes > options_.max_scratch_bytes) {
+      fail(ErrorCode::limit_exceeded, printable(model_.path()), ": this run needs ", bytes,
+           " bytes of scratch memory, and the limit is ", options_.max_scratch_bytes);
+    }
+    scratch_.reserve(bytes);
+    arena_.set_limit(options_.max_scratch_bytes, bytes);
+    executor::thread_workspace();
+  }
+
+  std::span<const executor::Index> measure_rows(std::span<const ArrayView> inputs) {
+    arena_.clear();
+    return measurer_.measure(inputs, arena_, [this, &inputs](Plan& stage) {
+      reserve_scratch(converted_bytes(stage, inputs) + stage.scratch_bytes);
+      if (options_.profile) profiler_.start(stage);
+      naming_the_file([&] {
+        bind(stage, inputs, stage, 0);
+        execute(stage, 1);
+      });
+    });
+  }
+
   void check_inputs(std::span<const ArrayView> inputs) const {
     if (inputs.size() != graph_.inputs()->size()) {
       fail(ErrorCode::invalid_argument, printable(model_.path()), ": expected ", graph_.inputs()->size(), " input",
@@ -110,6 +128,7 @@ class Predictor::Impl {
 
   // `full` is the plan of the pieces before this one.
   void bind(Plan& plan, std::span<const ArrayView> inputs, const Plan& full, executor::Index piece) {
+    arena_.start_piece();
     std::byte* next = scratch_.data();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const PlannedValue& input = plan.inputs[i];
@@ -118,7 +137,12 @@ class Predictor::Impl {
         plan.address(input.buffer) = const_cast<std::byte*>(inputs[i].bytes().data()) + first * sizeof(float);
         continue;
       }
-      executor::convert_input(input_port(i), inputs[i], {first, first + input.shape.count()}, next);
+      const executor::Range elements{first, first + input.shape.count()};
+      if (input.handles == executor::Handles::none) {
+        executor::convert_input(input_port(i), inputs[i], elements, next);
+      } else {
+        executor::convert_to_items(input_port(i), inputs[i], elements, arena_, next);
+      }
       plan.address(input.buffer) = next;
       next += executor::padded_bytes(input.shape, DType::f32);
     }
@@ -127,7 +151,7 @@ class Predictor::Impl {
 
   void execute(const Plan& plan, unsigned threads) {
     using Clock = std::chrono::steady_clock;
-    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_};
+    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_, arena_};
     const sys::FlushSubnormals flush;
     for (std::size_t i = 0; i < plan.steps.size(); ++i) {
       const executor::Step& step = plan.steps[i];
@@ -141,12 +165,18 @@ class Predictor::Impl {
     }
   }
 
-  void collect(Plan& plan, const OutputMemory& results, const Plan& full, executor::Index piece) const {
+  void collect(Plan& plan, OutputMemory& results, const Plan& full, executor::Index piece) {
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       const ArrayView& array = results.arrays[i];
       const std::size_t offset = piece * full.outputs[i].shape.count() * dtype_size(array.dtype());
-      executor::convert_output(output_port(i), plan.outputs[i], plan.address(plan.outputs[i].buffer),
-                               const_cast<std::byte*>(array.bytes().data()) + offset);
+      const PlannedValue& value = plan.outputs[i];
+      std::byte* target = const_cast<std::byte*>(array.bytes().data()) + offset;
+      if (value.handles == executor::Handles::none) {
+        executor::convert_output(output_port(i), value, plan.address(value.buffer), target);
+      } else {
+        executor::convert_from_items(output_port(i), value.shape.count(), plan.address(value.buffer), arena_,
+                                     results.text, target);
+      }
     }
   }
 
@@ -154,6 +184,8 @@ class Predictor::Impl {
   PredictOptions options_;
   const schema::Graph& graph_;
   executor::ScheduleCache schedules_{model_, graph_, options_};
+  executor::RowMeasurer measurer_{model_, graph_};
+  executor::Arena arena_;
   executor::Profiler profiler_{graph_};
   executor::OutputRecycler outputs_;
   sys::ScratchMemory scratch_;

@@ -13,13 +13,14 @@ OperationTime Profiler::new_row(const Step& step) const {
 }
 
 void Profiler::start(const Plan& plan) {
-  rows_.clear();
+  first_row_ = rows_.size();
   for (const Step& step : plan.steps) rows_.push_back(new_row(step));
 }
 
 // A smaller last piece may have other steps, so a step that is not in its usual place is looked up by its layer.
 void Profiler::record(const Step& step, std::size_t position, double seconds) {
   const auto matches = [&](const OperationTime& row) { return row.layer == layer_of(step) && row.kind == step.label; };
+  position += first_row_;
   auto row = position < rows_.size() && matches(rows_[position]) ? rows_.begin() + static_cast<std::ptrdiff_t>(position)
                                                                  : std::find_if(rows_.begin(), rows_.end(), matches);
   if (row == rows_.end()) row = rows_.insert(row, new_row(step));

@@ -14,7 +14,8 @@ class Profiler {
  public:
   explicit Profiler(const schema::Graph& graph) : graph_(graph) {}
 
-  /// Starts afresh, with a row for each step.
+  void clear() { rows_.clear(); }
+  /// Adds a row for each step. A run has several plans if it measures rows first.
   void start(const Plan& plan);
   /// Adds to the row of a step, which has that `position` in its own plan.
   void record(const Step& step, std::size_t position, double seconds);
@@ -27,6 +28,7 @@ class Profiler {
 
   const schema::Graph& graph_;
   std::vector<OperationTime> rows_;
+  std::size_t first_row_ = 0;  // Of the current plan.
 };
 
 }  // namespace weightmap::executor

@@ -39,10 +39,11 @@ bool has_no_examples(const std::vector<Shape>& shapes) {
 }
 
 // Runs nothing, and gives empty results of the right shapes, as the empty partition of a data set needs.
-Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> shapes, bool streaming) {
+Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> shapes, bool streaming,
+                        const Staging& staging) {
   Schedule schedule{.input_shapes = shapes, .pieces = 0};
   for (Shape& shape : shapes) shape[0] = 2;
-  schedule.piece = make_plan(&model, graph, shapes, streaming);
+  schedule.piece = make_plan(&model, graph, shapes, streaming, staging);
   if (schedule.piece.state_count > 0 || !examples_are_independent(graph, schedule.piece)) {
     fail(ErrorCode::invalid_argument, printable(model.path()),
          ": the batch is empty, and this model carries state or mixes its examples");
@@ -54,9 +55,12 @@ Schedule empty_schedule(const Model& model, const schema::Graph& graph, std::vec
 }  // namespace
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
-                       const PredictOptions& options) {
-  if (has_no_examples(input_shapes)) return empty_schedule(model, graph, std::move(input_shapes), options.streaming);
-  Schedule schedule{.input_shapes = input_shapes, .piece = make_plan(&model, graph, input_shapes, options.streaming)};
+                       const PredictOptions& options, std::span<const Index> longest_rows) {
+  const Staging staging{longest_rows};
+  if (has_no_examples(input_shapes))
+    return empty_schedule(model, graph, std::move(input_shapes), options.streaming, staging);
+  Schedule schedule{.input_shapes = input_shapes,
+                    .piece = make_plan(&model, graph, input_shapes, options.streaming, staging)};
   for (const PlannedValue& output : schedule.piece.outputs) schedule.output_shapes.push_back(output.shape);
   if (schedule.piece.state_count > 0 || !has_common_batch(input_shapes)) return schedule;
 
@@ -65,7 +69,7 @@ Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vect
   if (examples == batch || !examples_are_independent(graph, schedule.piece)) return schedule;
   const auto plan_for = [&](Index count) {
     for (Shape& shape : input_shapes) shape[0] = count;
-    Plan plan = make_plan(&model, graph, input_shapes, options.streaming);
+    Plan plan = make_plan(&model, graph, input_shapes, options.streaming, staging);
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
       Shape expected = schedule.output_shapes[i];
       expected[0] = count;

@@ -12,6 +12,7 @@ namespace weightmap::executor {
 
 struct Schedule {
   std::vector<Shape> input_shapes;
+  std::vector<Index> longest_rows{};  ///< As in `Staging`.
   std::vector<Shape> output_shapes;
   Plan piece;
   Index pieces = 1;          ///< How often `piece` runs.
@@ -19,6 +20,6 @@ struct Schedule {
 };
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
-                       const PredictOptions& options);
+                       const PredictOptions& options, std::span<const Index> longest_rows);
 
 }  // namespace weightmap::executor

@@ -53,9 +53,10 @@ void ScheduleCache::check_streaming(const std::vector<Shape>& shapes, bool from_
   streaming_checked_ = true;
 }
 
-Schedule& ScheduleCache::schedule_for(std::span<const ArrayView> inputs) {
+Schedule& ScheduleCache::schedule_for(std::span<const ArrayView> inputs, std::span<const Index> longest_rows) {
   const auto known = std::find_if(schedules_.begin(), schedules_.end(), [&](const Schedule& schedule) {
-    return std::equal(inputs.begin(), inputs.end(), schedule.input_shapes.begin(),
+    return std::ranges::equal(longest_rows, schedule.longest_rows) &&
+           std::equal(inputs.begin(), inputs.end(), schedule.input_shapes.begin(),
                       [](const ArrayView& input, const Shape& shape) { return Shape(input.shape()) == shape; });
   });
   if (known != schedules_.end()) {
@@ -65,7 +66,8 @@ Schedule& ScheduleCache::schedule_for(std::span<const ArrayView> inputs) {
   std::vector<Shape> shapes;
   for (const ArrayView& input : inputs) shapes.emplace_back(input.shape());
   if (options_.streaming && !streaming_checked_) check_streaming(shapes, true);
-  schedules_.push_front(make_schedule(model_, graph_, std::move(shapes), options_));
+  schedules_.push_front(make_schedule(model_, graph_, std::move(shapes), options_, longest_rows));
+  schedules_.front().longest_rows.assign(longest_rows.begin(), longest_rows.end());
   if (schedules_.size() > kKeptSchedules) schedules_.pop_back();
   return schedules_.front();
 }

@@ -15,7 +15,7 @@ class ScheduleCache {
   /// Whether an input is fed in chunks, so that its axis 1 may have any length.
   [[nodiscard]] bool is_streamed(std::size_t input) const { return options_.streaming && sequences_[input]; }
   /// Plans a run if its shapes are new. The inputs must have passed `check_input`. Valid until the next call.
-  Schedule& schedule_for(std::span<const ArrayView> inputs);
+  Schedule& schedule_for(std::span<const ArrayView> inputs, std::span<const Index> longest_rows);
 
  private:
   void check_streaming(const std::vector<Shape>& shapes, bool from_caller);

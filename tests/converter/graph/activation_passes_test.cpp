@@ -31,7 +31,7 @@ TEST_CASE("softmax needs no small offset") {
 
 TEST_CASE("an integer past 32 bits is refused by the name of its reader") {
   test::Sketch sketch({tensor_holding(Integers{std::int64_t{1} << 40}, {})});
-  const Value x = sketch.graph.input("x", DType::i64, {-1});
+  const Value x = sketch.graph.input("x", DType::i32, {-1});
   const Value large = sketch.graph.stored(0);
   sketch.graph.set_layer("offset");
   CHECK_THROWS_WITH(sketch.finish(x + large), test::mentions("'offset'"));

@@ -36,7 +36,7 @@ TEST_CASE("constants keep their type and can be read back") {
 
 TEST_CASE("an integer past 32 bits is refused only if its data is needed") {
   Sketch sketch({tensor_holding(Integers{std::int64_t{1} << 40}, {1})});
-  const Value x = sketch.graph.input("x", DType::i64, {-1});
+  const Value x = sketch.graph.input("x", DType::i32, {-1});
   SECTION("as a bound") {
     CHECK(sketch.finish(slice_axis(x, 0, {1, lengths_in(sketch.graph.stored(0))[0]})).outline() == "Slice(x) -> y\n");
   }

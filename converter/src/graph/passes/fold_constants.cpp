@@ -35,7 +35,7 @@ std::vector<Constancy> find_constants(const MutableGraph& graph) {
     if (graph.values[id].tensor) found[id] = {count <= kMaxEvaluatedElements, true, count};
   }
   for (const MutableGraph::Operation& operation : graph.operations) {
-    Constancy result{.constant = !operation.has_state() && all_numbers(operation.lengths)};
+    Constancy result{.constant = operation.can_fold() && all_numbers(operation.lengths)};
     for (const std::int32_t input : operation.inputs) {
       if (input < 0) continue;
       result.constant = result.constant && found[input].constant;

@@ -19,6 +19,7 @@ void run_passes(MutableGraph& graph, Rewrites rewrites) {
       fuse_scales,         merge_duplicates,
   };
   pin_lengths(graph);
+  choose_integer_widths(graph);
   if (rewrites == Rewrites::all) {
     for (const auto pass : kRewrites) pass(graph);
   }

@@ -16,6 +16,9 @@ void run_passes(MutableGraph& graph, Rewrites rewrites);
 /// Makes each known length a plain number, unless the graph could be streamed.
 void pin_lengths(MutableGraph& graph);
 
+/// Gives 64 bits to the inputs and casts whose integers are looked up, hashed or printed, and 32 to all others.
+void choose_integer_widths(MutableGraph& graph);
+
 /// Has a Recurrent give only its last step where no other is read.
 void keep_last_steps(MutableGraph& graph);
 

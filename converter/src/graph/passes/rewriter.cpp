@@ -29,7 +29,8 @@ bool is_jump(const MutableGraph::Operation& operation) {
            function == B::truncate_divide || function == B::truncate_modulo;
   }
   // A gather truncates float ids.
-  return operation.kind.type == schema::Kind::Cast || operation.kind.type == schema::Kind::Gather;
+  const schema::Kind kind = operation.kind.type;
+  return kind == schema::Kind::Cast || kind == schema::Kind::Gather || kind == schema::Kind::Bucketize;
 }
 
 std::vector<bool> values_before_jumps(const MutableGraph& graph, const std::vector<std::int32_t>& readers) {
@@ -99,7 +100,7 @@ void Rewriter::sweep(MutableGraph& graph, const Rule& rule) {
 const Rewriter::Operation& Rewriter::append(Operation operation) {
   const Operation& placed = operations_.emplace_back(std::move(operation));
   const bool constant =
-      !placed.has_state() && all_numbers(placed.lengths) &&
+      placed.can_fold() && all_numbers(placed.lengths) &&
       std::ranges::all_of(placed.inputs, [&](ValueId input) { return input < 0 || is_constant(input); });
   facts_.resize(graph_.values.size());
   for (const ValueId output : placed.outputs) {

@@ -61,7 +61,8 @@ ValueId simpler_with_number(Rewriter& graph, BinaryFunction function, ValueId x,
 ValueId simpler_binary(Rewriter& graph, const Rewriter::Operation& operation, BinaryFunction function) {
   const ValueId a = operation.inputs[0];
   const ValueId b = operation.inputs[1];
-  if (function == BinaryFunction::multiply && a == b) return graph.emit_unary(a, UnaryFunction::square);
+  if (function == BinaryFunction::multiply && a == b && !graph.is_int(a))
+    return graph.emit_unary(a, UnaryFunction::square);
   if (const auto number = graph.scalar(b); number && graph.rank(b) <= graph.rank(a)) {
     return simpler_with_number(graph, function, a, *number, false);
   }
@@ -111,11 +112,21 @@ ValueId softmax_without_offset(Rewriter& graph, const Rewriter::Operation& softm
   return is_idle ? graph.emit_with_input(softmax, 0, x) : kNoValue;
 }
 
+/// Keras 3 gives counts as integers, which the next layer makes floats again.
+ValueId counts_without_casts(Rewriter& graph, const Rewriter::Operation& cast) {
+  const Rewriter::Operation* before = graph.producer(cast.inputs.front());
+  if (cast.kind.AsCast()->to_int || before == nullptr || before->kind.type != schema::Kind::Cast) return kNoValue;
+  const Rewriter::Operation* count = graph.producer(before->inputs.front());
+  const bool whole = count != nullptr && count->kind.type == schema::Kind::Count && count->inputs.size() == 1;
+  return whole ? before->inputs.front() : kNoValue;
+}
+
 ValueId simpler_operation(Rewriter& graph, const Rewriter::Operation& operation) {
   if (const auto* binary = operation.kind.AsBinary()) return simpler_binary(graph, operation, binary->function);
   if (const auto* gather = operation.kind.AsGather()) return wrapping_gather(graph, operation, *gather);
   if (operation.kind.type == schema::Kind::Reshape) return reduction_with_axes(graph, operation);
   if (operation.kind.type == schema::Kind::Softmax) return softmax_without_offset(graph, operation);
+  if (operation.kind.type == schema::Kind::Cast) return counts_without_casts(graph, operation);
   const schema::UnaryT* unary = operation.kind.AsUnary();
   if (unary == nullptr) return kNoValue;
   const ValueId x = operation.inputs.front();
