@@ -83,6 +83,14 @@ void predict_with_lowered(const Model& model) {
   predict(model);
 }
 
+void predict_with_lowered(const std::vector<converter::SourceTensor>& tensors, converter::lowering::Lowered lowered) {
+  if (lowered.graph.empty()) return;
+  converter::ContainerContents contents{.graph = std::move(lowered.graph)};
+  for (const converter::SourceTensor& tensor : tensors) contents.tensors.push_back({tensor});
+  for (converter::SourceTensor& tensor : lowered.derived) contents.derived.push_back({std::move(tensor)});
+  predict_with_lowered(in_memory(contents).model());
+}
+
 void convert_in_memory(const std::filesystem::path& source, ConvertOptions options) {
   options.keep_training_state = true;
   converter::Progress progress(options.progress, source);

@@ -55,12 +55,7 @@ void run_config(std::string_view text) {
   source.config = KerasConfig{json::write(input["model"]), input.at("keras").as_string(), "tensorflow"};
   const keras::Binding binding = test::bind_and_arrange(source);
   if (!binding.architecture) return;
-  lowering::Lowered lowered = lowering::lower(*binding.architecture, source.tensors);
-  if (lowered.graph.empty()) return;
-  ContainerContents contents{.graph = std::move(lowered.graph)};
-  for (SourceTensor& tensor : source.tensors) contents.tensors.push_back({std::move(tensor)});
-  for (SourceTensor& tensor : lowered.derived) contents.derived.push_back({std::move(tensor)});
-  predict_with_lowered(in_memory(contents).model());
+  predict_with_lowered(source.tensors, lowering::lower(*binding.architecture, source.tensors));
 }
 
 void collect_strings(const json::Value& value, std::set<std::string, std::less<>>& strings) {

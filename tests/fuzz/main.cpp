@@ -31,8 +31,8 @@ std::string option(std::span<char*> arguments, std::string_view prefix) {
 }
 
 void start(std::span<char*> arguments) {
-  for (const Target* known :
-       {&kContainer, &kBundle, &kObjectGraph, &kGraphDef, &kGraphNodes, &kKerasConfig, &kSafetensors, &kNpy}) {
+  for (const Target* known : {&kContainer, &kBundle, &kObjectGraph, &kGraphDef, &kGraphNodes, &kKerasConfig,
+                              &kExpression, &kSafetensors, &kNpy}) {
     if (known->name == option(arguments, "--target=")) target = known;
   }
   if (target == nullptr) {

@@ -31,6 +31,7 @@ extern const Target kObjectGraph;
 extern const Target kGraphDef;
 extern const Target kGraphNodes;
 extern const Target kKerasConfig;
+extern const Target kExpression;
 extern const Target kSafetensors;
 extern const Target kNpy;
 

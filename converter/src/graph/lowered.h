@@ -25,6 +25,10 @@ struct Lowered {
   std::vector<std::string> reasons;
   /// Names the first tensor whose shape does not fit the input that its layer gets, if that is among the reasons.
   std::string misfit;
+  /// The first of the reasons that is a fault in a `--define`, if there is one.
+  std::string bad_definition{};
+  /// Options that would get round the reasons or, beside a graph, what the user should check.
+  std::vector<std::string> advice{};
 };
 
 }  // namespace weightmap::converter::lowering

@@ -137,4 +137,13 @@ Value tensordot(const Value& a, const Integers& axes_of_a, const Value& b, const
   return einsum({{left, right}, without(left, right) + without(right, left)}, {as_float(a), as_float(b)});
 }
 
+Value batched_dot(const Value& a, std::int64_t axis_of_a, const Value& b, std::int64_t axis_of_b) {
+  if (a.axis(axis_of_a) == 0 || b.axis(axis_of_b) == 0) refuse("it sums over the batch");
+  std::string left("abcdefgh", a.rank());
+  std::string right("aijklmno", b.rank());
+  right[b.axis(axis_of_b)] = left[a.axis(axis_of_a)];
+  const Value y = einsum({{left, right}, concat('a', without(left, right), without(right, left))}, {a, b});
+  return y.rank() == 1 ? expand(y, 1) : y;
+}
+
 }  // namespace weightmap::converter::lowering

@@ -25,4 +25,7 @@ Value einsum(const Equation& equation, const std::vector<Value>& operands, const
 /// Sums over pairs of axes. The others follow in their order, those of `a` first.
 Value tensordot(const Value& a, const Integers& axes_of_a, const Value& b, const Integers& axes_of_b);
 
+/// The same over one pair, for each entry of the first axis, which the two share. The result has at least two axes.
+Value batched_dot(const Value& a, std::int64_t axis_of_a, const Value& b, std::int64_t axis_of_b);
+
 }  // namespace weightmap::converter::lowering

@@ -3,18 +3,11 @@
 #include <array>
 #include <charconv>
 
+#include "converter/src/graph/option_text.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter {
 namespace {
-
-std::string shell_word(std::string_view word) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
-  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
 
 // With every digit that it takes to read the same number back.
 std::string number_word(double value) {
@@ -27,7 +20,7 @@ std::string number_word(double value) {
 std::string options_text(const lowering::tf::GraphOptions& options) {
   std::string text;
   const auto add = [&](std::string_view option, std::string_view value) {
-    text += concat(text.empty() ? "" : " ", option, value.starts_with('-') ? "=" : " ", shell_word(value));
+    text += concat(text.empty() ? "" : " ", lowering::shell_option(option, value));
   };
   if (!options.signature.empty()) add("--signature", options.signature);
   for (const std::string& node : options.input_nodes) add("--input-node", node);
@@ -38,7 +31,7 @@ std::string options_text(const lowering::tf::GraphOptions& options) {
 
 std::string convert_command_text(const std::filesystem::path& source, std::string_view options) {
   const std::string& path = source.native();
-  return concat("weightmap convert ", shell_word(path.starts_with('-') ? "./" + path : path), " ", options);
+  return concat("weightmap convert ", lowering::shell_word(path.starts_with('-') ? "./" + path : path), " ", options);
 }
 
 }  // namespace weightmap::converter

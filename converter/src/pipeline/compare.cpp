@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <map>
 #include <unordered_set>
 
 #include "converter/src/frontends/keras/bind.h"
+#include "converter/src/frontends/keras/expressions/read_definitions.h"
 #include "converter/src/pipeline/compare_architecture.h"
 #include "converter/src/pipeline/conversion_plan.h"
+#include "converter/src/pipeline/front_end.h"
 #include "converter/src/pipeline/tensor_pairing.h"
 #include "converter/src/readers/detect.h"
 #include "converter/src/source/arrangement.h"
@@ -31,16 +34,26 @@ std::optional<KerasConfig> stored_config(const Model& model) {
   return std::nullopt;
 }
 
+// A class that is treated as a built-in one has that class's names and order of weights.
+keras::Definitions stored_definitions(const Model& model) {
+  std::map<std::string, std::string> texts;
+  for (const auto& [key, text] : model.metadata()) {
+    if (key.starts_with(kDefinitionKey)) texts.emplace(key.substr(kDefinitionKey.size()), text);
+  }
+  return keras::read_definitions(texts);
+}
+
 // Gives the tensors their names and roles as converting does, with `given` as the architecture if it fits.
-Source with_named_tensors(const Source& source, const std::optional<KerasConfig>& given) {
+Source with_named_tensors(const Source& source, const std::optional<KerasConfig>& given,
+                          const keras::Definitions& definitions) {
   try {
     Source named = source;
-    const keras::Binding binding = keras::bind(named, given);
+    const keras::Binding binding = keras::bind(named, given, definitions);
     arrange_tensors(named, binding.hints, TrainingState::keep);
     return named;
   } catch (const Error& error) {
     if (!given || error.code() != ErrorCode::damaged) throw;
-    return with_named_tensors(source, std::nullopt);
+    return with_named_tensors(source, std::nullopt, definitions);
   }
 }
 
@@ -129,7 +142,8 @@ std::vector<std::string> compare(const Model& model, const Source& source, Progr
   // --architecture replaced the config of the container's own source, and so does here.
   const bool config_replaced = same_format && model.metadata(kGivenArchitectureKey);
   const bool needs_config = !source.config && !std::holds_alternative<std::monostate>(source.structure);
-  const Source named = with_named_tensors(source, config_replaced || needs_config ? stored : std::nullopt);
+  const Source named =
+      with_named_tensors(source, config_replaced || needs_config ? stored : std::nullopt, stored_definitions(model));
   std::vector<std::string> differences = tensor_differences(model, named, same_format, progress);
   if (stored && source.config && !config_replaced) {
     if (const std::string how = architecture_difference(*stored, source, progress.keep_alive()); !how.empty()) {

@@ -6,6 +6,7 @@
 
 #include "converter/src/frontends/keras/bind.h"
 #include "converter/src/frontends/keras/config/config_file.h"
+#include "converter/src/frontends/keras/expressions/read_definitions.h"
 #include "converter/src/io/json/json.h"
 #include "converter/src/pipeline/command_text.h"
 #include "converter/src/pipeline/front_end.h"
@@ -88,10 +89,11 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   if (options.dtype && options.dtype != DType::f16 && options.dtype != DType::bf16) {
     fail(ErrorCode::invalid_argument, "expected float16 or bfloat16 as the dtype to round to, found ", *options.dtype);
   }
+  const keras::Definitions definitions = keras::read_definitions(options.define);
   Source source = open_source(path, progress.keep_alive());
   std::optional<KerasConfig> given;
   if (!options.architecture.empty()) given = read_architecture(options.architecture, progress);
-  keras::Binding binding = keras::bind(source, given);
+  keras::Binding binding = keras::bind(source, given, definitions);
   const Arrangement arrangement =
       arrange_tensors(source, binding.hints, options.keep_training_state ? TrainingState::keep : TrainingState::drop);
   binding.renumber(arrangement.positions);

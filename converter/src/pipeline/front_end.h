@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,9 @@
 #include "converter/src/graph/lowered.h"
 
 namespace weightmap::converter {
+
+/// Followed by a name, the key of the metadata that holds its definition.
+inline constexpr std::string_view kDefinitionKey = "define:";
 
 struct FrontEndResult {
   lowering::Lowered lowered;

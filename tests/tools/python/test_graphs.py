@@ -41,6 +41,18 @@ def test_fix_takes_any_scalar(false):
     assert_close(model.predict(inputs), outputs["y"])
 
 
+def test_a_lambda_can_be_defined_or_left_out():
+    x = np.ones((2, 3), "float32")
+    before = converted(FIXTURES / "lambda.h5", output_nodes="dense").predict(x)
+    model = converted(FIXTURES / "lambda.h5", define={"square": "x * x"})
+    assert_close(model.predict(x), before**2)
+    assert model.metadata["define:square"] == "x * x"
+    with pytest.raises(ValueError, match="column 5"):
+        converted(FIXTURES / "lambda.h5", define={"square": "x * y"})
+    with pytest.raises(TypeError, match="must be a string"):
+        converted(FIXTURES / "lambda.h5", define={"square": lambda x: x * x})
+
+
 def test_a_node_can_be_fed():
     inputs, outputs = recorded("tf1_graphs/training_checkpoint", 3)
     model = converted("tf1_graphs/training_checkpoint/model", input_nodes=["hidden"], output_nodes=["scores"])

@@ -26,6 +26,7 @@ struct ConvertArguments {
   std::vector<std::string> input_nodes;
   std::vector<std::string> output_nodes;
   std::vector<std::string> fix;
+  std::vector<std::string> define;
 };
 
 // A signature's key may hold "=", but a value does not.
@@ -47,6 +48,30 @@ std::map<std::string, double> parse_fixed(const std::vector<std::string>& assign
   return fixed;
 }
 
+// An expression may hold "=", but a name does not.
+std::map<std::string, std::string> parse_definitions(const std::vector<std::string>& assignments) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  std::map<std::string, std::string> definitions;
+  for (const std::string& assignment : assignments) {
+    const std::size_t start = assignment.find_first_not_of(kBlanks);
+    const std::size_t equals = assignment.find('=');
+    for (const std::string_view mark : {"\u2018", "\u2019", "\u201c", "\u201d"}) {
+      if (!assignment.starts_with(mark)) continue;
+      throw UsageError(
+          concat("--define ", quote(assignment), ": the shell takes no typographic quotes; type plain ones"));
+    }
+    if (equals == std::string::npos || equals == start) {
+      throw UsageError(
+          concat("--define ", quote(assignment), ": expected NAME=EXPRESSION, in quotes if it has spaces"));
+    }
+    const std::string name = assignment.substr(start, assignment.find_last_not_of(kBlanks, equals - 1) + 1 - start);
+    if (!definitions.emplace(name, assignment.substr(equals + 1)).second) {
+      throw UsageError(concat("--define gives ", quote(name), " twice"));
+    }
+  }
+  return definitions;
+}
+
 ConvertOptions options_of(const ConvertArguments& arguments) {
   ConvertOptions options{.architecture = arguments.architecture,
                          .keep_training_state = arguments.keep_training_state,
@@ -54,7 +79,8 @@ ConvertOptions options_of(const ConvertArguments& arguments) {
                          .signature = arguments.signature,
                          .input_nodes = arguments.input_nodes,
                          .output_nodes = arguments.output_nodes,
-                         .fix = parse_fixed(arguments.fix)};
+                         .fix = parse_fixed(arguments.fix),
+                         .define = parse_definitions(arguments.define)};
   if (!arguments.dtype.empty()) options.dtype = arguments.dtype == "f16" ? DType::f16 : DType::bf16;
   return options;
 }
@@ -165,12 +191,12 @@ Command convert_command() {
           {"--dtype", "Store large float matrices in 16 bits", &arguments->dtype, "TYPE", {"f16", "bf16"}},
           {"--signature", "The SavedModel signature to run", &arguments->signature, "NAME"},
           {.names = "--input-node",
-           .help = "Feed this node instead of computing it; NODE[?,28,28] also gives its shape",
+           .help = "Feed this node or Keras layer instead of computing it; NODE[?,28,28] also gives its shape",
            .target = &arguments->input_nodes,
            .value_name = "NODE",
            .one_value_each = true},
           {.names = "--output-node",
-           .help = "An output: a node or a signature's key",
+           .help = "An output: a node, a signature's key or a Keras layer",
            .target = &arguments->output_nodes,
            .value_name = "NODE",
            .one_value_each = true},
@@ -178,6 +204,11 @@ Command convert_command() {
            .help = "Give a scalar, such as a training flag or a keep rate, its value",
            .target = &arguments->fix,
            .value_name = "NODE=VALUE",
+           .one_value_each = true},
+          {.names = "--define",
+           .help = "What a Lambda, custom layer, class or activation computes, as in 'Lambda=x / 255'",
+           .target = &arguments->define,
+           .value_name = "NAME=EXPRESSION",
            .one_value_each = true},
       },
       [arguments](bool as_json) { return run(*arguments, as_json); },

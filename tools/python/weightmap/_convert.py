@@ -31,6 +31,7 @@ def convert(
     input_nodes: str | Iterable[str] | None = None,
     output_nodes: str | Iterable[str] | None = None,
     fix: Mapping[str, bool | int | float] | None = None,
+    define: Mapping[str, str] | None = None,
     example: Any = None,
 ) -> dict[str, Any]:
     """Converts a Keras or TensorFlow model into a container, and returns the summary of `weightmap convert --json`.
@@ -40,7 +41,8 @@ def convert(
     file of weights. `require_graph` refuses a model that could not predict. `dtype` rounds large matrices to 16 bits.
 
     For a TensorFlow graph, `signature` names the one to run, `input_nodes` are fed instead of computed, `output_nodes`
-    are the outputs, and `fix` gives scalars such as a training flag their values.
+    are the outputs, and `fix` gives scalars such as a training flag their values. The nodes may also be Keras layers.
+    `define` maps a Lambda, custom layer, class or activation to what it computes, as in `{"Lambda": "x / 255"}`.
 
     `source` is a path, or a live Keras model, `tf.Module` or `tf.function`. A live model's inference is traced and
     converted, and both are run on `example`, or on a seeded input. If they differ, `UnsupportedError` is raised.
@@ -56,6 +58,7 @@ def convert(
         "input_nodes": _node_options("--input-node", input_nodes),
         "output_nodes": _node_options("--output-node", output_nodes),
         "fix": [f"--fix={node}={_scalar_text(node, value)}" for node, value in (fix or {}).items()],
+        "define": [_definition_option(name, expression) for name, expression in (define or {}).items()],
     }
 
     if not isinstance(source, (str, bytes, os.PathLike)):
@@ -93,6 +96,14 @@ def verify(path: Path, against: Path | None = None) -> None:
 def _node_options(flag: str, nodes: str | Iterable[str] | None) -> list[str]:
     names = [nodes] if isinstance(nodes, str) else [] if nodes is None else nodes
     return [f"{flag}={name}" for name in names]
+
+
+def _definition_option(name: str, expression: object) -> str:
+    if not isinstance(expression, str):
+        raise TypeError(f"define[{name!r}] must be a string such as 'x / 255', not {type(expression).__name__}")
+    if "=" in name:
+        raise ValueError(f"define cannot take a name with '=' in it, as {name!r} has; define its class instead")
+    return f"--define={name}={expression}"
 
 
 def _scalar_text(node: str, value: Any) -> str:

@@ -12,6 +12,7 @@
 #include "converter/src/frontends/keras/config/normalise.h"
 #include "converter/src/frontends/keras/config/recorded_shapes.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
+#include "converter/src/graph/option_text.h"
 
 namespace weightmap::converter::keras {
 namespace {
@@ -34,7 +35,23 @@ void learn_from_weights(const Source& source, Release& release) {
   if (!release.states_version() && of_weights.generation == release.generation) release.version = of_weights.version;
 }
 
-Binding read_architecture(const Source& source) {
+Binding refuse_custom_model(const Layer& model) {
+  Binding binding{.reason = concat("the model is of the custom class ", quote(model.saved_class_name),
+                                   ", whose calls are Python code")};
+  if (model.definition) {
+    binding.bad_definition = concat("--define ", quote(model.definition->name),
+                                    ": this is the model itself, which can only be Functional or Sequential");
+  } else if (!model.problem.empty()) {
+    binding.reason += "; " + model.problem;
+  } else if (model.options["layers"].is_array()) {
+    const std::string_view base = model.options.contains("input_layers") ? "Functional" : "Sequential";
+    binding.reason += concat("; if it keeps the calls of a ", base, ", add ",
+                             lowering::shell_option("--define", concat(model.saved_class_name, '=', base)));
+  }
+  return binding;
+}
+
+Binding read_architecture(const Source& source, const Definitions& definitions) {
   if (!source.config) {
     const bool can_be_bound = !std::holds_alternative<std::monostate>(source.structure);
     return {.reason = concat(
@@ -42,13 +59,12 @@ Binding read_architecture(const Source& source) {
                 can_be_bound ? "; convert it with --architecture, naming its to_json() file or a saved model" : "")};
   }
   try {
-    Architecture architecture = normalise(*source.config, lowering::find_layer_class);
-    if (!architecture.root().graph) {
-      return {.reason = concat("the model is of the custom class ", quote(architecture.root().saved_class_name),
-                               ", whose calls are Python code")};
-    }
+    Architecture architecture = normalise(*source.config, lowering::find_layer_class, definitions);
+    const Layer& root = architecture.root();
+    if (!root.graph || root.definition) return refuse_custom_model(root);
+    const std::string unmatched = unmatched_definition(definitions, architecture);
     learn_from_weights(source, architecture.release);
-    return {.architecture = std::move(architecture)};
+    return {.architecture = std::move(architecture), .bad_definition = unmatched};
   } catch (const Error& error) {
     return {.reason = concat("the Keras config cannot be read: ", error.what())};
   }
@@ -70,11 +86,11 @@ void Binding::renumber(const NewPositions& positions) {
   }
 }
 
-Binding bind(Source& source, const std::optional<KerasConfig>& given) {
+Binding bind(Source& source, const std::optional<KerasConfig>& given, const Definitions& definitions) {
   if (given) source.config = given;
   if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) mark_variable_state(source, *variables);
 
-  Binding binding = read_architecture(source);
+  Binding binding = read_architecture(source, definitions);
   if (binding.architecture) {
     try {
       bind_weights(source, *binding.architecture, !given);
@@ -84,7 +100,8 @@ Binding bind(Source& source, const std::optional<KerasConfig>& given) {
       const bool certain =
           dynamic_cast<const Contradiction*>(&error) != nullptr && custom.empty() && has_weights(source);
       if (given || certain) fail_weights_do_not_fit(source, error.what());
-      binding = {.reason = concat("the weights could not be matched to the config: ", error.what(), custom)};
+      binding = {.reason = concat("the weights could not be matched to the config: ", error.what(), custom),
+                 .bad_definition = binding.bad_definition};
     }
   }
   if (!binding.architecture) {

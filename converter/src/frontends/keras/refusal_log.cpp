@@ -1,5 +1,6 @@
 #include "converter/src/frontends/keras/refusal_log.h"
 
+#include "converter/src/frontends/keras/expressions/tokens.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering {
@@ -21,6 +22,10 @@ Outcome RefusalLog::attempt(keras::LayerId id, const std::function<KerasTensors(
       model_refusal_ = concat("model ", quote(layer.name), " (", printable(class_name), "): ", error.what());
     } else if (is_new) {
       complaints_.push_back({path_, class_name, error.what()});
+      layers_.push_back(id);
+      if (bad_definition_.empty() && dynamic_cast<const expression::DefinitionError*>(&error) != nullptr) {
+        bad_definition_ = keras::summarise_complaints({complaints_.back()}).front();
+      }
     }
   } catch (const Blocked&) {
     outcome.reset();  // The layer that is at fault has been noted.

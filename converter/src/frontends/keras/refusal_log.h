@@ -27,6 +27,11 @@ class RefusalLog {
 
   [[nodiscard]] bool empty() const { return refused_.empty(); }
   [[nodiscard]] std::vector<std::string> reasons() const;
+  /// One for each of `layers`.
+  [[nodiscard]] const std::vector<keras::LayerComplaint>& complaints() const { return complaints_; }
+  [[nodiscard]] const std::vector<keras::LayerId>& layers() const { return layers_; }
+  /// As `Lowered::bad_definition`.
+  [[nodiscard]] const std::string& bad_definition() const { return bad_definition_; }
 
  private:
   const keras::Architecture& architecture_;
@@ -34,6 +39,8 @@ class RefusalLog {
   std::string path_;                  ///< Of the layer being lowered, such as "encoder/dense".
   std::set<keras::LayerId> refused_;  ///< A shared layer is named once.
   std::vector<keras::LayerComplaint> complaints_;
+  std::vector<keras::LayerId> layers_;
+  std::string bad_definition_;
   std::string model_refusal_;  ///< Of the outermost model itself.
 };
 

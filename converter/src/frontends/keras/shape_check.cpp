@@ -15,6 +15,7 @@ bool can_be_equal(const keras::RecordedShape& recorded, const Shape& lowered) {
 }
 
 bool may_lack_option(const keras::Architecture& architecture, const keras::Layer& layer) {
+  if (layer.definition) return true;
   if (const auto inner = layer.part("layer")) return may_lack_option(architecture, architecture.layers[*inner]);
   const keras::ClassDescription* description = find_layer_class(layer.class_name);
   return description != nullptr && description->recover != nullptr;
@@ -38,6 +39,10 @@ void ShapeCheck::check(const keras::Argument& argument, const Operand& operand) 
     records_apply_ = false;
   } else {
     const keras::Layer& producer = architecture_.layers[model_.calls[argument.tensor.call].layer];
+    if (producer.definition) {
+      refuse("the config records shape ", shape_text(*argument.shape), " for the result of layer ",
+             quote(producer.name), ", but its definition gives ", shape_text(lowered.shape));
+    }
     refuse("the config records shape ", shape_text(*argument.shape), " for the result of layer ", quote(producer.name),
            ", but the saved options give ", shape_text(lowered.shape),
            "; if Keras left an option out of the file, add it to the JSON and pass that as --architecture");

@@ -6,6 +6,7 @@
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/frontends/tensorflow/walks.h"
+#include "converter/src/graph/option_text.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering::tf {

@@ -66,6 +66,9 @@ ConvertOptions options_from(const json::Value& given) {
   if (given["fix"].is_object()) {
     for (const auto& [name, value] : given["fix"].as_object()) options.fix[name] = value.as_number();
   }
+  if (given["define"].is_object()) {
+    for (const auto& [name, text] : given["define"].as_object()) options.define[name] = text.as_string();
+  }
   return options;
 }
 

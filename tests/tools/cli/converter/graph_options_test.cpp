@@ -20,6 +20,20 @@ TEST_CASE("inspect shows what a graph offers to run") {
                  mentions(R"("likely_outputs": ["y"])"));
 }
 
+TEST_CASE("--define splits at the first equals sign, and inspect shows it") {
+  const ScratchFolder folder;
+  const std::string source = fixture("tools/lambda.h5");
+  const auto convert_with = [&](const std::string& definition) {
+    return run_weightmap({"convert", "--define", definition, source}, {folder.path()});
+  };
+  CHECK_THAT(convert_with(" square = y = x;\n[K.pow(y, a=2), y][0]").output, mentions("ready to predict"));
+  CHECK_THAT(run_weightmap({"inspect", folder / "lambda.wmap"}).output,
+             mentions("define:square:  y = x;\\x0a[K.pow(y, a=2), y][0]"));
+  CHECK(convert_with("square=x *").status == 1);
+  CHECK(convert_with("square").status == 2);
+  CHECK(convert_with("\u2018square=x").status == 2);
+}
+
 TEST_CASE("--fix takes numbers and truth values, before or after the source") {
   const ScratchFolder folder;
   const std::string source = fixture("graphs/tf1_graphs/flags/graph.pb");

@@ -22,7 +22,7 @@ from weightmap._model import Predictor, load
 
 RELATIVE_TOLERANCE = 1e-4  # Of an output's largest magnitude.
 ABSOLUTE_TOLERANCE = 1e-6
-_ADVICE = re.compile(r"--(fix|input-node|output-node|signature)\b|this would work: |^in Python, ")
+_ADVICE = re.compile(r"--(define|fix|input-node|output-node|signature)\b|this would work: |^in Python, ")
 
 
 def convert_live(model: Any, example: Any, signature: str | None, output_options: list[str]) -> dict[str, Any]:

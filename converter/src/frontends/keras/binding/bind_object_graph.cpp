@@ -101,6 +101,14 @@ class ObjectBinder {
     return objects_.child(node, concat("_", role == "attention_output" ? "output" : role, "_dense"));
   }
 
+  // A layer holds a variable under the variable's own name too.
+  std::string attribute_holding(NodeId layer, NodeId variable, const std::string& own_name) {
+    for (const auto& [name, child] : objects_[layer].children) {
+      if (child == variable && name != own_name) return name;
+    }
+    return own_name;
+  }
+
   void list_weights(Layer& layer, NodeId node) {
     const auto trainable_list = objects_.keras_list(node, "trainable_variables");
     std::unordered_set<NodeId> trainable;
@@ -113,6 +121,7 @@ class ObjectBinder {
     for (std::size_t position = 0; position < variables.size(); ++position) {
       Weight& weight = layer.weights.emplace_back();
       weight.role = weight.name = paths[position];
+      if (layer.definition) weight.role = attribute_holding(node, variables[position], weight.name);
       // A bare checkpoint does not record which variables are trainable.
       weight.trainable = trainable_list ? trainable.contains(variables[position])
                                         : names[position].find("/moving_") == std::string_view::npos;

@@ -71,6 +71,12 @@ KerasTensors filled_like(OperatorCall& call) {
   return {lowering::cast(lowering::filled_like(x, element), call.dtype(1, "dtype").value_or(x.dtype))};
 }
 
+template <int element>
+KerasTensors filled(OperatorCall& call) {
+  const Lengths lengths = call.lengths(call.arguments.take(0, "shape"));
+  return {full(lengths, call.graph.scalar(element, call.dtype(1, "dtype").value_or(DType::f32)))};
+}
+
 KerasTensors identity(OperatorCall& call);
 KerasTensors ensure_shape(OperatorCall& call);
 /// To Keras, a cast to the type that a tensor has gives that very tensor.

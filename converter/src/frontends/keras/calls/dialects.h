@@ -30,5 +30,7 @@ Dialect tensorflow_functions();
 Dialect tensorflow_nodes();
 /// The classes of `keras.ops`.
 Dialect keras_operations();
+/// The functions of `keras.backend`, for definitions.
+Dialect keras_backend_functions();
 
 }  // namespace weightmap::converter::lowering

@@ -31,12 +31,6 @@ KerasTensors l2_normalize(OperatorCall& call) {
   return {unit_length(x, axes, std::sqrt(call.number(2, "epsilon", 1e-12)))};
 }
 
-template <int element>
-KerasTensors filled(OperatorCall& call) {
-  const Lengths lengths = call.lengths(call.arguments.take(0, "shape"));
-  return {full(lengths, call.graph.scalar(element, call.dtype(1, "dtype").value_or(DType::f32)))};
-}
-
 KerasTensors batch_flatten(OperatorCall& call) {
   const Value x = call.x();
   return {merge_axes(x, x.axis(0) + 1, x.rank() - 1)};

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +18,11 @@
 namespace weightmap::converter::keras {
 
 inline constexpr std::size_t kMaxModelNesting = 64;  ///< Of models, wrappers and cells together.
+
+/// The options that can hold an activation, between spaces.
+inline constexpr std::string_view kActivationOptions = "activation recurrent_activation inner_activation";
+
+struct Definition;
 
 using LayerId = std::size_t;  ///< Position in `Architecture::layers`.
 
@@ -43,7 +51,7 @@ struct Argument {
   TensorRef tensor;
   /// Of a tensor, in Keras 3. In a Sequential it is the shape that the called layer was first built for.
   std::optional<RecordedShape> shape;
-  json::Value value;
+  json::Value value;  ///< Of a tensor, the name of its dtype in Keras 3.
   std::string dtype;  ///< Of a constant that was an array or tensor, where the config says.
   std::vector<Argument> items;
   std::vector<std::string> keys;
@@ -63,6 +71,7 @@ struct Call {
   LayerId layer = 0;
   std::vector<Argument> args;
   std::vector<Keyword> kwargs;
+  std::size_t number = 0;  ///< Orders a layer's calls as they were made.
 
   [[nodiscard]] const Argument* keyword(std::string_view name) const;
 };
@@ -153,6 +162,9 @@ struct Layer {
   /// Why the layer, or for a model its calls, could not be understood. If not empty, it must not be lowered.
   std::string problem;
 
+  /// The expression that the user gave it, which then counts instead of its class and any `problem`.
+  std::shared_ptr<const Definition> definition;
+
   [[nodiscard]] const Weight* weight(std::string_view role) const;
   [[nodiscard]] std::optional<LayerId> part(std::string_view role) const;
   /// The 2 in "Conv2D".
@@ -164,6 +176,9 @@ struct Architecture {
   /// The model itself comes first. A layer that is shared across nested models appears once in each, and both
   /// copies are bound.
   std::vector<Layer> layers;
+  /// By the name that `Layer::options` have for them.
+  std::map<std::string, std::shared_ptr<const Definition>, std::less<>> defined_activations;
+  std::set<std::string> matched_definitions;
 
   [[nodiscard]] const Layer& root() const { return layers.front(); }
 };

@@ -160,6 +160,7 @@ class GraphReader {
       for (const json::Value& node : nodes.as_array()) {
         Call& call = calls_.emplace_back();
         call.layer = graph_.layers[position];
+        call.number = calls_.size() - 1 - entry.first_call;
         links_.push_back({call.layer, {}});
         read_arguments(node, *entry.layer, linker, call);
       }

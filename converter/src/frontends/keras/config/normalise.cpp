@@ -25,8 +25,8 @@ bool holds_bidirectional(const json::Value& value) {
 
 class Normaliser {
  public:
-  Normaliser(Architecture& architecture, FindClass find_class)
-      : architecture_(architecture), dialect_{architecture.release, find_class} {}
+  Normaliser(Architecture& architecture, FindClass find_class, DefinitionMatcher& matcher)
+      : architecture_(architecture), dialect_{architecture.release, find_class}, matcher_(matcher) {}
 
   LayerId read_layer(const json::Value& entry, std::size_t depth) {
     if (depth > kMaxModelNesting) {
@@ -41,11 +41,15 @@ class Normaliser {
     if (layer.name.size() > schema::kMaxNameLength) fail(ErrorCode::limit_exceeded, "a layer's name is too long");
     layer.marked_shared = entry.contains("shared_object_id");
     layer.options = json::Object();
+    const std::size_t outer_length = path_.size();
+    if (id != 0) path_ += concat(path_.empty() ? "" : "/", layer.name);
+    matcher_.define_layer(layer, entry, path_);
     if (layer.kind == Layer::Kind::model) {
       read_model(layer, entry, depth);
     } else {
       read_plain_layer(layer, config, depth);
     }
+    path_.resize(outer_length);
     architecture_.layers[id] = std::move(layer);
     return id;
   }
@@ -81,6 +85,7 @@ class Normaliser {
         if (!is_part) options.push_back(member);
       }
       layer.options = std::move(options);
+      matcher_.define_activations(layer);
       normalise_options(layer, dialect_);
       if (!builtin) return;
       describe(layer);
@@ -191,16 +196,19 @@ class Normaliser {
 
   Architecture& architecture_;
   ConfigDialect dialect_;
+  DefinitionMatcher& matcher_;
+  std::string path_;  ///< Of the layer being read, such as "encoder/dense".
 };
 
 }  // namespace
 
-Architecture normalise(const KerasConfig& config, FindClass find_class) {
+Architecture normalise(const KerasConfig& config, FindClass find_class, const Definitions& definitions) {
   json::Value model = json::parse(config.json, "the config");
   unwrap_tuples(model);
   Architecture architecture;
   architecture.release = identify_release(config, model);
-  Normaliser(architecture, find_class).read_layer(model, 0);
+  DefinitionMatcher matcher(definitions, model, architecture);
+  Normaliser(architecture, find_class, matcher).read_layer(model, 0);
   if (architecture.release.generation == Generation::keras1) infer_keras1_data_format(architecture);
   return architecture;
 }

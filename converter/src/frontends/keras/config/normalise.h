@@ -2,12 +2,13 @@
 #pragma once
 
 #include "converter/src/frontends/keras/config/class_table.h"
+#include "converter/src/frontends/keras/config/definitions.h"
 #include "converter/src/source/source.h"
 
 namespace weightmap::converter::keras {
 
 /// No weight of the result is bound yet. Trouble with one layer or graph becomes its `problem`; this throws only
 /// where the config is no JSON, or no list of layers can be made of it.
-Architecture normalise(const KerasConfig& config, FindClass find_class);
+Architecture normalise(const KerasConfig& config, FindClass find_class, const Definitions& definitions = {});
 
 }  // namespace weightmap::converter::keras

@@ -72,6 +72,15 @@ inline bool model_conforms_inputs(const Release& r) { return !detail::multi_back
 /// do, but state the same version.
 inline bool unbuilt_sequential_may_drop_mask(const Release& r) { return detail::tf_keras(r) && !r.since(2, 3); }
 
+// ---- Definitions
+
+/// tf.keras states the same version from TensorFlow 1.13 to 2.1, and Keras 2.3 runs on either.
+inline bool may_run_on_tensorflow1(const Release& r) { return detail::multi_backend(r) || !r.since(2, 3); }
+/// A Lambda that returns an input as it is keeps that tensor's mask. Earlier releases copy the tensor.
+inline bool lambda_may_return_its_input(const Release& r) { return !detail::multi_backend(r) && r.since(2, 3); }
+/// `K.batch_dot` has its first form. Keras 2.2.5 and TensorFlow 2.1 may have either.
+inline bool batch_dot_is_surely_matmul(const Release& r) { return detail::multi_backend(r) && !r.since(2, 2, 5); }
+
 // ---- Masks
 
 /// An input's mask is supplied only to a call with one tensor argument, so not beside an initial state. Otherwise it

@@ -64,6 +64,7 @@ Argument read_value(const json::Value& value, const Linker& linker, bool bare_tr
   if (class_name == "__keras_tensor__") {
     Argument argument = tensor(config["keras_history"], linker);
     argument.shape = read_shape(config["shape"]);
+    argument.value = config["dtype"];
     return argument;
   }
   if (class_name == "__ellipsis__") return of_kind(Kind::ellipsis);

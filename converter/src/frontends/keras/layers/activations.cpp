@@ -1,5 +1,6 @@
 #include "converter/src/frontends/keras/layers/activations.h"
 
+#include "converter/src/frontends/keras/expressions/defined_layer.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/operators/network.h"
 
@@ -134,6 +135,9 @@ std::optional<Activation> find_activation(std::string_view name, keras::Quirks& 
 
 Activation read_activation(LayerCall& call, std::string_view key, std::string_view otherwise) {
   const json::Value& saved = call.options.take(key);
+  const auto& defined = call.context.architecture.defined_activations;
+  if (const auto own = defined.find(saved.text()); own != defined.end())
+    return defined_activation(call.context, *own->second);
   std::optional<Activation> found;
   if (saved["config"].is_object()) {
     LayerOptions options(saved["config"]);

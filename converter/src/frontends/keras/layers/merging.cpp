@@ -124,22 +124,16 @@ KerasTensors dot(LayerCall& call) {
   if (saved_axes.empty() || saved_axes.size() > 2) call.options.refuse_option("axes");
   const std::vector<KerasTensor*> inputs = call.finish_options().all();
   if (inputs.size() != 2) refuse("expected two inputs, found ", inputs.size());
-  Equation equation{{"abcdefgh", "aijklmno"}, "a"};
   std::vector<Value> operands;
   for (std::size_t i = 0; i < 2; ++i) {
     const Value x = as_float(inputs[i]->value);
     const std::int64_t axis = x.axis(i == 0 ? saved_axes.front() : saved_axes.back());
     if (axis == 0) call.options.refuse_option("axes");
     if (x.rank() > 3 && !call.has(quirk::dot_has_one_batch_axis)) refuse("it has an input of more than three axes");
-    std::string& letters = equation.operands[i];
-    letters.resize(x.rank());
-    equation.result += letters.substr(1, axis - 1) + letters.substr(axis + 1);
-    letters[axis] = 'z';
     const double smallest_norm = call.has(quirk::dot_has_smaller_epsilon) ? 1e-7 : 1e-6;
     operands.push_back(normalizes ? unit_length(x, {axis}, smallest_norm) : x);
   }
-  const Value y = einsum(equation, operands);
-  return {y.rank() == 1 ? expand(y, 1) : y};
+  return {batched_dot(operands[0], saved_axes.front(), operands[1], saved_axes.back())};
 }
 
 /// Turns the Merge of Keras 1 to 2.1 into the class that took over its mode.

@@ -1,7 +1,6 @@
 #include "converter/src/frontends/tensorflow/ports/feeds.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -105,24 +104,6 @@ PartialShape declared_shape(const Program& program, const GraphNode& node, std::
   if (node.op.starts_with("QueueDequeue")) return dequeued_shape(program.main(), node, port);
   const std::vector<Edge> inputs = node.inputs();
   return node.op == "Reshape" && inputs.size() == 2 ? constant_integers(program.main(), inputs[1]) : std::nullopt;
-}
-
-std::pair<std::string_view, PartialShape> split_input_node(std::string_view given) {
-  const std::size_t open = given.find('[');
-  if (open == given.npos || !given.ends_with(']')) return {given, std::nullopt};
-  Shape shape;
-  for (std::string_view rest = given.substr(open + 1, given.size() - open - 2); !rest.empty();) {
-    std::string_view word = rest.substr(0, rest.find(','));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-    while (word.starts_with(' ')) word.remove_prefix(1);
-    std::int64_t& length = shape.emplace_back(kUnknown);
-    if (word == "?" || word == "None" || word == "-1") continue;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), length);
-    if (error != std::errc() || end != word.data() + word.size() || length < 1) {
-      fail(ErrorCode::invalid_argument, "--input-node ", quote(given), ": expected a shape such as x[?,28,28]");
-    }
-  }
-  return {given.substr(0, open), std::move(shape)};
 }
 
 void FeedDescriber::describe_input(Feed& feed, const tensorflow::SignaturePort* port) {

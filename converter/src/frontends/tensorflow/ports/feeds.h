@@ -25,9 +25,6 @@ std::uint64_t declared_type(const GraphNode& node, std::size_t port);
 /// What the node's attributes say of this result's shape.
 tensorflow::PartialShape declared_shape(const Program& program, const GraphNode& node, std::size_t port);
 
-/// "x[?,28,28]" gives a shape with the name.
-std::pair<std::string_view, tensorflow::PartialShape> split_input_node(std::string_view given);
-
 /// Fills in a `Feed` of which the name, node and port are known.
 class FeedDescriber {
  public:

@@ -9,6 +9,7 @@
 #include "converter/src/frontends/tensorflow/ports/feeds.h"
 #include "converter/src/frontends/tensorflow/ports/shape_from_use.h"
 #include "converter/src/frontends/tensorflow/walks.h"
+#include "converter/src/graph/option_text.h"
 #include "converter/src/graph/refusal.h"
 
 namespace weightmap::converter::lowering::tf {

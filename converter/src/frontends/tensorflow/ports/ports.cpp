@@ -6,6 +6,7 @@
 #include "converter/src/frontends/tensorflow/ports/feeds.h"
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
 #include "converter/src/frontends/tensorflow/walks.h"
+#include "converter/src/graph/option_text.h"
 #include "converter/src/graph/refusal.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 
@@ -206,15 +207,6 @@ const Signature* default_signature(const Program& program) {
 
 std::string port_name(std::string_view node, std::size_t port) {
   return port == 0 ? std::string(node) : concat(node, ':', port);
-}
-
-std::string list_text(const std::vector<std::string>& names) {
-  constexpr std::size_t kMostShown = 8;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(names.size(), kMostShown); ++i) {
-    text += concat(i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", quote(names[i]));
-  }
-  return names.size() > kMostShown ? concat(text, " and ", names.size() - kMostShown, " more") : text;
 }
 
 }  // namespace weightmap::converter::lowering::tf

@@ -49,7 +49,4 @@ const Signature* default_signature(const Program& program);
 /// The node's name, with ":N" where N is not 0.
 std::string port_name(std::string_view node, std::size_t port);
 
-/// "'a', 'b' and 3 more".
-std::string list_text(const std::vector<std::string>& names);
-
 }  // namespace weightmap::converter::lowering::tf

@@ -1,0 +1,94 @@
+#include "converter/src/frontends/keras/expressions/layer_names.h"
+
+#include <algorithm>
+
+#include "converter/src/frontends/keras/binding/weight_order.h"
+#include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/graph/option_text.h"
+#include "converter/src/graph/refusal.h"
+
+namespace weightmap::converter::lowering::expression {
+namespace {
+
+bool is_identifier(std::string_view word) {
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  return !word.empty() && word.find_first_not_of(kLetters) == std::string_view::npos && word.front() > '9';
+}
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// HDF5 has the variable's name, which older layers began with their own. A checkpoint has the attribute's too.
+std::vector<std::string> names_of(std::string_view layer, const keras::Weight& weight, const SourceTensor& tensor) {
+  const bool in_checkpoint = tensor.source_name.find("/.ATTRIBUTES/") != std::string::npos;
+  std::string_view key = last_part(in_checkpoint ? weight.role : tensor.source_name);
+  key = key.substr(0, key.find(':'));
+  std::vector<std::string> names;
+  for (const std::string_view name : {key, last_part(weight.name)}) {
+    for (const std::string_view scope : {layer, keras::without_number(layer)}) {
+      if (name.starts_with(concat(scope, '_'))) names.emplace_back(name.substr(scope.size() + 1));
+    }
+    names.emplace_back(name);
+  }
+  std::erase_if(names, [](const std::string& name) { return !is_identifier(name); });
+  if (std::ranges::all_of(keras::split(weight.name, '/'), is_identifier)) {
+    std::ranges::replace(names.emplace_back(weight.name), '/', '.');
+  }
+  return names;
+}
+
+const json::Value& settings_of(const keras::Layer& layer) {
+  return layer.class_name == "Lambda" ? layer.options["arguments"] : layer.options;
+}
+
+}  // namespace
+
+LayerNames::LayerNames(const keras::Architecture& architecture, keras::LayerId id, const GraphBuilder& graph)
+    : graph_(graph), settings_(settings_of(architecture.layers[id])) {
+  for (const keras::Slot slot : keras::weights_order(architecture, id)) {
+    const keras::Layer& owner = architecture.layers[slot.layer];
+    const keras::Weight& weight = owner.weights[slot.weight];
+    if (weight.tensor) weights_.push_back({*weight.tensor, names_of(owner.name, weight, graph.source(*weight.tensor))});
+  }
+}
+
+std::vector<std::size_t> LayerNames::weights_named(std::string_view name) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < weights_.size(); ++i) {
+    if (std::ranges::count(weights_[i].names, name) > 0) found.push_back(i);
+  }
+  return found;
+}
+
+std::optional<std::size_t> LayerNames::find_weight(std::string_view name) const {
+  const std::vector<std::size_t> found = weights_named(name);
+  if (found.size() > 1) refuse(found.size(), " weights are named ", quote(name), "; ", describe());
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+std::string LayerNames::weight_text(std::size_t weight) const {
+  for (const std::string& name : weights_[weight].names) {
+    if (weights_named(name).size() == 1 && !keras::is_one_of(name, "x inputs lambda")) return name;
+  }
+  return concat("weights[", weight, "]");
+}
+
+std::string LayerNames::describe() const {
+  constexpr std::size_t kMostShown = 16;
+  std::vector<std::string> weights;
+  for (std::size_t i = 0; i < std::min(weights_.size(), kMostShown); ++i) {
+    weights.push_back(concat(weight_text(i), ' ', shape_text(graph_.source(weights_[i].tensor).shape)));
+  }
+  std::vector<std::string> settings;
+  std::size_t count = 0;
+  if (settings_.is_object()) {
+    for (const auto& [key, value] : settings_.as_object()) {
+      const bool is_plain = !value.is_null() && !value.is_object() && !keras::is_one_of(key, "dtype batch_input_shape");
+      if (!is_identifier(key) || !is_plain || ++count > kMostShown) continue;
+      settings.push_back(concat(key, " = ", json::excerpt(value)));
+    }
+  }
+  return concat("x is the input", weights.empty() ? "" : ", the weights are " + enumeration(weights, weights_.size()),
+                settings.empty() ? "" : ", and the config has " + enumeration(settings, count));
+}
+
+}  // namespace weightmap::converter::lowering::expression
