@@ -38,13 +38,15 @@ def output_names(keras, model):
 
 
 def freeze(keras, model, path):
-    """Returns the options that name the graph's ports."""
+    """Returns the options that name the graph's ports and turn training off."""
     session = keras.backend.get_session()
     nodes = [each.op.name for each in model.outputs]
     graph = tf.compat.v1.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), nodes)
     path.write_bytes(graph.SerializeToString())
-    return [f"--input-node={each.name}" for each in model.inputs] + [
-        f"--output-node={each.name}" for each in model.outputs
+    return [
+        *(f"--input-node={each.name}" for each in model.inputs),
+        *(f"--output-node={each.name}" for each in model.outputs),
+        *(f"--fix={each.name}=0" for each in graph.node if each.name.endswith("keras_learning_phase")),
     ]
 
 

@@ -49,6 +49,8 @@ def chosen_cases(arguments):
     """Yields Keras, and each case's name and builder."""
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    if arguments.module == "tf_keras":
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"  # Some of its layers use `tf.keras`, which would be Keras 3.
     keras = importlib.import_module(arguments.module)
     gc.freeze()  # Otherwise each collection walks through all of TensorFlow's modules.
     for name, build in models.all_cases(keras, arguments.seed, arguments.variants, arguments.models):

@@ -116,13 +116,13 @@ def report(title, cases, verbose):
     """Prints what needs a look and the tally. Returns whether something was right and nothing at fault."""
     models, by_format = collections.Counter(), collections.defaultdict(collections.Counter)
     for results in cases:
-        models["not run" if results is None else "run" if results else "not saved"] += 1
+        models["not run" if results is None else "run" if results else "no file"] += 1
         for result in results or []:
             by_format[result.format][result.outcome] += 1
             if result.outcome != RIGHT and (verbose or result.outcome != REFUSED):
                 print(f"{result.outcome}: {result.case} {result.format}: {result.details}", flush=True)
     total = sum(by_format.values(), collections.Counter())
-    print(f"{title}: {models['run']} models; Keras could not run {models['not run']}, nor save {models['not saved']}")
+    print(f"{title}: {models['run']} models, plus {models['not run']} not run and {models['no file']} without a file")
     for name, counts in [*sorted(by_format.items()), ("all", total)]:
         print(f"  {name}: " + ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()), flush=True)
     return total[RIGHT] > 0 and not any(total[fault] for fault in FAULTS)
