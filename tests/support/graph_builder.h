@@ -102,6 +102,16 @@ struct GraphBuilder {
     return add(std::move(conv), {x, weights(kernel), weights({kernel.back()})});
   }
 
+  /// Along axis 1, with a kernel of [size, from, to].
+  int causal_conv(int x, const Lengths& kernel, int dilation = 1, int stride = 1) {
+    const int y = conv(x, kernel, schema::Padding::listed);
+    schema::WindowT& window = *graph.operations.back()->kind.AsConv()->window;
+    window.strides = {stride};
+    window.dilations = {dilation};
+    window.before = {static_cast<int>(kernel[0] - 1) * dilation};
+    return y;
+  }
+
   /// An LSTM that returns sequences, unless `edit` says otherwise.
   int lstm(int x, std::int64_t from, std::int64_t units, void (*edit)(schema::RecurrentT&) = nullptr, int mask = -1) {
     schema::RecurrentT lstm;

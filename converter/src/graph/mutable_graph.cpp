@@ -3,9 +3,25 @@
 #include <algorithm>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/operations/independence.h"
 #include "schema/operations.h"
 
 namespace weightmap::converter::lowering {
+namespace {
+
+bool remembers_steps(const MutableGraph::Operation& operation) {
+  const auto is_causal = [](const schema::WindowT& window) { return executor::is_causal(window.before, window.after); };
+  if (const auto* conv = operation.kind.AsConv()) return is_causal(*conv->window);
+  if (const auto* depthwise = operation.kind.AsDepthwiseConv()) return is_causal(*depthwise->window);
+  if (operation.kind.type != schema::Kind::Pad) return operation.kind.type == schema::Kind::Recurrent;
+  std::vector<std::int32_t> sides[2];
+  for (std::size_t i = 0; i < operation.lengths.size(); ++i) sides[i % 2].push_back(operation.lengths[i] == 0 ? 0 : 1);
+  return executor::is_causal(sides[0], sides[1]);
+}
+
+}  // namespace
+
+bool MutableGraph::could_stream() const { return std::ranges::any_of(operations, remembers_steps); }
 
 bool MutableGraph::Operation::has_state() const {
   const schema::RecurrentT* recurrent = kind.AsRecurrent();

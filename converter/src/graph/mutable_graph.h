@@ -60,6 +60,8 @@ struct MutableGraph {
   /// `tensor` holds i32, or floats of at most 32 bits. It is named `names[name]`/`role`.
   std::int32_t add_constant(SourceTensor tensor, std::size_t name, std::string_view role);
 
+  /// Whether it has an RNN or causal padding, so that a stream may feed it other lengths than it declares.
+  [[nodiscard]] bool could_stream() const;
   /// For each value, the position of the operation that gives it, or -1.
   [[nodiscard]] std::vector<std::int32_t> producers() const;
   /// For each value, how often it is an output or an input of an operation that has to run. A dead value has 0.

@@ -3,6 +3,7 @@
 #include <weightmap/array.h>
 #include <weightmap/lifetime.h>
 #include <weightmap/model.h>
+#include <weightmap/predictor_state.h>
 
 #include <cstddef>
 #include <functional>
@@ -17,8 +18,8 @@ namespace weightmap {
 struct PredictOptions {
   /// The most threads that a run uses, the caller's included. 0 means one per CPU that the process may use.
   unsigned threads = 0;
-  /// Keeps the state of every RNN between runs, so that a sequence fed in chunks along axis 1 gives what
-  /// the whole would. Refused where the graph makes that untrue.
+  /// Keeps the state of every RNN and the history of every causal convolution between runs, so that a sequence fed in
+  /// chunks along axis 1 gives what the whole would. Refused where the graph makes that untrue.
   bool streaming = false;
   /// Examples computed at a time; 0 chooses by the size of their activations. A graph that mixes
   /// examples or carries state always runs whole.
@@ -96,8 +97,15 @@ class Predictor {
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
 
-  /// Forgets the state of RNNs, and gives variables that the graph assigns to their initial values again.
+  /// Forgets the state of RNNs and convolutions, and gives variables that the graph assigns to their initial values.
   void reset() noexcept;
+
+  /// Moves the state out, which leaves the predictor as `reset` does.
+  [[nodiscard]] PredictorState take_state();
+  /// Replaces the state. One from another model, or from a predictor that differs in `streaming`, is refused with
+  /// `ErrorCode::invalid_argument`, and both then stay as they were. Moving it in copies no numbers.
+  void put_state(PredictorState&& state);
+  void put_state(const PredictorState& state);
 
   /// The operations of the last run, if `PredictOptions::profile` is set.
   [[nodiscard]] std::vector<OperationTime> profile() const;

@@ -9,4 +9,5 @@
 #include <weightmap/paging.h>
 #include <weightmap/pool.h>
 #include <weightmap/predictor.h>
+#include <weightmap/predictor_state.h>
 #include <weightmap/tensor.h>

@@ -1,5 +1,6 @@
 // DepthwiseConv and Pool.
 #include "runtime/src/operations/bands.h"
+#include "runtime/src/operations/history.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/operations/window.h"
 
@@ -32,15 +33,20 @@ void plan(Planner& planner, const schema::DepthwiseConv& conv) {
   const Index multiplier = kernel.shape.back();
   const Shape shape = geometry.output_shape(planner, planner.times(geometry.channels, multiplier));
   const Work work{window_cost(geometry, shape), static_cast<double>(shape.count()) * geometry.taps()};
-  const bool inside_padding = take_over_padding(planner, geometry);
-  const bool may_join = (inside_padding || planner.padding(0) == nullptr) && multiplier == 1 && suits_bands(geometry);
+  const bool has_history = planner.history() != nullptr;
+  const bool inside_padding = !has_history && take_over_padding(planner, geometry);
+  const bool may_join =
+      !has_history && (inside_padding || planner.padding(0) == nullptr) && multiplier == 1 && suits_bands(geometry);
   Producer producer;
   if (const std::unique_ptr<Producer> source = may_join ? planner.take_row_producer(0) : nullptr) {
     producer = banded_depthwise(std::move(*source), geometry, kernel.buffer, work);
   } else {
     Shape factors;
     for (int axis = 0; axis < rank; ++axis) factors.push_back(axis == rank - 1 ? multiplier : 1);
-    const PlannedValue x = repeat_cells(planner, inside_padding ? planner.padded_value(0) : planner.floats(0), factors);
+    const PlannedValue cells = has_history      ? with_history(planner, geometry)
+                               : inside_padding ? planner.padded_value(0)
+                                                : planner.floats(0);
+    const PlannedValue x = repeat_cells(planner, cells, factors);
     producer = whole_depthwise(x, geometry, kernel.buffer, work);
   }
   producer.fusion.bias = planner.optional_floats(2, {shape.back()}, "the bias");
@@ -48,7 +54,7 @@ void plan(Planner& planner, const schema::DepthwiseConv& conv) {
 }
 
 Followed follow(Tracer& tracer, const schema::DepthwiseConv& conv) {
-  return follow_window(tracer, *conv.window(), tracer.shape(1));
+  return follow_sliding_window(tracer, *conv.window(), tracer.shape(1), true);
 }
 
 void plan(Planner& planner, const schema::Pool& pool) {
@@ -69,7 +75,7 @@ void plan(Planner& planner, const schema::Pool& pool) {
 }
 
 Followed follow(Tracer& tracer, const schema::Pool& pool) {
-  return follow_window(tracer, *pool.window(), to_shape(graph::span_of(pool.size())));
+  return follow_sliding_window(tracer, *pool.window(), to_shape(graph::span_of(pool.size())), false);
 }
 
 }  // namespace weightmap::executor

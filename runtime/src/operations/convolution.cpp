@@ -1,6 +1,7 @@
 // Conv, as a matrix product whose rows are the patches of the padded input, read where they lie.
 // Kernels of width 3 take Winograd's shortcut where it pays.
 #include "runtime/src/operations/convolution_products.h"
+#include "runtime/src/operations/history.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/planner/products.h"
 
@@ -90,7 +91,9 @@ void plan(Planner& planner, const schema::Conv& conv) {
                   " channels, but gets ", geometry.channels);
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
-  const PlannedValue x = take_over_padding(planner, geometry) ? planner.padded_value(0) : planner.floats(0);
+  const PlannedValue x = planner.history() != nullptr           ? with_history(planner, geometry)
+                         : take_over_padding(planner, geometry) ? planner.padded_value(0)
+                                                                : planner.floats(0);
   Producer producer = groups == 1 && suits_winograd(geometry, filters)
                           ? winograd_producer(planner, x, kernel, geometry)
                           : patch_producer(planner, x, kernel, geometry, groups);
@@ -99,7 +102,7 @@ void plan(Planner& planner, const schema::Conv& conv) {
 }
 
 Followed follow(Tracer& tracer, const schema::Conv& conv) {
-  return follow_window(tracer, *conv.window(), tracer.shape(1));
+  return follow_sliding_window(tracer, *conv.window(), tracer.shape(1), true);
 }
 
 }  // namespace weightmap::executor

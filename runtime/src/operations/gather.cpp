@@ -76,7 +76,7 @@ Followed follow(Tracer& tracer, const schema::Gather& gather) {
   const Trace ids = tracer.trace(1);
   const auto on_batch_axis = [&](const Trace& x) { return x.state == Trace::present && x.axis < shared; };
   if (on_batch_axis(table) || on_batch_axis(ids)) return follow_if(table == ids, table);
-  if (table.state == Trace::absent) return Trace{Trace::present, axis + ids.axis - shared, ids.inner};
+  if (table.state == Trace::absent) return ids.on_axis(axis + ids.axis - shared);
   if (ids.state != Trace::absent || table.axis == axis) return std::nullopt;
   if (table.axis > axis) table.axis += tracer.shape(1).rank() - shared - 1;
   return table;

@@ -8,33 +8,40 @@
 namespace weightmap::executor {
 namespace {
 
-TracedLength::Growth growth_of(const Tracer& tracer, const schema::Term& term, std::span<const TracedLength> earlier) {
+// Of the sum or difference `value`.
+TracedLength combined_linearly(Index value, const TracedLength& a, const TracedLength& b, bool subtract) {
+  const auto offset_of = [](const TracedLength& x) { return x.growth == TracedLength::fixed ? x.value : x.offset; };
+  Index offset = 0;
+  if (subtract ? __builtin_sub_overflow(offset_of(a), offset_of(b), &offset)
+               : __builtin_add_overflow(offset_of(a), offset_of(b), &offset)) {
+    return {value, TracedLength::other};
+  }
+  if (offset == value) return {value};
+  return {value, offset == 0 ? TracedLength::proportional : TracedLength::shifted, offset};
+}
+
+TracedLength traced_term(const Tracer& tracer, const schema::Term& term, Index value,
+                         std::span<const TracedLength> earlier) {
   using schema::TermKind;
-  if (term.kind() == TermKind::number) return TracedLength::fixed;
-  if (term.kind() == TermKind::axis) return tracer.axis_length(term.first(), term.second()).growth;
+  if (term.kind() == TermKind::number) return {value};
+  if (term.kind() == TermKind::axis) return tracer.axis_length(term.first(), term.second());
   const TracedLength& a = earlier[term.first()];
   const TracedLength& b = earlier[term.second()];
-  if (a.growth == TracedLength::other || b.growth == TracedLength::other) return TracedLength::other;
-  if (a.growth == TracedLength::fixed && b.growth == TracedLength::fixed) return TracedLength::fixed;
-  const bool both_grow = a.growth == b.growth;
-  switch (term.kind()) {
-    case TermKind::add:
-    case TermKind::subtract:
-    case TermKind::minimum:
-    case TermKind::maximum:
-      return both_grow ? TracedLength::proportional : TracedLength::other;
-    case TermKind::multiply:
-      return both_grow ? TracedLength::other : TracedLength::proportional;
-    case TermKind::floor_divide:
-      if (both_grow) return TracedLength::fixed;
-      // Nothing may be rounded away at any length, so the divisor must divide the share of one cell.
-      if (b.growth == TracedLength::fixed && a.value / tracer.length() % b.value == 0) return a.growth;
-      break;
-    case TermKind::number:
-    case TermKind::axis:
-      break;
+  const auto either_is = [&](TracedLength::Growth growth) { return a.growth == growth || b.growth == growth; };
+  if (either_is(TracedLength::other)) return {value, TracedLength::other};
+  if (a.growth == TracedLength::fixed && b.growth == TracedLength::fixed) return {value};
+  if (term.kind() == TermKind::add || term.kind() == TermKind::subtract) {
+    return combined_linearly(value, a, b, term.kind() == TermKind::subtract);
   }
-  return TracedLength::other;
+  if (either_is(TracedLength::shifted)) return {value, TracedLength::other};
+  const bool both_grow = a.growth == b.growth;
+  if (term.kind() == TermKind::multiply) return {value, both_grow ? TracedLength::other : TracedLength::proportional};
+  if (term.kind() != TermKind::floor_divide)
+    return {value, both_grow ? TracedLength::proportional : TracedLength::other};
+  if (both_grow) return {value};
+  // Nothing may be rounded away at any length, so the divisor must divide the share of one cell.
+  const bool exact = b.growth == TracedLength::fixed && a.value / tracer.length() % b.value == 0;
+  return {value, exact ? TracedLength::proportional : TracedLength::other};
 }
 
 }  // namespace
@@ -54,7 +61,7 @@ Followed follow(Tracer& tracer, const schema::Lengths& lengths) {
       lengths, [&](std::size_t input, std::int32_t axis) { return tracer.axis_length(input, axis).value; });
   std::vector<TracedLength> terms;
   for (const schema::Term* term : *lengths.terms()) {
-    terms.push_back({values[terms.size()], growth_of(tracer, *term, terms)});
+    terms.push_back(traced_term(tracer, *term, values[terms.size()], terms));
   }
   std::vector<TracedLength> elements;
   bool varies = false;
@@ -77,7 +84,7 @@ void plan(Planner& planner, const schema::Positions& positions) {
 // Version 1 broadcasts to the batch size by way of Positions, whose elements a `fill` then ignores.
 Followed follow(Tracer& tracer, const schema::Positions& positions) {
   if (!tracer.is_followed(0, positions.axis())) return Trace{};
-  return Trace{Trace::shape_only, 0, tracer.trace(0).inner};
+  return Trace{Trace::shape_only, 0, tracer.trace(0).inner, tracer.trace(0).overlap};
 }
 
 }  // namespace weightmap::executor

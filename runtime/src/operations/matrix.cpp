@@ -78,7 +78,7 @@ Followed follow(Tracer& tracer, const schema::MatMul& /*matmul*/) {
   };
   if (!in_matrix(0) && !in_matrix(1)) return tracer.broadcast();
   return follow_if(tracer.trace(1).state == Trace::absent && tracer.is_followed(0, -2),
-                   {Trace::present, tracer.output_shape().rank() - 2, tracer.trace(0).inner});
+                   tracer.trace(0).on_axis(tracer.output_shape().rank() - 2));
 }
 
 }  // namespace weightmap::executor

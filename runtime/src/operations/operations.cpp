@@ -19,8 +19,8 @@ void plan_operation(Planner& planner) {
 }  // namespace
 
 Plan make_plan(const Model* model, const schema::Graph& graph, std::span<const Shape> input_shapes, bool streaming,
-               const Staging& staging) {
-  return Planner(model, graph, streaming, staging).plan(input_shapes, plan_operation);
+               const Staging& staging, const Histories& histories) {
+  return Planner(model, graph, streaming, staging, histories).plan(input_shapes, plan_operation);
 }
 
 Followed follow_operation(Tracer& tracer) {

@@ -18,7 +18,7 @@ WEIGHTMAP_OPERATIONS(WEIGHTMAP_ROW)
 /// Checks every type and shape, and throws at the first misfit. Allocates nothing that grows with the shapes.
 /// `model` may be null if the graph has no constants.
 Plan make_plan(const Model* model, const schema::Graph& graph, std::span<const Shape> input_shapes, bool streaming,
-               const Staging& staging = {});
+               const Staging& staging = {}, const Histories& histories = {});
 
 /// Applies the rule of the tracer's current operation.
 Followed follow_operation(Tracer& tracer);

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/src/operations/history.h"
 #include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
@@ -120,14 +121,28 @@ void plan(Planner& planner, const schema::Pad& pad) {
     planner.require(pad.mode() == schema::PadMode::constant || most <= mirrored, "it cannot mirror more than ",
                     mirrored, " cells of axis ", axis);
   }
+  if (const History* history = planner.history()) {
+    padding.source = with_history(planner, pad.value());
+    padding.before[history->axis] = 0;
+    return planner.set_output(executor::pad(planner, padding));
+  }
   if (pad.mode() == schema::PadMode::constant) return planner.set_output(padded_shape(padding), padding);
   padding.source = planner.value(0);
   planner.set_output(pad_with_mode(planner, padding, pad.mode()));
 }
 
-Followed follow(Tracer& tracer, const schema::Pad& /*pad*/) {
-  const int axis = tracer.trace(0).axis;
-  return tracer.first_input_if(tracer.output_shape()[axis] == tracer.shape(0)[axis]);
+Followed follow(Tracer& tracer, const schema::Pad& pad) {
+  if (!tracer.first_input_if(true)) return std::nullopt;
+  Trace x = tracer.trace(0);
+  const Index added = tracer.output_shape()[x.axis] - tracer.shape(0)[x.axis];
+  if (added == 0) return x;
+  if (!tracer.has_steps(0)) return std::nullopt;
+  const Index before = tracer.has_input(1) ? tracer.planned(1)[2 * x.axis].value : pad.before()->Get(x.axis);
+  if (before != added || pad.mode() != schema::PadMode::constant)
+    return tracer.needs_whole("its padding is not causal");
+  tracer.keep_history(before);
+  x.overlap += before;
+  return x;
 }
 
 }  // namespace weightmap::executor

@@ -1,5 +1,7 @@
 // Transpose, Slice, Tile and Concat.
 #include <bitset>
+#include <limits>
+#include <optional>
 
 #include "runtime/src/operations/items.h"
 #include "runtime/src/operations/operations.h"
@@ -56,6 +58,34 @@ void require_entry_per_axis(const Planner& planner, std::size_t entries) {
   planner.require_rank(planner.shape(0), static_cast<int>(entries), static_cast<int>(entries), "the input");
 }
 
+// How far before the end of the followed axis a bound lies, if that is the same at any length.
+std::optional<Index> distance_from_end(const TracedLength& bound, const TracedLength& length) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  if (bound.growth == TracedLength::fixed) {
+    if (bound.value >= Limits::max()) return 0;
+    return bound.value < 0 && bound.value > Limits::min() ? std::optional(-bound.value) : std::nullopt;
+  }
+  if (bound.growth == TracedLength::proportional && length.offset == 0 && bound.value >= length.value) return 0;
+  if (bound.growth == TracedLength::other || bound.value < 0 || bound.value > Limits::max()) return std::nullopt;
+  const Index distance = length.value - bound.value;
+  return bound.offset == length.offset - distance ? std::optional(std::max<Index>(distance, 0)) : std::nullopt;
+}
+
+// It may drop as many cells as chunks overlap by, or keep just last steps that every chunk has.
+Followed slice_followed_axis(const Tracer& tracer, const TracedLength& start, const TracedLength& stop) {
+  Trace x = tracer.trace(0);
+  const TracedLength length = tracer.axis_length(0, x.axis);
+  const std::optional<Index> cut = distance_from_end(stop, length);
+  if (!cut) return std::nullopt;
+  if (const std::optional<Index> tail = distance_from_end(start, length)) {
+    return follow_if(tracer.has_steps(0) && *tail <= x.inner + x.overlap, {Trace::summarised});
+  }
+  const Index skipped = std::max<Index>(start.value, 0);
+  if (start.growth != TracedLength::fixed || skipped + *cut > x.overlap) return std::nullopt;
+  x.overlap -= skipped + *cut;
+  return x;
+}
+
 }  // namespace
 
 PlannedValue repeat_cells(Planner& planner, const PlannedValue& x, const Shape& factors) {
@@ -81,7 +111,7 @@ void plan(Planner& planner, const schema::Transpose& transpose) {
 Followed follow(Tracer& tracer, const schema::Transpose& transpose) {
   const auto order = graph::span_of(transpose.order());
   const auto place = std::find_if(order.begin(), order.end(), [&](Index axis) { return tracer.is_followed(0, axis); });
-  return Trace{Trace::present, static_cast<int>(place - order.begin()), tracer.trace(0).inner};
+  return tracer.trace(0).on_axis(static_cast<int>(place - order.begin()));
 }
 
 void plan(Planner& planner, const schema::Slice& slice) {
@@ -110,24 +140,20 @@ void plan(Planner& planner, const schema::Slice& slice) {
   output_view(planner, shape, strides, offset);
 }
 
-// It must keep all of the followed axis, at any length, and cut the others in the same way at any length.
+// It must cut the other axes in the same way at any length.
 Followed follow(Tracer& tracer, const schema::Slice& slice) {
-  using Limits = std::numeric_limits<std::int32_t>;
+  Followed result = tracer.trace(0);
   for (std::size_t axis = 0; axis < slice.intervals()->size(); ++axis) {
     const schema::Interval& interval = *slice.intervals()->Get(axis);
     const TracedLength start = tracer.has_input(1) ? tracer.planned(1)[2 * axis] : TracedLength{interval.start()};
     const TracedLength stop = tracer.has_input(1) ? tracer.planned(1)[2 * axis + 1] : TracedLength{interval.stop()};
-    if (start.growth != TracedLength::fixed) return std::nullopt;
-    if (!tracer.is_followed(0, static_cast<Index>(axis))) {
-      if (stop.growth != TracedLength::fixed) return std::nullopt;
-      continue;
+    if (tracer.is_followed(0, static_cast<Index>(axis))) {
+      result = interval.step() == 1 ? slice_followed_axis(tracer, start, stop) : std::nullopt;
+    } else if (start.growth != TracedLength::fixed || stop.growth != TracedLength::fixed) {
+      return std::nullopt;
     }
-    const bool to_end = stop.growth == TracedLength::fixed ? stop.value >= Limits::max()
-                                                           : stop.growth == TracedLength::proportional &&
-                                                                 stop.value >= tracer.shape(0)[static_cast<int>(axis)];
-    if ((start.value != 0 && start.value > Limits::min()) || !to_end || interval.step() != 1) return std::nullopt;
   }
-  return tracer.trace(0);
+  return result;
 }
 
 void plan(Planner& planner, const schema::Tile& tile) {
@@ -147,7 +173,7 @@ Followed follow(Tracer& tracer, const schema::Tile& /*tile*/) {
   for (int axis = 0; axis < result.rank(); ++axis) {
     const TracedLength::Growth growth = tracer.planned(1)[axis].growth;
     if (growth == TracedLength::fixed) continue;
-    if (growth == TracedLength::other || made) return std::nullopt;
+    if (growth != TracedLength::proportional || made) return std::nullopt;
     made = Trace{Trace::present, axis, result[axis] / tracer.length()};
   }
   return made;

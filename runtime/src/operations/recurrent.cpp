@@ -124,8 +124,7 @@ Followed follow(Tracer& tracer, const schema::Recurrent& recurrent) {
     if (tracer.has_input(input) && tracer.trace(input) != expected) return std::nullopt;
   }
   if (!tracer.in_time()) return follow_if(x.axis == 0, x);
-  // The steps must be the chunk's steps in order, so the axis may be merged only with axes inside it.
-  const bool runs_in_time = tracer.is_followed(kSteps, 1) && tracer.shape(kSteps)[1] == tracer.length() * x.inner;
+  const bool runs_in_time = tracer.has_steps(kSteps) && x.axis == 1 && x.overlap == 0;
   if (recurrent.return_sequences()) tracer.set_output(0, x);
   tracer.set_output(3, x);
   return follow_if(runs_in_time && !recurrent.backward(), {Trace::summarised});

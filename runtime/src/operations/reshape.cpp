@@ -33,7 +33,7 @@ std::vector<TracedLength> requested_lengths(const Tracer& tracer, const schema::
   for (const schema::Extent* extent : *reshape.shape()) {
     const TracedLength unit =
         extent->input() < 0 ? TracedLength{1} : tracer.axis_length(extent->input(), extent->axis());
-    lengths.push_back({extent->size() * unit.value, unit.growth});
+    lengths.push_back({extent->size() * unit.value, unit.growth, extent->size() * unit.offset});
   }
   return lengths;
 }
@@ -71,11 +71,16 @@ Followed follow(Tracer& tracer, const schema::Reshape& reshape) {
   if (x.state != Trace::present) return follow_if(growing == 0, x);
   const Index stride = x.inner * tracer.shape(0).stride(x.axis);
   const Shape& result = tracer.output_shape();
+  const TracedLength own = tracer.axis_length(0, x.axis);
   for (int axis = 0; axis < result.rank(); ++axis) {
-    if (stride % result.stride(axis) != 0 || result.stride(axis - 1) % (stride * tracer.length()) != 0) continue;
-    const bool grows_alone =
-        lengths[axis].growth == TracedLength::proportional ? growing == 1 : growing == 0 && lengths[axis].value == -1;
-    return follow_if(grows_alone, {Trace::present, axis, stride / result.stride(axis)});
+    // With an overlap it must stay an axis of its own.
+    const bool lands =
+        x.overlap > 0 ? result[axis] == own.value && result.stride(axis) == tracer.shape(0).stride(x.axis)
+                      : stride % result.stride(axis) == 0 && result.stride(axis - 1) % (stride * tracer.length()) == 0;
+    if (!lands) continue;
+    const bool grows_alike = lengths[axis].growth == own.growth && lengths[axis].offset == own.offset;
+    const bool grows_alone = grows_alike ? growing == 1 : growing == 0 && lengths[axis].value == -1;
+    return follow_if(grows_alone, {Trace::present, axis, stride / result.stride(axis), x.overlap});
   }
   return std::nullopt;
 }

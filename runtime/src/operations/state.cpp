@@ -11,12 +11,8 @@ void plan(Planner& planner, const schema::ReadState& read) {
   const std::size_t position = planner.add_state();
   planner.state_slots()[read.slot()] = {position, y};
   planner.add_step({initial.buffer, y.buffer}, y, {}, [=](const StepContext& context) {
-    const CarriedState& state = context.states[position];
-    if (!state.current.empty() && state.current_shape != y.shape) {
-      fail(ErrorCode::invalid_argument, "it carries a state of shape ", shape_text(state.current_shape),
-           ", but these inputs need ", shape_text(y.shape), "; reset the predictor to change that");
-    }
-    std::memcpy(context.data(y.buffer), state.current.empty() ? context.data(initial.buffer) : state.current.data(),
+    const float* written = context.states[position].read(y.shape);
+    std::memcpy(context.data(y.buffer), written == nullptr ? context.data(initial.buffer) : written,
                 y.shape.count() * sizeof(float));
   });
 }
@@ -30,10 +26,7 @@ void plan(Planner& planner, const schema::WriteState& write) {
   planner.require_shape(x.shape, read.shape, "the next state");
   planner.set_output(x);
   planner.add_step({x.buffer}, x, {}, [x, position = slot_position](const StepContext& context) {
-    CarriedState& state = context.states[position];
-    state.next.resize(x.shape.count());
-    state.next_shape = x.shape;
-    std::memcpy(state.next.data(), context.data(x.buffer), x.shape.count() * sizeof(float));
+    std::memcpy(context.states[position].write(x.shape), context.data(x.buffer), x.shape.count() * sizeof(float));
   });
 }
 

@@ -1,25 +1,30 @@
 #include "runtime/src/operations/tracer.h"
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 #include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
 
-Tracer::Tracer(const schema::Graph& graph, const Plan& plan, int input_axis, const std::vector<bool>& followed)
+Tracer::Tracer(const schema::Graph& graph, const Plan& plan, int input_axis, const std::vector<bool>& followed,
+               Index period)
     : graph_(graph), plan_(plan), in_time_(input_axis == 1), traces_(graph.value_count()) {
   for (std::size_t i = 0; i < followed.size(); ++i) {
     if (!followed[i]) continue;
-    traces_[graph.inputs()->Get(i)->value()] = {Trace::present, input_axis};
-    length_ = plan.inputs[i].shape[input_axis];
+    traces_[graph.inputs()->Get(i)->value()] = {Trace::present, input_axis, period};
+    length_ = plan.inputs[i].shape[input_axis] / period;
   }
 }
 
 const schema::Operation* Tracer::find_obstacle() {
-  for (const schema::Operation* operation : *graph_.operations()) {
-    operation_ = operation;
+  for (position_ = 0; position_ < graph_.operations()->size(); ++position_) {
+    const schema::Operation* operation = operation_ = graph_.operations()->Get(position_);
     if (const schema::Operation* maker = unreadable_input()) return maker;
     exceptions_.clear();
     const Followed followed = follow_current();
-    if (!followed) return operation;
+    if (!followed || !accounts_for_overlap(*followed)) return operation;
     const auto outputs = graph::span_of(operation->outputs());
     for (const std::int32_t output : outputs) traces_[output] = *followed;
     for (const auto& [position, trace] : exceptions_) {
@@ -29,10 +34,39 @@ const schema::Operation* Tracer::find_obstacle() {
       unreadable_[outputs[0]] = operation;
     }
   }
+  return find_obstacle_at_outputs();
+}
+
+const schema::Operation* Tracer::find_obstacle_at_outputs() {
   for (const schema::Port* output : *graph_.outputs()) {
     if (const auto found = unreadable_.find(output->value()); found != unreadable_.end()) return found->second;
+    if (traces_[output->value()].overlap == 0) continue;
+    reason_ = "padding makes its output longer than the sequence";
+    return *std::find_if(graph_.operations()->begin(), graph_.operations()->end(), [&](const auto* operation) {
+      return std::count(operation->outputs()->begin(), operation->outputs()->end(), output->value()) > 0;
+    });
   }
   return nullptr;
+}
+
+// So that a rule need not know of overlaps: one that loses track of them stops the stream.
+bool Tracer::accounts_for_overlap(const Trace& result) const {
+  bool overlaps = false;
+  for (std::size_t i = 0; i < input_count(); ++i) overlaps = overlaps || trace(i).overlap > 0;
+  return !overlaps || !result.has_axis() || (output_shape()[result.axis] - result.overlap) % length_ == 0;
+}
+
+Followed Tracer::needs_whole(std::string reason) {
+  reason_ = std::move(reason);
+  return std::nullopt;
+}
+
+Index Tracer::common_inner() const {
+  Index common = 0;
+  for (const Trace& trace : traces_) {
+    if (trace.has_axis()) common = std::gcd(common, trace.inner);
+  }
+  return common;
 }
 
 const schema::Operation* Tracer::unreadable_input() const {
@@ -84,9 +118,16 @@ bool Tracer::is_followed(std::size_t input, Index axis) const {
   return trace(input).has_axis() && (axis < 0 ? axis + shape(input).rank() : axis) == trace(input).axis;
 }
 
+bool Tracer::has_steps(std::size_t input) const {
+  const Trace x = trace(input);
+  return in_time_ && x.state == Trace::present && shape(input)[x.axis] == length_ * x.inner + x.overlap;
+}
+
 TracedLength Tracer::axis_length(std::size_t input, Index axis) const {
-  return {shape(input)[static_cast<int>(axis < 0 ? axis + shape(input).rank() : axis)],
-          is_followed(input, axis) ? TracedLength::proportional : TracedLength::fixed};
+  const Index length = shape(input)[static_cast<int>(axis < 0 ? axis + shape(input).rank() : axis)];
+  if (!is_followed(input, axis)) return {length};
+  const Index overlap = trace(input).overlap;
+  return {length, overlap == 0 ? TracedLength::proportional : TracedLength::shifted, overlap};
 }
 
 const std::vector<TracedLength>& Tracer::planned(std::size_t input) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -28,8 +29,11 @@ struct Trace {
   int axis = 0;
   /// A reshape can merge the followed axis with its neighbours. This many cells of `axis` make one of its own.
   Index inner = 1;
+  /// Causal padding makes a chunk longer: this many of its last cells are also the first of the next chunk.
+  Index overlap = 0;
 
   [[nodiscard]] bool has_axis() const { return state == present || state == shape_only; }
+  [[nodiscard]] Trace on_axis(int other) const { return {state, other, inner, overlap}; }
   bool operator==(const Trace&) const = default;
 };
 
@@ -43,22 +47,31 @@ struct TracedLength {
   enum Growth : std::uint8_t {
     fixed,
     proportional,  ///< The same whole multiple of the followed length, whatever that is.
+    shifted,       ///< Such a multiple plus `offset`.
     other,
   };
 
   Index value = 0;
   Growth growth = fixed;
+  Index offset = 0;
 };
 
 class Tracer {
  public:
-  /// Follows `input_axis` of the inputs that are marked in `followed`. Axis 1 is time.
-  Tracer(const schema::Graph& graph, const Plan& plan, int input_axis, const std::vector<bool>& followed);
+  /// Follows `input_axis` of the inputs that are marked in `followed`. Axis 1 is time. It may be cut only at
+  /// multiples of `period` cells, which count as one cell of the followed axis.
+  Tracer(const schema::Graph& graph, const Plan& plan, int input_axis, const std::vector<bool>& followed,
+         Index period = 1);
 
   /// The first operation that needs the whole axis, if any.
   const schema::Operation* find_obstacle();
-  /// After that: whether a value's axis 0 is just the followed axis.
+  /// After that: why it does, if its rule said.
+  [[nodiscard]] const std::string& reason() const { return reason_; }
+  /// Or, if there is none: whether a value's axis 0 is just the followed axis.
   [[nodiscard]] bool leads(std::int32_t value) const;
+  [[nodiscard]] const Histories& histories() const { return histories_; }
+  /// The largest number that divides every value's `inner`. The period may be that many times too long.
+  [[nodiscard]] Index common_inner() const;
 
   // The rest is for an operation's rule, `follow`. A rule is asked only if some input depends on the followed axis,
   // or if the operation may keep state. Its data inputs are then absent, present or summarised, but not both of the
@@ -77,6 +90,8 @@ class Tracer {
 
   /// Whether an input's `axis`, which may be negative, holds the followed axis.
   [[nodiscard]] bool is_followed(std::size_t input, Index axis) const;
+  /// Whether time is followed, and the input's axis holds the steps in order, merged with no axis outside them.
+  [[nodiscard]] bool has_steps(std::size_t input) const;
   [[nodiscard]] TracedLength axis_length(std::size_t input, Index axis) const;
   /// The elements of a planned input.
   [[nodiscard]] const std::vector<TracedLength>& planned(std::size_t input) const;
@@ -87,6 +102,10 @@ class Tracer {
   /// be repeated along it.
   [[nodiscard]] Followed broadcast() const;
 
+  /// Stops here, with a reason for the user, such as "its padding is not causal".
+  Followed needs_whole(std::string reason);
+  /// Has a stream put that many earlier cells in front of the first input, which `has_steps`.
+  void keep_history(Index cells) { histories_[position_] = {trace(0).axis, cells, trace(0).overlap}; }
   /// Gives one output another trace than the one that the rule returns.
   void set_output(std::size_t position, const Trace& trace) { exceptions_.emplace_back(position, trace); }
   /// For `Lengths`: the elements of its output.
@@ -95,6 +114,8 @@ class Tracer {
  private:
   [[nodiscard]] const schema::Operation* unreadable_input() const;
   Followed follow_current();
+  [[nodiscard]] bool accounts_for_overlap(const Trace& result) const;
+  const schema::Operation* find_obstacle_at_outputs();
 
   const schema::Graph& graph_;
   const Plan& plan_;
@@ -105,6 +126,9 @@ class Tracer {
   std::unordered_map<std::int32_t, const schema::Operation*> unreadable_;
   std::unordered_map<std::int32_t, std::vector<TracedLength>> planned_;
   std::vector<std::pair<std::size_t, Trace>> exceptions_;
+  Histories histories_;
+  std::string reason_;
+  std::uint32_t position_ = 0;
   const schema::Operation* operation_ = nullptr;
 };
 

@@ -1,6 +1,7 @@
 // A graph made ready for inputs of given shapes: a list of steps, and a place for every value.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,15 @@ struct PlannedValue {
     return kernels::find_encoding(dtype).value_or(kernels::Encoding::f32);
   }
 };
+
+/// The causal padding of an operation's first input, which a stream fills with earlier steps.
+struct History {
+  int axis = 0;
+  Index cells = 0;
+  Index overlap = 0;  ///< The input's `Trace::overlap`.
+};
+/// By the position of the operation.
+using Histories = std::map<std::uint32_t, History>;
 
 struct Plan {
   struct Placement {

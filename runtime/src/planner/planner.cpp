@@ -17,8 +17,14 @@ constexpr std::size_t kUntouched = std::numeric_limits<std::size_t>::max();
 
 }  // namespace
 
-Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging)
-    : model_(model), graph_(graph), streaming_(streaming), staging_(staging), slots_(graph.value_count()) {
+Planner::Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging,
+                 Histories histories)
+    : model_(model),
+      graph_(graph),
+      streaming_(streaming),
+      staging_(staging),
+      histories_(std::move(histories)),
+      slots_(graph.value_count()) {
   add_buffer(nullptr, 0);
   plan_.steps.reserve(graph.operations()->size());
   count_readers();
@@ -186,6 +192,11 @@ void Planner::add_step(std::span<const Buffer> buffers, const PlannedValue& resu
   for (const Buffer buffer : buffers) touch(buffer);
   plan_.cost += work.cost;
   plan_.steps.push_back({std::move(run), current_, std::move(label), result.shape, work.multiply_adds});
+}
+
+const History* Planner::history() const {
+  const auto found = histories_.find(current_);
+  return found == histories_.end() ? nullptr : &found->second;
 }
 
 int Planner::axis(Index axis, int rank) const {

@@ -1,6 +1,7 @@
 // What an operation uses to check its inputs and to add its steps to a plan.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,7 +57,7 @@ struct DeferredPad {
 class Planner {
  public:
   /// `model` may be null if the graph has no constants.
-  Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging);
+  Planner(const Model* model, const schema::Graph& graph, bool streaming, const Staging& staging, Histories histories);
   /// Calls `plan_operation` for each operation in turn.
   Plan plan(std::span<const Shape> input_shapes, void (*plan_operation)(Planner&)) &&;
 
@@ -65,6 +66,8 @@ class Planner {
   [[nodiscard]] const schema::Operation& operation() const { return *graph_.operations()->Get(current_); }
   [[nodiscard]] std::size_t input_count() const { return operation().inputs()->size(); }
   [[nodiscard]] std::size_t output_count() const { return operation().outputs()->size(); }
+  /// False if only the shapes of this operation's outputs matter. It is then checked, but adds no step.
+  [[nodiscard]] bool needs_data() const { return !in_operation_ || needs_data_[current_]; }
   [[nodiscard]] bool has_input(std::size_t position) const;
   [[nodiscard]] const Shape& shape(std::size_t position) const { return slot(position).value.shape; }
   [[nodiscard]] bool is_int(std::size_t position) const { return slot(position).value.dtype == DType::i32; }
@@ -135,6 +138,10 @@ class Planner {
   /// That position and the first value of each slot of `ReadState`.
   std::map<std::int32_t, std::pair<std::size_t, PlannedValue>>& state_slots() { return state_slots_; }
   [[nodiscard]] bool streaming() const { return streaming_; }
+  /// Null unless the operation keeps one.
+  [[nodiscard]] const History* history() const;
+  /// What `with_history` has made so far, by the value, the cells and the bits of the fill.
+  std::map<std::array<Index, 3>, PlannedValue>& joined_histories() { return joined_histories_; }
   /// For an operation that `schema::measures_rows`: its position among those, and its longest row.
   std::pair<std::size_t, Index> next_measured();
 
@@ -165,8 +172,6 @@ class Planner {
   Slot& slot(std::size_t position) { return slots_[operation().inputs()->Get(position)]; }
   [[nodiscard]] const Slot& slot(std::size_t position) const { return slots_[operation().inputs()->Get(position)]; }
   Slot& output_slot() { return slots_[operation().outputs()->Get(0)]; }
-  /// False if only the shapes of this operation's outputs matter. It is then checked, but adds no step.
-  [[nodiscard]] bool needs_data() const { return !in_operation_ || needs_data_[current_]; }
   void count_readers();
   Buffer add_buffer(const void* address, std::size_t scratch_bytes);
   void bind_constants();
@@ -184,10 +189,12 @@ class Planner {
   bool streaming_;
   Staging staging_;
   std::size_t measured_count_ = 0;
+  Histories histories_;
   Plan plan_;
   std::vector<Slot> slots_;
   std::vector<bool> needs_data_;  // By operation.
   std::map<std::int32_t, std::pair<std::size_t, PlannedValue>> state_slots_;
+  std::map<std::array<Index, 3>, PlannedValue> joined_histories_;
   std::vector<Lifetime> lifetimes_;  // By buffer; no bytes unless it is scratch.
   std::size_t total_bytes_ = 0;
   std::uint32_t current_ = 0;

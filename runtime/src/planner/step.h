@@ -13,12 +13,17 @@ namespace weightmap::executor {
 /// Names a piece of memory in a plan. `Buffer{}` is none, and gives a null pointer.
 enum class Buffer : std::uint32_t {};
 
-/// What an RNN, or a slot of `ReadState`, carries from run to run. An int lies here as the bits of a float.
+/// What an RNN, a history or a slot of `ReadState` carries from run to run. An int lies here as the bits of a float.
 struct CarriedState {
   std::vector<float> current;  ///< Empty until a run has written it.
   std::vector<float> next;
-  Shape current_shape;  ///< Of a slot.
+  Shape current_shape;  ///< Set by `write`.
   Shape next_shape;
+
+  /// What the last run wrote, or null if none has. Throws if that has another shape.
+  [[nodiscard]] const float* read(const Shape& shape) const;
+  /// Room for what the next run will read.
+  float* write(const Shape& shape);
 
   /// Called only when a whole run has succeeded.
   void commit() {

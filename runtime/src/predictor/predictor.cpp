@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/predictor/carried_states.h"
 #include "runtime/src/predictor/item_ports.h"
 #include "runtime/src/predictor/output_memory.h"
 #include "runtime/src/predictor/ports.h"
@@ -42,7 +43,7 @@ class Predictor::Impl {
                     std::max(schedule.piece.scratch_bytes, schedule.rest ? schedule.rest->scratch_bytes : 0));
     std::shared_ptr<OutputMemory> results =
         naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
-    states_.resize(schedule.piece.state_count);
+    schedules_.prepare_states(schedule, inputs, states_);
     if (options_.profile) profiler_.start(schedule.piece);
 
     const bool spread =
@@ -59,14 +60,11 @@ class Predictor::Impl {
         collect(plan, *results, schedule.piece, piece);
       });
     }
-    for (executor::CarriedState& state : states_) state.commit();
+    states_.commit();
     return results;
   }
 
-  void reset() noexcept {
-    for (executor::CarriedState& state : states_) state.current.clear();
-  }
-
+  [[nodiscard]] executor::CarriedStates& states() { return states_; }
   [[nodiscard]] const std::vector<OperationTime>& profile() const { return profiler_.rows(); }
   [[nodiscard]] const Model& model() const { return model_; }
 
@@ -151,7 +149,8 @@ class Predictor::Impl {
 
   void execute(const Plan& plan, unsigned threads) {
     using Clock = std::chrono::steady_clock;
-    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_, arena_};
+    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_.all(),
+                                        arena_};
     const sys::FlushSubnormals flush;
     for (std::size_t i = 0; i < plan.steps.size(); ++i) {
       const executor::Step& step = plan.steps[i];
@@ -189,7 +188,7 @@ class Predictor::Impl {
   executor::Profiler profiler_{graph_};
   executor::OutputRecycler outputs_;
   sys::ScratchMemory scratch_;
-  std::vector<executor::CarriedState> states_;
+  executor::CarriedStates states_{model_, options_.streaming};
 };
 
 Predictor::Predictor(Model model, PredictOptions options)
@@ -211,7 +210,17 @@ Outputs Predictor::run(std::span<const ArrayView> inputs) {
   }
 }
 
-void Predictor::reset() noexcept { impl_->reset(); }
+void Predictor::reset() noexcept { impl_->states().reset(); }
+
+PredictorState Predictor::take_state() {
+  PredictorState state;
+  state.saved_ = impl_->states().take();
+  return state;
+}
+
+void Predictor::put_state(PredictorState&& state) { impl_->states().put(state.saved_); }
+
+void Predictor::put_state(const PredictorState& state) { impl_->states().put_copy(state.saved_.get()); }
 
 std::vector<OperationTime> Predictor::profile() const { return impl_->profile(); }
 

@@ -15,11 +15,11 @@ struct Schedule {
   std::vector<Index> longest_rows{};  ///< As in `Staging`.
   std::vector<Shape> output_shapes;
   Plan piece;
-  Index pieces = 1;          ///< How often `piece` runs.
-  std::optional<Plan> rest;  ///< For the examples that are left after that.
+  Index pieces = 1;            ///< How often `piece` runs.
+  std::optional<Plan> rest{};  ///< For the examples that are left after that.
 };
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
-                       const PredictOptions& options, std::span<const Index> longest_rows);
+                       const PredictOptions& options, std::span<const Index> longest_rows, const Histories& histories);
 
 }  // namespace weightmap::executor

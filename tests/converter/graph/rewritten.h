@@ -116,7 +116,8 @@ class Rewritten {
     const std::vector shapes{executor::Shape(std::span(shape))};
     const executor::Plan plan = executor::make_plan(&model, graph, shapes, false);
     outcome.splits = executor::examples_are_independent(graph, plan);
-    outcome.streams = executor::sequence_inputs(graph).front() && !executor::obstacle_to_streaming(graph, plan);
+    outcome.streams = executor::reach_of_inputs(graph).front().recurrence &&
+                      executor::trace_stream(graph, plan, {true}).obstacle.empty();
     return outcome;
   }
 };

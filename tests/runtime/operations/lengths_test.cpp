@@ -1,29 +1,11 @@
 // Lengths, the operations that take its output as a planned input, and how batches and streams pass through them.
 #include "tests/runtime/operations/reference.h"
+#include "tests/support/terms.h"
 
 namespace weightmap::test {
 namespace {
 
 using schema::TermKind;
-
-// Builds the terms of one Lengths over one value. Each function returns a term's position.
-struct Terms {
-  GraphBuilder& graph;
-  int source;
-  schema::LengthsT table{};
-
-  int add(TermKind kind, std::int64_t first, int second) {
-    table.terms.emplace_back(first, second, kind);
-    return static_cast<int>(table.terms.size()) - 1;
-  }
-  int number(std::int64_t value) { return add(TermKind::number, value, 0); }
-  int axis(int position) { return add(TermKind::axis, 0, position); }
-  int with(TermKind kind, int term, std::int64_t value) { return add(kind, term, number(value)); }
-  int vector(const std::vector<int>& elements) {
-    table.elements = elements;
-    return graph.add(table, {source});
-  }
-};
 
 schema::SliceT open_slice(int rank) { return {.intervals = std::vector<schema::Interval>(rank, {0, 0, 1})}; }
 
@@ -134,6 +116,39 @@ TEST_CASE("a batch is cut where lengths grow with it in proportion") {
         return g.add(schema::ConcatT{.axis = 1}, {g.add(schema::SelectT{}, {column, token, token}), t.source});
       });
   CHECK(splits(model_of(build), {5, 3, 6}));
+}
+
+TEST_CASE("a batch is cut where an RNN's initial state is built from its size") {
+  const Model model = model_of([](GraphBuilder& g, Terms& t) {
+    const int repeats = t.vector({t.axis(0), t.number(1)});
+    const int state = g.add(schema::TileT{}, {g.weights({1, 4}), repeats});
+    const int y = g.lstm(t.source, 6, 4);
+    g.graph.operations.back()->inputs.insert(g.graph.operations.back()->inputs.end(), {state, state});
+    return y;
+  });
+  CHECK(splits(model, {5, 3, 6}));
+}
+
+TEST_CASE("a batch is cut even if its whole is too large to plan") {
+  constexpr std::int64_t kRows = 350'000;
+  GraphBuilder graph;
+  const int x = graph.input({-1, 1});
+  const int wide = graph.add(schema::TileT{.repeats = {1, GENERATE(1 << 13, 1 << 23)}}, {x});
+  // Only its shape is read, which spares the test the work.
+  Terms t{graph, graph.add(schema::ReshapeT{.shape = {{-1, -1, 0}, {1, -1, 0}}}, {wide})};
+  const int one = graph.add(schema::CastT{}, {t.vector({t.axis(1)})});
+  const bool mixes = GENERATE(false, true);
+  const int sum = graph.binary(schema::BinaryFunction::add, x, one);
+  graph.output(mixes ? graph.add(schema::CumulativeT{}, {sum}) : sum);
+  const Floats rows = counting({kRows});
+  Predictor predictor(graph.model(), {.batch_size = 32});
+  if (mixes) {
+    CHECK_THROWS_WITH(predictor.run({{rows, {kRows, 1}}}), mentions("(350000, 1)") && mentions("is too large"));
+  } else {
+    Floats expected = rows;
+    for (float& value : expected) value += 1;
+    CHECK((values_of(predictor.run({{rows, {kRows, 1}}})[0]) == expected));
+  }
 }
 
 TEST_CASE("a batch stays whole where anything else depends on its size") {

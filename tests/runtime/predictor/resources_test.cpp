@@ -81,6 +81,27 @@ TEST_CASE("a repeated run allocates nothing") {
   CHECK(when_warm > at_start);
   CHECK(at_end == when_warm);
 }
+
+TEST_CASE("streams that take turns on a predictor allocate nothing") {
+  GraphBuilder graph;
+  graph.output(graph.lstm(graph.causal_conv(graph.input({-1, -1, 2}), {3, 2, 4}, 4), 4, 4));
+  Predictor predictor(graph.model(), {.streaming = true});
+  const std::vector<float> x = noise({6});
+  std::vector<PredictorState> streams(3);
+  const auto serve = [&](int rounds) {
+    for (int turn = 0; turn < 3 * rounds; ++turn) {
+      const std::int64_t steps = 1 + turn % 2 * 2;
+      predictor.put_state(std::move(streams[turn % 3]));
+      predictor.run({{std::span(x).first(2 * steps), {1, steps, 2}}});
+      streams[turn % 3] = predictor.take_state();
+    }
+  };
+  serve(3);
+  const std::size_t when_warm = allocations;
+  serve(4);
+  const std::size_t at_end = allocations;
+  CHECK(at_end == when_warm);
+}
 #endif
 
 }  // namespace

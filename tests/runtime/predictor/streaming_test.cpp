@@ -19,6 +19,10 @@ std::vector<float> feed_in_chunks(Predictor& predictor, const std::vector<float>
   return result;
 }
 
+int padded(GraphBuilder& graph, int x, int steps) {
+  return graph.add(schema::PadT{.before = {0, steps, 0}, .after = {0, 0, 0}}, {x});
+}
+
 TEST_CASE("a stream in chunks gives what the whole gives, also across masked steps") {
   GraphBuilder graph;
   const int x = graph.input({-1, kSteps, kFeatures});
@@ -56,6 +60,52 @@ TEST_CASE("a stateful model keeps its state until reset, and through a failed ru
   for (const float value : feed_in_chunks(predictor, {input.begin() + 4 * kFeatures, input.end()}, {8}))
     parts.push_back(value);
   CHECK(relative_error(parts, whole) < 1e-6);
+}
+
+TEST_CASE("causal convolutions stream by their history, which a failed run leaves as it was") {
+  GraphBuilder graph;
+  graph.graph.version = 1;
+  const int x = graph.input({-1, kSteps, kFeatures});
+  const int first = graph.causal_conv(x, {3, kFeatures, 4}, 2);
+  const int gated = graph.binary(schema::BinaryFunction::multiply, first, graph.causal_conv(x, {2, kFeatures, 4}, 4));
+  graph.output(graph.conv(padded(graph, gated, 2), {3, 4, 2}, schema::Padding::listed));
+  graph.output(graph.add(schema::CastT{.to_int = true}, {x}), DType::i32);
+  const std::vector<float> input = noise({kSteps, kFeatures});
+  Predictor plain(graph.model());
+  const std::vector<float> whole = feed_in_chunks(plain, input, {kSteps});
+
+  Predictor stream(graph.model(), {.streaming = true});
+  CHECK(relative_error(feed_in_chunks(stream, input, Lengths(kSteps, 1)), whole) < 1e-6);
+  // The first two convolutions share their four steps.
+  CHECK(stream.take_state().size_bytes() == (4 * kFeatures + 2 * 4) * sizeof(float));
+  std::vector<float> parts = feed_in_chunks(stream, input, {1, 3});
+  CHECK_THROWS_WITH(feed_in_chunks(stream, {1, 2, 1e30F}, {1}), mentions("not a 32-bit integer"));
+  CHECK_THROWS_WITH(stream.run({{input, {2, 6, kFeatures}}}), mentions("reset the predictor"));
+  for (const float value : feed_in_chunks(stream, {input.begin() + 4 * kFeatures, input.end()}, {7, 1}))
+    parts.push_back(value);
+  CHECK(relative_error(parts, whole) < 1e-6);
+  CHECK_THROWS_WITH(Predictor(graph.model(), {.streaming = true, .max_scratch_bytes = 50}),
+                    mentions("bytes of history"));
+}
+
+TEST_CASE("a stream with strides takes chunks of whole strides") {
+  GraphBuilder graph;
+  const int halved = graph.causal_conv(graph.input({-1, -1, kFeatures}), {3, kFeatures, 4}, 1, 2);
+  graph.output(graph.causal_conv(halved, {2, 4, 2}, 1, 3));
+  const std::vector<float> input = noise({18, kFeatures});
+  Predictor plain(graph.model());
+  Predictor stream(graph.model(), {.streaming = true});
+  CHECK_THROWS_WITH(feed_in_chunks(stream, input, {4}), mentions("a multiple of 6 steps, but input 'input_0' has 4"));
+  CHECK(relative_error(feed_in_chunks(stream, input, {6, 12}), feed_in_chunks(plain, input, {18})) < 1e-6);
+}
+
+TEST_CASE("a stream is traced again for another batch size") {
+  GraphBuilder graph;
+  const int x = graph.input({-1, -1, kFeatures});
+  const int joined = graph.add(schema::ReshapeT{.shape = {{1, -1, 0}, {-1, -1, 0}, {kFeatures, -1, 0}}}, {x});
+  graph.output(graph.lstm(joined, kFeatures, 2));
+  Predictor stream(graph.model(), {.streaming = true});
+  CHECK_THROWS_WITH(stream.run({{noise({2, 2, kFeatures}), {2, 2, kFeatures}}}), mentions("cannot stream"));
 }
 
 TEST_CASE("a stream blames an input of a wrong shape, not the length of the sequence") {
@@ -97,7 +147,24 @@ TEST_CASE("streaming is refused where chunks would give another result") {
          return g.binary(schema::BinaryFunction::add, g.lstm(x, 3, 3), g.weights({kSteps, 3}));
        },
        "one length only"},
-      {[](GraphBuilder& g, int x) { return g.dense(x, 3, 3); }, "no input feeds an RNN"},
+      {[](GraphBuilder& g, int x) { return g.dense(x, 3, 3); }, "no input feeds an RNN or a causal convolution"},
+      {[](GraphBuilder& g, int x) {
+         return g.conv(g.causal_conv(x, {2, 3, 3}), {3, 3, 3});
+       },
+       "its padding is not causal"},
+      {[](GraphBuilder& g, int x) {
+         return g.conv(padded(g, x, 1), {3, 3, 3}, schema::Padding::listed);
+       },
+       "its window spans 3 steps, and lacks causal padding"},
+      {[](GraphBuilder& g, int x) {
+         return g.conv(padded(g, x, 3), {3, 3, 3}, schema::Padding::listed);
+       },
+       "padding makes its output longer"},
+      {[](GraphBuilder& g, int x) { return g.lstm(padded(g, x, 1), 3, 3); }, "(Recurrent) needs the whole"},
+      {[](GraphBuilder& g, int x) {
+         return g.add(schema::PadT{.before = {0, 0, 1}, .after = {0, 0, 0}}, {x});
+       },
+       "not along axis 1"},
   };
   for (const auto& [build, message] : cases) {
     GraphBuilder graph;

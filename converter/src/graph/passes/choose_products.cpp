@@ -88,8 +88,7 @@ ValueId swapped_product(Rewriter& graph, ValueId result, bool could_stream) {
 }  // namespace
 
 void choose_products(MutableGraph& graph) {
-  const bool could_stream = std::ranges::any_of(
-      graph.operations, [](const Rewriter::Operation& each) { return each.kind.type == schema::Kind::Recurrent; });
+  const bool could_stream = graph.could_stream();
   Rewriter::sweep(graph, [&](Rewriter& rewriter, const Rewriter::Operation& operation) {
     if (operation.kind.type == schema::Kind::Transpose)
       return swapped_product(rewriter, operation.outputs.front(), could_stream);

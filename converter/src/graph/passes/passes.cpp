@@ -29,10 +29,7 @@ void run_passes(MutableGraph& graph, Rewrites rewrites) {
 }
 
 void pin_lengths(MutableGraph& graph) {
-  const auto is_recurrent = [](const MutableGraph::Operation& each) {
-    return each.kind.type == schema::Kind::Recurrent;
-  };
-  if (std::ranges::any_of(graph.operations, is_recurrent)) return;
+  if (graph.could_stream()) return;
   const auto pin = [](Lengths& lengths) {
     for (Length& length : lengths) length = length.pinned();
   };

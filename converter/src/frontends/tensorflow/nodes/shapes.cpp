@@ -45,7 +45,16 @@ Results broadcast_shapes_node(NodeCall& call) {
   return {call.graph().integers(lengths, {std::ssize(lengths)}, call.input(0).dtype)};
 }
 
-Results reshape_node(NodeCall& call) { return {reshape(call.input(0), input_lengths(call, 1))}; }
+Results reshape_node(NodeCall& call) {
+  const Value x = call.input(0);
+  Lengths lengths = input_lengths(call, 1);
+  // Steps that the target merely repeats stay free to change in a stream.
+  if (x.rank() > 2 && lengths.size() > 2 && x.shape[1] > 0 && lengths[1] == x.shape[1]) {
+    const auto step_size = [](const Lengths& all) { return Factors({all.begin() + 2, all.end()}).product(); };
+    if (step_size(lengths) == step_size(lengths_of(x))) lengths[1] = Length(x, 1);
+  }
+  return {reshape(x, lengths)};
+}
 
 Results ensure_shape_node(NodeCall& call) {
   const Value x = call.input(0);

@@ -161,8 +161,14 @@ Results blocks_node(NodeCall& call) {
   call.attributes.ignore({"Tblock_shape", "Tpaddings", "Tcrops"});
   const bool square = call.input_count() == 2;
   const auto [before, after] = input_pairs(call, square ? 1 : 2);
-  return {function(call.input(0), square ? Integers(2, call.attributes.integer("block_size")) : call.integers(1),
-                   before, after)};
+  const Value x = call.input(0);
+  const Integers block = square ? Integers(2, call.attributes.integer("block_size")) : call.integers(1);
+  // The idle axis of a 1-D window goes, as in `Sliding`, so that a dilated convolution is still recognised.
+  if (x.rank() == 4 && block.size() == 2 && before.size() == 2 && after.size() == 2 && block[0] == 1 &&
+      Length(x, 1) == 1 && before[0] == 0 && after[0] == 0) {
+    return {expand(function(squeeze(x, {1}), {block[1]}, {before[1]}, {after[1]}), 1)};
+  }
+  return {function(x, block, before, after)};
 }
 
 template <Value (*function)(const Value&, std::int64_t)>
