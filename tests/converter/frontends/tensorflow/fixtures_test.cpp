@@ -107,6 +107,11 @@ void check_runs(const Model& model, const Model& recorded, std::size_t check, co
   REQUIRE(run_count > 0);
   for (std::int64_t run = 0; run < run_count; ++run) {
     INFO("run " << run);
+    if (run % 3 == 2) {  // Another predictor must be able to go on.
+      const PredictorState state = predictor.take_state();
+      predictor = Predictor(model, {.streaming = streaming});
+      predictor.put_state(state);
+    }
     const auto given = arrays_under(recorded, concat(check, '.', run, ".input."));
     const auto expected = arrays_under(recorded, concat(check, '.', run, ".output."));
     require_names(graph.inputs, given);
