@@ -1,4 +1,6 @@
+import copy
 import os
+import pickle
 import shutil
 import sys
 import threading
@@ -116,6 +118,31 @@ def test_streaming_gives_what_the_whole_would(models):
     stream = weightmap.load(models / "gru.wmap").predictor(streaming=True)
     chunks = [stream.predict(chunk) for chunk in np.split(saved["x"], [1, 4], axis=1)]
     assert_close(np.concatenate(chunks, axis=1), saved["whole"])
+
+
+def test_streams_take_turns_on_predictors(models):
+    folder = FIXTURES.parent / "graphs/streams/wavenet"
+    saved = np.load(folder / "runs.npz")
+    weightmap.convert(folder / "model.keras", "wavenet.wmap")
+    predictors = [weightmap.load("wavenet.wmap").predictor(streaming=True) for _ in range(3)]
+    states = [weightmap.PredictorState(), weightmap.PredictorState()]
+    for run in range(6):
+        for stream, state in enumerate(states):
+            predictor = predictors[(run + stream) % 3]
+            predictor.put_state(pickle.loads(pickle.dumps(state)) if run % 2 else copy.deepcopy(state))
+            found = predictor.predict(saved[f"0.{run}.input.audio"][[stream]])
+            assert_close(found, saved[f"0.{run}.output.y"][[stream]])
+            states[stream] = predictor.take_state()
+    assert states[0].nbytes == 4 * (1 + 3 * (1 + 2 + 4 + 8))
+
+    with pytest.raises(ValueError, match="another model"):
+        weightmap.load(models / "gru.wmap").predictor(streaming=True).put_state(states[0])
+    with pytest.raises(ValueError, match="with streaming"):
+        weightmap.load("wavenet.wmap").predictor().put_state(states[0])
+    with pytest.raises(weightmap.DamagedError, match="checksum"):
+        weightmap.PredictorState.from_bytes(states[0].to_bytes()[:-1])
+    with pytest.raises(TypeError, match="PredictorState"):
+        predictors[0].put_state(states[0].to_bytes())
 
 
 def test_threads_share_a_model(models, digits):

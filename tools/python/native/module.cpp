@@ -113,7 +113,21 @@ void bind_model(nb::module_& module) {
       .def("__init__", [](Runner* place, const OpenModel& source,
                           bool streaming) { new (place) Runner(source.model, source.threads, 0, streaming); })
       .def("run", &Runner::run)
-      .def("reset", &Runner::reset);
+      .def("reset", &Runner::reset)
+      .def("take_state", &Runner::take_state)
+      .def("put_state", &Runner::put_state);
+
+  nb::class_<PredictorState>(module, "State")
+      .def(nb::init<>())
+      .def("size_bytes", &PredictorState::size_bytes)
+      .def("to_bytes",
+           [](const PredictorState& self) {
+             const std::vector<std::byte> bytes = self.to_bytes();
+             return nb::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+           })
+      .def_static("from_bytes", [](const nb::bytes& bytes) {
+        return PredictorState::from_bytes(std::as_bytes(std::span(to_view(bytes))));
+      });
 }
 
 void construct_pool(ModelPool* place, nb::handle folder, std::optional<std::uint64_t> budget_bytes, const char* paging,

@@ -40,6 +40,16 @@ void Runner::reset() {
   predictor_.reset();
 }
 
+PredictorState Runner::take_state() {
+  expect_idle();
+  return predictor_.take_state();
+}
+
+void Runner::put_state(const PredictorState& state) {
+  expect_idle();
+  predictor_.put_state(state);
+}
+
 bool Runner::should_stop() {
   constexpr std::chrono::milliseconds kInterval{50};  // Taking the GIL can mean waiting 5 ms for another thread.
   const auto now = std::chrono::steady_clock::now();

@@ -11,7 +11,7 @@
 
 namespace weightmap::python {
 
-/// One predictor and its RNN state.
+/// One predictor and its state.
 class Runner {
  public:
   Runner(const Model& model, unsigned threads, std::size_t batch_size, bool streaming);
@@ -22,6 +22,8 @@ class Runner {
   /// caller then converts them in Python and tries again with `prepared`, where a misfit is an error.
   nb::object run(nb::handle inputs, bool prepared);
   void reset();
+  PredictorState take_state();
+  void put_state(const PredictorState& state);
 
   [[nodiscard]] std::size_t batch_size() const { return batch_size_; }
 

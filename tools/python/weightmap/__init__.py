@@ -11,6 +11,7 @@ from weightmap._errors import ConversionWarning, DamagedError, Error, LimitError
 from weightmap._inputs import Port
 from weightmap._model import Model, Predictor, load
 from weightmap._pool import ModelPool, PoolStats
+from weightmap._state import PredictorState
 
 __version__: str = _native.version
 
@@ -24,6 +25,7 @@ __all__ = [
     "PoolStats",
     "Port",
     "Predictor",
+    "PredictorState",
     "UnsupportedError",
     "convert",
     "load",

@@ -15,6 +15,7 @@ from weightmap._arguments import Paging, Path, encoded, whole_number
 from weightmap._dtypes import numpy_dtype
 from weightmap._errors import DamagedError, Error
 from weightmap._inputs import Array, Port, prepare
+from weightmap._state import PredictorState
 
 
 def load(path: Path, paging: Paging = "lazy", threads: int | None = None) -> Model:
@@ -63,8 +64,8 @@ class Model(Mapping[str, Array]):
     def predictor(self, streaming: bool = False) -> Predictor:
         """A stream of its own, in which a stateful model keeps its state from call to call.
 
-        With `streaming`, so does every RNN, and a sequence fed in chunks along axis 1 gives what the whole would.
-        That is refused where the graph makes it untrue, as with a backward RNN.
+        With `streaming`, so does every RNN and causal convolution, and a sequence fed in chunks along axis 1 gives what
+        the whole would. That is refused where the graph makes it untrue, as with a backward RNN.
         """
         return Predictor(self, streaming)
 
@@ -179,7 +180,7 @@ class Model(Mapping[str, Array]):
 
 
 class Predictor:
-    """One stream of predictions, with its RNN state, for one thread at a time. Made by `Model.predictor`."""
+    """One stream of predictions, with its state, for one thread at a time. Made by `Model.predictor`."""
 
     __slots__ = ("_model", "_runner")
 
@@ -201,6 +202,16 @@ class Predictor:
     def reset(self) -> None:
         """Forgets the state."""
         self._runner.reset()
+
+    def take_state(self) -> PredictorState:
+        """Moves the state out, which leaves the predictor as `reset` does."""
+        return PredictorState._holding(self._runner.take_state())
+
+    def put_state(self, state: PredictorState) -> None:
+        """Goes on from `state`, which stays usable. It must come from the same model, with the same `streaming`."""
+        if not isinstance(state, PredictorState):
+            raise TypeError(f"expected a PredictorState, as take_state returns, found {type(state).__name__}")
+        self._runner.put_state(state._native)
 
 
 class _Unavailable:
