@@ -158,8 +158,8 @@ std::vector<std::string> compare(const Model& model, const Source& source, Progr
 
 std::vector<std::string> compare_with_source(const std::filesystem::path& container,
                                              const std::filesystem::path& source, const ConvertProgress& progress) {
-  const Model model = Model::open(container);
   converter::Progress reporter(progress, source);
+  const Model model = Model::open(container);
   const converter::Source opened = converter::open_source(source, reporter.keep_alive());
   auto differences = converter::compare(model, opened, reporter);
   opened.check_whole();

@@ -3,11 +3,13 @@
 #include <weightmap/convert.h>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/system/standard_floats.h"
 
 namespace weightmap::converter {
 
 /// Passes progress on to the caller, and throws when the caller says to stop. Streams keep `keep_alive`, so this
-/// must outlive the source.
+/// must outlive the source. Every conversion starts with one, so it also keeps the caller's floating-point environment
+/// out of the work.
 class Progress {
  public:
   Progress(const ConvertProgress& callback, const std::filesystem::path& source)
@@ -18,7 +20,9 @@ class Progress {
   void report(std::uint64_t done, std::uint64_t total) {
     done_ = done;
     total_ = total;
-    if (callback_ && !callback_(done, total)) fail(ErrorCode::cancelled, printable(source_.native()), ": cancelled");
+    if (callback_ && !floats_.call_back([&] { return callback_(done, total); })) {
+      fail(ErrorCode::cancelled, printable(source_.native()), ": cancelled");
+    }
   }
 
   std::function<void()> keep_alive() {
@@ -26,6 +30,7 @@ class Progress {
   }
 
  private:
+  sys::StandardFloats floats_;
   const ConvertProgress& callback_;
   const std::filesystem::path& source_;
   std::uint64_t done_ = 0;

@@ -5,6 +5,7 @@
 
 #include "runtime/src/base/message.h"
 #include "runtime/src/graph/graph.h"
+#include "runtime/src/system/standard_floats.h"
 
 namespace weightmap::graph {
 namespace {
@@ -52,6 +53,7 @@ std::string describe_failing(const schema::Graph& graph, std::uint32_t operation
 namespace weightmap {
 
 GraphInfo describe_graph(const Model& model) {
+  const sys::StandardFloats floats;
   const schema::Graph& checked = graph::checked_graph(model);
   GraphInfo info{graph::describe_ports(*checked.inputs()), graph::describe_ports(*checked.outputs())};
   for (const schema::Operation* operation : *checked.operations()) {

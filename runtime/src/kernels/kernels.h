@@ -103,14 +103,6 @@ struct Product {
 inline constexpr Index kWinogradOutputs = 4;
 inline constexpr Index kWinogradPoints = 6;
 
-/// A convolution on a transformed input. `product` is that of the first point: its rows are groups of 4 output
-/// cells, and its runs are the kernel's taps along the other axes. Its `output_rows` are not used.
-struct WinogradProduct {
-  Product product;
-  Index point_stride = 0;  ///< From one point's input to the next's.
-  Index output_width = 0;
-};
-
 /// One spatial axis of a sliding window.
 struct WindowAxis {
   Index input = 1;
@@ -119,6 +111,17 @@ struct WindowAxis {
   Index stride = 1;
   Index dilation = 1;
   Index before = 0;
+};
+
+/// A convolution on a transformed input. `product` is that of the first point: its rows are groups of 4 output
+/// cells, and its runs are the kernel's taps along the other axes. Its `output_rows` are not used.
+struct WinogradProduct {
+  Product product;
+  Index point_stride = 0;  ///< From one point's input to the next's.
+  /// The input as it was, [batch, depth, height, width, channels], for the cells that the shortcut would get wrong.
+  const float* images = nullptr;
+  Index example_stride = 0;
+  std::array<WindowAxis, 3> axes;
 };
 
 /// A window over [batch, depth, height, width, channels] that treats each channel alone.

@@ -1,7 +1,13 @@
 // Winograd's F(4, 3) at the points 0, 1, -1, 2, -2 and infinity. The filter's value at a point p is
 // w0 + p * w1 + p * p * w2; the factors that usually go with it are applied to the input instead.
+//
+// Within a group of four outputs, the rounding errors follow the largest. Beside a raster's mark for no data, such as
+// -9999, 1e20 or NaN, they swamp the outputs whose windows do not hold it, so those are computed again directly. They
+// are told by the outputs rather than the inputs: only there do the channels count by their weights, and the activation
+// has not yet made zeros of half the values.
 #pragma once
 
+#include "runtime/src/kernels/direct_cells-inl.h"
 #include "runtime/src/kernels/product_block-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
@@ -32,17 +38,38 @@ inline void winograd_input(const float* line, const WindowAxis& width, Index cha
   }
 }
 
-/// Turns the sums at the six points, [point, row, column], into output cells.
-inline void winograd_output(const WinogradProduct& winograd, Range rows, Range columns, const float* sums) {
+/// Lists those of a group's cells that are far smaller than the group in every filter, or all if any is not finite.
+/// `sizes` has each cell's magnitudes, summed over vectors of filters. Returns the list's new end.
+HWY_INLINE Index* list_swamped(const Vector (&sizes)[kWinogradOutputs], Range cells, Index* listed) {
+  // Four cells alike make a ratio of about 4. Below this one, a cell's error stays near 1e-5 of its size.
+  constexpr float kLargestRatio = 32;
+  const Vector total = hn::Add(hn::Add(sizes[0], sizes[1]), hn::Add(sizes[2], sizes[3]));
+  const bool finite = hn::AllTrue(kTag, hn::Lt(total, splat(kInfinity)));
+  const Vector least = hn::Mul(hn::MaxOfLanes(kTag, total), splat(1 / kLargestRatio));
+  WEIGHTMAP_UNROLL
+  for (Index i = 0; i < kWinogradOutputs; ++i) {
+    const bool swamped = !finite || hn::AllTrue(kTag, hn::Lt(sizes[i], least));
+    if (HWY_UNLIKELY(swamped) && i < cells.size()) *listed++ = cells.begin + i;
+  }
+  return listed;
+}
+
+/// Turns the sums at the six points, [point, row, column], into output cells. Lists those that cannot be trusted, and
+/// returns the list's end.
+inline Index* winograd_output(const WinogradProduct& winograd, Range rows, Range columns, const float* sums,
+                              Index* swamped) {
+  const Index width = winograd.axes[2].output;
   const Epilogue epilogue = winograd.product.epilogue;
   float* const output = winograd.product.output;
   const Index filters = winograd.product.columns;
-  const Index groups = divide_up(winograd.output_width, kWinogradOutputs);
+  const Index groups = divide_up(width, kWinogradOutputs);
   const Index point_stride = rows.size() * columns.size();
   for (Index row = rows.begin; row < rows.end; ++row, sums += columns.size()) {
     const Index x = row % groups * kWinogradOutputs;
-    const Index cells = std::min(kWinogradOutputs, winograd.output_width - x);
-    const Index offset = (row / groups * winograd.output_width + x) * filters + columns.begin;
+    const Index cells = std::min(kWinogradOutputs, width - x);
+    const Index first_cell = row / groups * width + x;
+    const Index offset = first_cell * filters + columns.begin;
+    Vector sizes[kWinogradOutputs] = {zeros(), zeros(), zeros(), zeros()};
     for_vectors(columns.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
       Vector m[kWinogradPoints];
       WEIGHTMAP_UNROLL
@@ -58,11 +85,14 @@ inline void winograd_output(const WinogradProduct& winograd, Range rows, Range c
       const Finisher finisher(epilogue, columns.begin + start, lanes);
       WEIGHTMAP_UNROLL
       for (Index i = 0; i < kWinogradOutputs; ++i) {
+        sizes[i] = hn::Add(sizes[i], hn::Abs(y[i]));
         if (i < cells) finisher.store(y[i], output, offset + i * filters + start);
       }
     });
     for (Index i = 0; i < cells; ++i) activate(epilogue, output + offset + i * filters, columns.size());
+    swamped = list_swamped(sizes, {first_cell, first_cell + cells}, swamped);
   }
+  return swamped;
 }
 
 /// The sums at all six points for some rows and columns. The points take turns within each block of weights,
@@ -111,14 +141,16 @@ inline void winograd_product(const WinogradProduct& winograd, Range rows, Range 
   constexpr Index kSumsSize = 80 << 10;
   static_assert(kBlockSize + kSumsSize <= kWorkspaceSize);
   float* const sums = workspace + kBlockSize;
-  const Index block_width = even_part(columns.size(), rows.size() <= 32 ? 256 : 128, kPanelWidth);
+  const Index block_width = even_part(columns.size(), rows.size() <= 32 ? kMostDirectColumns : 128, kPanelWidth);
   const Index band_height = even_part(rows.size(), kSumsSize / kWinogradPoints / block_width, 6);
+  Index swamped[kSumsSize / kWinogradPoints / kPanelWidth * kWinogradOutputs];
   for (Index row = rows.begin; row < rows.end; row += band_height) {
     const Range band{row, std::min(row + band_height, rows.end)};
     for (Index column = columns.begin; column < columns.end; column += block_width) {
       const Range some{column, std::min(column + block_width, columns.end)};
       winograd_sums(winograd, band, some, std::min(block_width, columns.end - some.end), sums, workspace);
-      winograd_output(winograd, band, some, sums);
+      const Index* end = winograd_output(winograd, band, some, sums, swamped);
+      if (end != swamped) compute_directly(winograd, std::span<const Index>(swamped, end - swamped), some, workspace);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "runtime/src/operations/convolution_products.h"
 #include "runtime/src/operations/history.h"
 #include "runtime/src/operations/operations.h"
+#include "runtime/src/operations/winograd.h"
 #include "runtime/src/planner/products.h"
 
 namespace weightmap::executor {
@@ -36,24 +37,15 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
 
 Producer winograd_producer(Planner& planner, const PlannedValue& x, const PlannedValue& kernel,
                            const WindowGeometry& geometry) {
-  const PlannedValue points = planner.temporary(winograd_input_shape(geometry));
-  planner.label_next_step("Winograd input");
-  planner.add_step({x.buffer, points.buffer}, points, {elementwise_cost(points.shape.count())},
-                   [=](const StepContext& context) {
-                     transform_for_winograd(context, geometry, {context.data(x.buffer), x.shape.stride(0)},
-                                            context.data(points.buffer));
-                   });
-  const kernels::WinogradProduct winograd = winograd_product(geometry, kernel);
-  const auto run = [winograd, input = points.buffer, weights = kernel.buffer](
+  const WinogradConvolution winograd(planner, geometry, kernel);
+  const auto run = [winograd, input = x.buffer, stride = x.shape.stride(0)](
                        const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
-    kernels::WinogradProduct bound = winograd;
-    bound.product = located(winograd.product, context.data(input), context.data<void>(weights), output, epilogue);
-    run_winograd(context, bound);
+    winograd.run(context, {context.data(input), stride}, epilogue, output);
   };
-  // A profile shows the multiplications of direct convolution, so that layers can be compared.
-  const double plain =
-      static_cast<double>(geometry.output_lines() * winograd.output_width) * static_cast<double>(kernel.shape.count());
-  return {.reads = {points.buffer, kernel.buffer}, .work = {winograd_cost(winograd), plain}, .run = run};
+  return {.reads = {x.buffer, winograd.points(), kernel.buffer},
+          .work = winograd.work(),
+          .run = run,
+          .label = "Conv(Winograd)"};
 }
 
 Producer patch_producer(Planner& planner, const PlannedValue& unpadded, const PlannedValue& kernel,

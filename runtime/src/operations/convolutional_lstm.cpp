@@ -4,6 +4,7 @@
 
 #include "runtime/src/operations/cell_update.h"
 #include "runtime/src/operations/frame_convolution.h"
+#include "runtime/src/planner/stop_check.h"
 
 namespace weightmap::executor {
 namespace {
@@ -18,6 +19,7 @@ struct ConvolutionalLstm {
   void run(const StepContext& context) const {
     bool hidden_is_zero = !load_state(context, plan);
     for (Index step = 0; step < plan.steps; ++step, hidden_is_zero = false) {
+      if (step > 0 && context.stop != nullptr) context.stop->after(of_input.work().cost + of_hidden.work().cost);
       const Index time = plan.settings->backward() ? plan.steps - 1 - step : step;
       float* const gates = context.data(plan.gates);
       float* const share = hidden_is_zero ? gates : context.data(plan.spare);

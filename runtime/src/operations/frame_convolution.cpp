@@ -22,9 +22,8 @@ FrameConvolution::FrameConvolution(Planner& planner, const WindowGeometry& geome
   patches_ = patch_product(padded, kernel, 1);
   work_ = product_work(patches_);
   if (suits_winograd(geometry, kernel.shape.back())) {
-    staged_ = planner.temporary(winograd_input_shape(geometry)).buffer;
-    winograd_ = winograd_product(geometry, kernel);
-    work_.cost = winograd_cost(*winograd_);
+    staged_ = winograd_.emplace(planner, geometry, kernel).points();
+    work_ = winograd_->work();
   } else {
     staged_ = planner.temporary(padded_frame_shape(geometry)).buffer;
   }
@@ -32,16 +31,9 @@ FrameConvolution::FrameConvolution(Planner& planner, const WindowGeometry& geome
 
 void FrameConvolution::run(const StepContext& context, const Images& frame, const kernels::Epilogue& epilogue,
                            float* output) const {
-  const auto bound = [&](const kernels::Product& product) {
-    return located(product, context.data(staged_), context.data<void>(kernel_), output, epilogue);
-  };
-  if (winograd_) {
-    transform_for_winograd(context, geometry_, frame, context.data(staged_));
-    run_winograd(context, {bound(winograd_->product), winograd_->point_stride, winograd_->output_width});
-  } else {
-    pad(context, frame);
-    run_product(context, bound(patches_));
-  }
+  if (winograd_) return winograd_->run(context, frame, epilogue, output);
+  pad(context, frame);
+  run_product(context, located(patches_, context.data(staged_), context.data<void>(kernel_), output, epilogue));
 }
 
 void FrameConvolution::pad(const StepContext& context, const Images& frame) const {

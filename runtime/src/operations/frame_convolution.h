@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "runtime/src/operations/convolution_products.h"
+#include "runtime/src/operations/winograd.h"
 
 namespace weightmap::executor {
 
@@ -25,7 +26,7 @@ class FrameConvolution {
   Buffer kernel_;
   Buffer staged_{};
   kernels::Product patches_;
-  std::optional<kernels::WinogradProduct> winograd_;
+  std::optional<WinogradConvolution> winograd_;
   Work work_;
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/src/base/sizes.h"
 #include "runtime/src/operations/cell_update.h"
 #include "runtime/src/planner/products.h"
+#include "runtime/src/planner/stop_check.h"
 
 namespace weightmap::executor {
 namespace {
@@ -24,8 +25,6 @@ class RecurrenceRun {
 
   void run() {
     const bool hidden_is_zero = !load_state(context_, plan_);
-    project(plan_.kernel);
-    project(plan_.candidate_kernel);
     if (plan_.two_step_sweeps) {
       run_by_sweeps(hidden_is_zero);
     } else {
@@ -35,8 +34,18 @@ class RecurrenceRun {
   }
 
  private:
+  void begin_step(Index step) {
+    if (step > 0 && context_.stop != nullptr) context_.stop->after(plan_.cost_per_step);
+    if (step % plan_.block_steps != 0) return;
+    const Index end = std::min(step + plan_.block_steps, plan_.steps);
+    block_ = settings_.backward() ? Range{plan_.steps - end, plan_.steps - step} : Range{step, end};
+    project(plan_.kernel);
+    project(plan_.candidate_kernel);
+  }
+
   void run_by_steps(bool hidden_is_zero) {
     for (Index step = 0; step < plan_.steps; ++step, hidden_is_zero = false) {
+      begin_step(step);
       // The end of the recurrent kernel is still cached from the step before, so start there.
       bottom_up_ = step % 2 == 1;
       add_recurrent_share(gates_at(step), hidden_is_zero);
@@ -51,7 +60,7 @@ class RecurrenceRun {
   // Reads half of the recurrent kernel at each step. A step sweeps through the units in blocks, up and down in turn.
   // Once a block has its new state, the weights from it to the blocks ahead serve this step and the next at once.
   // Those to the blocks behind did the same during the sweep before.
-  void run_by_sweeps(bool hidden_is_zero) const {
+  void run_by_sweeps(bool hidden_is_zero) {
     constexpr Index kBlocks = 16;
     const Index block = round_up<Index>(divide_up<Index>(units_, kBlocks), 16);
     const Index blocks = divide_up(units_, block);
@@ -64,6 +73,7 @@ class RecurrenceRun {
       add_to_sums({0, 1}, units_of(position), {0, units_of(position).end});
     }
     for (Index step = 0; step < plan_.steps; ++step) {
+      begin_step(step);
       const bool up = step % 2 == 0;
       const Index last_served = std::min(step + 2, plan_.steps);
       start_sums(step + 1);
@@ -110,17 +120,22 @@ class RecurrenceRun {
   }
 
   [[nodiscard]] Index time_of(Index step) const { return settings_.backward() ? plan_.steps - 1 - step : step; }
-  [[nodiscard]] float* gates_at(Index step) const { return context_.data(plan_.gates) + time_of(step) * plan_.width; }
-  [[nodiscard]] Index gates_stride() const { return plan_.steps * plan_.width; }
+  [[nodiscard]] float* gates_at(Index step) const {
+    return context_.data(plan_.gates) + (time_of(step) - block_.begin) * plan_.width;
+  }
+  [[nodiscard]] Index gates_stride() const { return block_.size() * plan_.width; }
 
-  // Starts the gates of every step with the input's share.
+  // Starts the gates of every step of the block with the input's share.
   void project(const GateKernel& kernel) const {
     if (kernel.columns.size() == 0) return;
     const float* bias = plan_.bias == Buffer{} ? nullptr : context_.data(plan_.bias) + kernel.columns.begin;
     kernels::Product product =
-        located(plain_product(plan_.batch * plan_.steps, plan_.features, kernel.columns.size(), kernel.encoding),
-                context_.data(plan_.input), context_.data<void>(kernel.buffer),
+        located(plain_product(plan_.batch * block_.size(), plan_.features, kernel.columns.size(), kernel.encoding),
+                context_.data(plan_.input) + block_.begin * plan_.features, context_.data<void>(kernel.buffer),
                 context_.data(plan_.gates) + kernel.columns.begin, {.bias = bias});
+    if (block_.size() < plan_.steps) {
+      product.input_rows = {{1, 1, plan_.batch, block_.size()}, {0, 0, plan_.steps * plan_.features, plan_.features}};
+    }
     product.output_rows.strides[3] = plan_.width;
     product.finite_weights = kernel.finite;
     run_product(context_, product);
@@ -203,6 +218,7 @@ class RecurrenceRun {
   float* cell_;
   float* last_output_;
   float* spare_;
+  Range block_;  // The times whose gates are held.
   bool bottom_up_ = false;
 };
 

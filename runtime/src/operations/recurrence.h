@@ -1,4 +1,4 @@
-// Running an RNN. The input's share of every step is one large product; only the recurrent share is sequential.
+// Running an RNN. The input's share of a block of steps is one large product; only the recurrent share is sequential.
 #pragma once
 
 #include "runtime/src/planner/planner.h"
@@ -30,6 +30,7 @@ struct Recurrence {
   const schema::Recurrent* settings = nullptr;
   Index batch = 0;
   Index steps = 0;
+  Index block_steps = 0;  // How many get the input's share at a time.
   Index features = 0;
   Index units = 0;
   Index width = 0;  // Of all gates together.
@@ -38,7 +39,7 @@ struct Recurrence {
   GateKernel kernel{}, recurrent_kernel{};
   GateKernel candidate_kernel{}, candidate_recurrent_kernel{};  // Without columns, unless a GRU has them apart.
   Buffer input{}, bias{}, mask{}, initial_hidden{}, initial_cell{}, peepholes{};
-  Buffer gates{};    // [batch, steps, width]
+  Buffer gates{};    // [batch, steps of a block, width]
   Buffer spare{};    // [2, batch, width]
   Buffer history{};  // [2, units]: h before this step and the next, only with `two_step_sweeps`.
   Buffer hidden{}, cell{}, last_output{}, sequence{}, cell_sequence{};
@@ -46,6 +47,7 @@ struct Recurrence {
   bool carries_output = false;
   /// Whether each weight that is fetched serves two steps, which halves the traffic to memory.
   bool two_step_sweeps = false;
+  Cost cost_per_step = 0;
 };
 
 /// Fills `hidden`, `cell` and `last_output` with the carried state, the initial one or zeros. Returns whether the

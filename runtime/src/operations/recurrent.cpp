@@ -1,4 +1,5 @@
 // Recurrent.
+#include "runtime/src/base/sizes.h"
 #include "runtime/src/operations/convolutional_lstm.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/operations/recurrence.h"
@@ -49,6 +50,12 @@ bool suits_two_step_sweeps(const Recurrence& plan) {
   return plan.batch == 1 && plan.steps > 2 && plan.settings->cell() != Cell::gru && bytes >= kUncachedBytes;
 }
 
+// A product packs its weights anew for about this many rows, so longer blocks would be no faster.
+Index steps_per_block(Index steps) {
+  constexpr Index kMostSteps = 288;
+  return divide_up(steps, divide_up(steps, kMostSteps));
+}
+
 }  // namespace
 
 void plan(Planner& planner, const schema::Recurrent& recurrent) {
@@ -76,6 +83,7 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
       .settings = &recurrent,
       .batch = batch,
       .steps = steps,
+      .block_steps = steps_per_block(steps),
       .features = features,
       .units = units,
       .width = width,
@@ -90,7 +98,7 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
       .initial_hidden = planner.optional_floats(kInitialHidden, state, "the initial state"),
       .initial_cell = planner.optional_floats(kInitialCell, state, "the initial cell state"),
       .peepholes = planner.optional_floats(kPeepholes, {3, units}, "the peepholes"),
-      .gates = planner.temporary({batch, steps, width}).buffer,
+      .gates = planner.temporary({batch, steps_per_block(steps), width}).buffer,
       .spare = planner.temporary({2, batch, width}).buffer,
       .hidden = hidden.buffer,
       .cell = cell.buffer,
@@ -108,6 +116,7 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
 
   const Work projection = product_work(plain_product(batch * steps, features, width, plan.kernel.encoding));
   const Work recursion = product_work(plain_product(batch, units, width, plan.recurrent_kernel.encoding), steps);
+  plan.cost_per_step = (projection.cost + recursion.cost) / static_cast<Cost>(steps);
   planner.add_step({plan.input, plan.kernel.buffer, plan.recurrent_kernel.buffer, plan.candidate_kernel.buffer,
                     plan.candidate_recurrent_kernel.buffer, plan.bias, plan.mask, plan.initial_hidden,
                     plan.initial_cell, plan.peepholes, plan.gates, plan.spare, plan.history, plan.hidden, plan.cell,

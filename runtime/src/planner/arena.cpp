@@ -2,6 +2,7 @@
 
 #include "runtime/src/base/message.h"
 #include "runtime/src/base/sizes.h"
+#include "runtime/src/planner/scratch_layout.h"
 
 namespace weightmap::executor {
 namespace {
@@ -43,7 +44,7 @@ void Arena::check_room(std::size_t count, std::size_t size) const {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes) || !range_fits(used, bytes, limit_)) {
     fail(ErrorCode::limit_exceeded, "the strings and ids of this run need more scratch memory than the limit of ",
-         limit_, " bytes");
+         limit_, " bytes", kHowToRaiseLimit);
   }
 }
 

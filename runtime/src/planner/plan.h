@@ -58,12 +58,17 @@ struct Plan {
   std::vector<void*> buffers;  ///< Constants are filled in; the others are set before a run.
   std::vector<Placement> placements;
   std::size_t scratch_bytes = 0;
+  /// Positions of the outputs whose buffers are exactly what the caller gets, and so may lie in the caller's results.
+  std::vector<std::size_t> direct_outputs;
+  /// Those buffers come last in the scratch memory. This is its size without them.
+  std::size_t working_bytes = 0;
   std::vector<Shape> value_shapes;
   std::size_t state_count = 0;
   Cost cost = 0;
 
   void*& address(Buffer buffer) { return buffers[static_cast<std::size_t>(buffer)]; }
-  /// Points the scratch buffers into a block of `scratch_bytes`.
+  /// Points the scratch buffers into a block of `scratch_bytes`, or of `working_bytes` if the caller goes on to point
+  /// the direct outputs elsewhere.
   void place_scratch(std::byte* block) {
     for (const Placement& placement : placements) address(placement.buffer) = block + placement.offset;
   }

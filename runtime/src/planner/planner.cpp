@@ -84,14 +84,28 @@ void Planner::bind_constants() {
 }
 
 void Planner::place_buffers() {
+  std::vector<Plan::Placement> direct;
+  std::size_t direct_bytes = 0;
+  for (std::size_t i = 0; i < plan_.outputs.size(); ++i) {
+    const PlannedValue& output = plan_.outputs[i];
+    std::size_t& bytes = lifetimes_[static_cast<std::size_t>(output.buffer)].bytes;
+    const bool as_it_is =
+        !staging_.last && output.handles == Handles::none && output.dtype == graph::dtype_of(*graph_.outputs()->Get(i));
+    if (!as_it_is || bytes != output.shape.count() * dtype_size(output.dtype)) continue;
+    plan_.direct_outputs.push_back(i);
+    direct.push_back({output.buffer, direct_bytes});
+    direct_bytes += round_up(std::exchange(bytes, 0), kScratchAlignment);
+  }
   std::vector<Lifetime> used;
   for (std::size_t buffer = 0; buffer < lifetimes_.size(); ++buffer) {
     if (lifetimes_[buffer].bytes == 0 || lifetimes_[buffer].first_step == kUntouched) continue;
     used.push_back(lifetimes_[buffer]);
     plan_.placements.push_back({static_cast<Buffer>(buffer), 0});
   }
-  plan_.scratch_bytes = lay_out_scratch(used);
+  plan_.working_bytes = round_up(lay_out_scratch(used), kScratchAlignment);
+  plan_.scratch_bytes = plan_.working_bytes + direct_bytes;
   for (std::size_t i = 0; i < used.size(); ++i) plan_.placements[i].offset = used[i].offset;
+  for (const auto& [buffer, offset] : direct) plan_.placements.push_back({buffer, plan_.working_bytes + offset});
 }
 
 Buffer Planner::add_buffer(const void* address, std::size_t scratch_bytes) {
@@ -191,7 +205,8 @@ void Planner::add_step(std::span<const Buffer> buffers, const PlannedValue& resu
   if (!needs_data()) return;
   for (const Buffer buffer : buffers) touch(buffer);
   plan_.cost += work.cost;
-  plan_.steps.push_back({std::move(run), current_, std::move(label), result.shape, work.multiply_adds});
+  const Cost cost = std::max(work.cost, elementwise_cost(result.shape.count()));
+  plan_.steps.push_back({std::move(run), current_, std::move(label), result.shape, work.multiply_adds, cost});
 }
 
 const History* Planner::history() const {

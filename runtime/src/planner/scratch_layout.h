@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 
 namespace weightmap::executor {
 
@@ -17,5 +18,9 @@ struct Lifetime {
 
 /// Sets each offset, and returns the size of the block.
 std::size_t lay_out_scratch(std::span<Lifetime> lifetimes);
+
+/// Ends the message of a run that passes the limit.
+inline constexpr std::string_view kHowToRaiseLimit =
+    "; raise it with --max-scratch in the command, or with max_scratch_bytes in Python and C++";
 
 }  // namespace weightmap::executor

@@ -38,6 +38,7 @@ using Cost = double;
 inline Cost elementwise_cost(Index count) { return static_cast<Cost>(count) / 6; }
 
 class Arena;
+class StopCheck;
 
 struct StepContext {
   const kernels::Kernels& kernels;
@@ -45,6 +46,7 @@ struct StepContext {
   std::span<void* const> buffers;
   std::span<CarriedState> states;
   Arena& arena;
+  StopCheck* stop = nullptr;  ///< For a long step to report its progress to. Null if nothing can stop the run.
 
   template <typename T = float>
   [[nodiscard]] T* data(Buffer buffer) const {
@@ -88,6 +90,7 @@ struct Step {
   std::string label;
   Shape output_shape;
   double multiply_adds = 0;
+  Cost cost = 0;
 };
 
 }  // namespace weightmap::executor

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/src/system/cpus.h"
+#include "runtime/src/system/standard_floats.h"
 #include "runtime/src/system/thread.h"
 
 namespace weightmap::executor {
@@ -132,6 +133,7 @@ class ThreadPool {
   }
 
   [[noreturn]] void serve(unsigned position) {
+    const sys::StandardFloats floats;  // A thread inherits the environment of the one that started it.
     for (std::uint64_t number = 0;;) {
       number = await_job(workers_[position], number);
       active_.fetch_add(1);

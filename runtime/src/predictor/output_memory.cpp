@@ -7,21 +7,17 @@ namespace weightmap::executor {
 
 std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, const Schedule& schedule,
                                                    std::size_t max_bytes) {
-  if (kept_[0].use_count() != 1) std::swap(kept_[0], kept_[1]);
-  if (kept_[0].use_count() != 1) kept_[0] = std::make_shared<OutputMemory>();
-  // Dropping a copy synchronises with the thread that dropped the last one; reading the count does not.
-  std::shared_ptr<OutputMemory>(kept_[0]).reset();
-  OutputMemory& outputs = *kept_[0];
-
   const auto dtype_at = [&](std::size_t position) { return graph::dtype_of(*graph.outputs()->Get(position)); };
   std::size_t total = 0;
   for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
     total += padded_bytes(schedule.output_shapes[i], dtype_at(i));
     if (total / static_cast<std::size_t>(schedule.pieces + 1) > max_bytes) {
-      fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes,
-           " bytes of scratch memory");
+      fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes, " bytes of scratch memory",
+           kHowToRaiseLimit);
     }
   }
+  std::shared_ptr<OutputMemory> taken = total >= kLargeResults ? std::make_shared<OutputMemory>() : unheld();
+  OutputMemory& outputs = *taken;
   outputs.memory.reserve(total);
   outputs.arrays.clear();
   outputs.text.rewind({});
@@ -31,6 +27,14 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
     outputs.arrays.emplace_back(dtype, shape, std::span(next, shape.count() * dtype_size(dtype)));
     next += padded_bytes(shape, dtype);
   }
+  return taken;
+}
+
+std::shared_ptr<OutputMemory> OutputRecycler::unheld() {
+  if (kept_[0].use_count() != 1) std::swap(kept_[0], kept_[1]);
+  if (kept_[0].use_count() != 1) kept_[0] = std::make_shared<OutputMemory>();
+  // Dropping a copy synchronises with the thread that dropped the last one; reading the count does not.
+  std::shared_ptr<OutputMemory>(kept_[0]).reset();
   return kept_[0];
 }
 

@@ -1,8 +1,10 @@
 #include <weightmap/predictor.h>
 
 #include <chrono>
+#include <functional>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/planner/stop_check.h"
 #include "runtime/src/predictor/carried_states.h"
 #include "runtime/src/predictor/item_ports.h"
 #include "runtime/src/predictor/output_memory.h"
@@ -10,7 +12,9 @@
 #include "runtime/src/predictor/profiler.h"
 #include "runtime/src/predictor/row_measurer.h"
 #include "runtime/src/predictor/schedule_cache.h"
+#include "runtime/src/predictor/scratch_source.h"
 #include "runtime/src/system/cpus.h"
+#include "runtime/src/system/standard_floats.h"
 
 namespace weightmap {
 namespace {
@@ -36,11 +40,14 @@ class Predictor::Impl {
   }
 
   std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs) {
+    sys::StandardFloats floats;
+    executor::StopCheck stop(options_.should_stop, floats);
+    const executor::ScratchSource::Loan loan(scratch_);
     check_inputs(inputs);
     profiler_.clear();
-    Schedule& schedule = schedules_.schedule_for(inputs, measure_rows(inputs));
+    Schedule& schedule = schedules_.schedule_for(inputs, measure_rows(inputs, stop));
     reserve_scratch(converted_bytes(schedule.piece, inputs) +
-                    std::max(schedule.piece.scratch_bytes, schedule.rest ? schedule.rest->scratch_bytes : 0));
+                    std::max(schedule.piece.working_bytes, schedule.rest ? schedule.rest->working_bytes : 0));
     std::shared_ptr<OutputMemory> results =
         naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
     schedules_.prepare_states(schedule, inputs, states_);
@@ -50,13 +57,14 @@ class Predictor::Impl {
         options_.threads != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= kWorthThreads;
     const unsigned threads = !spread ? 1 : std::min(options_.threads > 0 ? options_.threads : ~0U, sys::usable_cpus());
     for (executor::Index piece = 0; piece < schedule.pieces + (schedule.rest ? 1 : 0); ++piece) {
-      if (piece > 0 && options_.should_stop && options_.should_stop()) {
-        fail(ErrorCode::cancelled, printable(model_.path()), ": the prediction was stopped");
-      }
       Plan& plan = piece < schedule.pieces ? schedule.piece : *schedule.rest;
       naming_the_file([&] {
+        if (piece > 0) stop.ask();
         bind(plan, inputs, schedule.piece, piece);
-        execute(plan, threads);
+        for (const std::size_t i : plan.direct_outputs) {
+          plan.address(plan.outputs[i].buffer) = results->place_of(i, schedule.piece, piece);
+        }
+        execute(plan, threads, stop);
         collect(plan, *results, schedule.piece, piece);
       });
     }
@@ -84,23 +92,24 @@ class Predictor::Impl {
   void reserve_scratch(std::size_t bytes) {
     if (bytes > options_.max_scratch_bytes) {
       fail(ErrorCode::limit_exceeded, printable(model_.path()), ": this run needs ", bytes,
-           " bytes of scratch memory, and the limit is ", options_.max_scratch_bytes);
+           " bytes of scratch memory, and the limit is ", options_.max_scratch_bytes, executor::kHowToRaiseLimit);
     }
     scratch_.reserve(bytes);
     arena_.set_limit(options_.max_scratch_bytes, bytes);
     executor::thread_workspace();
   }
 
-  std::span<const executor::Index> measure_rows(std::span<const ArrayView> inputs) {
+  std::span<const executor::Index> measure_rows(std::span<const ArrayView> inputs, executor::StopCheck& stop) {
     arena_.clear();
-    return measurer_.measure(inputs, arena_, [this, &inputs](Plan& stage) {
+    const auto run_stage = [&](Plan& stage) {
       reserve_scratch(converted_bytes(stage, inputs) + stage.scratch_bytes);
       if (options_.profile) profiler_.start(stage);
       naming_the_file([&] {
         bind(stage, inputs, stage, 0);
-        execute(stage, 1);
+        execute(stage, 1, stop);
       });
-    });
+    };
+    return measurer_.measure(inputs, arena_, std::ref(run_stage));  // A copy would be allocated.
   }
 
   void check_inputs(std::span<const ArrayView> inputs) const {
@@ -147,17 +156,19 @@ class Predictor::Impl {
     plan.place_scratch(next);
   }
 
-  void execute(const Plan& plan, unsigned threads) {
+  void execute(const Plan& plan, unsigned threads, executor::StopCheck& stop) {
     using Clock = std::chrono::steady_clock;
-    const executor::StepContext context{*kernels::supported_kernels().front(), threads, plan.buffers, states_.all(),
-                                        arena_};
+    const executor::StepContext context{
+        *kernels::supported_kernels().front(), threads, plan.buffers, states_.all(), arena_, &stop};
     const sys::FlushSubnormals flush;
     for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+      if (i > 0) stop.after(plan.steps[i - 1].cost);
       const executor::Step& step = plan.steps[i];
       const Clock::time_point start = options_.profile ? Clock::now() : Clock::time_point();
       try {
         step.run(context);
       } catch (const Error& error) {
+        if (error.code() == ErrorCode::cancelled) throw;
         fail(error.code(), graph::describe_failing(graph_, step.operation), ": ", error.what());
       }
       if (options_.profile) profiler_.record(step, i, std::chrono::duration<double>(Clock::now() - start).count());
@@ -166,10 +177,9 @@ class Predictor::Impl {
 
   void collect(Plan& plan, OutputMemory& results, const Plan& full, executor::Index piece) {
     for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
-      const ArrayView& array = results.arrays[i];
-      const std::size_t offset = piece * full.outputs[i].shape.count() * dtype_size(array.dtype());
       const PlannedValue& value = plan.outputs[i];
-      std::byte* target = const_cast<std::byte*>(array.bytes().data()) + offset;
+      std::byte* target = results.place_of(i, full, piece);
+      if (plan.address(value.buffer) == target) continue;
       if (value.handles == executor::Handles::none) {
         executor::convert_output(output_port(i), value, plan.address(value.buffer), target);
       } else {
@@ -187,12 +197,14 @@ class Predictor::Impl {
   executor::Arena arena_;
   executor::Profiler profiler_{graph_};
   executor::OutputRecycler outputs_;
-  sys::ScratchMemory scratch_;
+  executor::ScratchSource scratch_;
   executor::CarriedStates states_{model_, options_.streaming};
 };
 
-Predictor::Predictor(Model model, PredictOptions options)
-    : impl_(std::make_unique<Impl>(std::move(model), std::move(options))) {}
+Predictor::Predictor(Model model, PredictOptions options) {
+  const sys::StandardFloats floats;
+  impl_ = std::make_unique<Impl>(std::move(model), std::move(options));
+}
 Predictor::Predictor(Predictor&& other) noexcept = default;
 Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
 Predictor::~Predictor() = default;

@@ -1,6 +1,7 @@
 #include "runtime/src/system/scratch_memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -51,6 +52,14 @@ void ScratchMemory::reserve(std::size_t size) {
 #endif
   }
   size_ = size;
+}
+
+void discard_pages(std::span<const std::byte> part) noexcept {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto start = reinterpret_cast<std::uintptr_t>(part.data());
+  const std::uintptr_t first = round_up(start, page);
+  const std::uintptr_t end = (start + part.size()) / page * page;
+  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
 }
 
 }  // namespace weightmap::sys

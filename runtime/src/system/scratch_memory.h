@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace weightmap::sys {
 
@@ -23,5 +24,8 @@ class ScratchMemory {
   std::byte* start_ = nullptr;
   std::size_t size_ = 0;
 };
+
+/// Gives the system back the whole pages within a part of a `ScratchMemory`, whose contents are lost.
+void discard_pages(std::span<const std::byte> part) noexcept;
 
 }  // namespace weightmap::sys

@@ -206,13 +206,15 @@ void check_winograd(Index height, Index width, Index channels, Index filters) {
   const Index groups = divide_up(width, kernels::kWinogradOutputs);
   const Index line = groups * channels;
   const Index point_stride = (height + 2) * line;
+  const std::array<kernels::WindowAxis, 3> axes = {{{},
+                                                    {.input = height, .output = height, .size = 3, .before = 1},
+                                                    {.input = width, .output = width, .size = 3, .before = 1}}};
   const Guarded<> workspace(kernels::kWorkspaceSize);
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
     const Guarded<> points(kernels::kWinogradPoints * point_stride);
     const Guarded<> output(outputs);
     for (Index y = -1; y <= height; ++y) {
-      target->winograd_input(y >= 0 && y < height ? input.data() + y * width * channels : nullptr,
-                             {.input = width, .output = width, .size = 3, .before = 1}, channels,
+      target->winograd_input(y >= 0 && y < height ? input.data() + y * width * channels : nullptr, axes[2], channels,
                              points.data() + (y + 1) * line, point_stride);
     }
     const kernels::Product product{.input = points.data(),
@@ -224,7 +226,7 @@ void check_winograd(Index height, Index width, Index channels, Index filters) {
                                    .output = output.data(),
                                    .epilogue = epilogue.get()};
     for (const kernels::Range rows : {kernels::Range{0, 3}, {3, height * groups}}) {
-      target->winograd_product({product, point_stride, width}, rows, {0, filters}, workspace.data());
+      target->winograd_product({product, point_stride, input.data(), 0, axes}, rows, {0, filters}, workspace.data());
     }
     Mismatches mismatches;
     // The terms' magnitudes average 1/4, and the transforms add about as much rounding again.

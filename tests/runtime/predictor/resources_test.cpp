@@ -7,16 +7,9 @@
 
 #include "tests/support/catch.h"
 #include "tests/support/graph_builder.h"
+#include "tests/support/sanitizers.h"
 
 // Sanitizers bring their own operator new.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define WEIGHTMAP_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define WEIGHTMAP_SANITIZED
-#endif
-#endif
-
 #ifndef WEIGHTMAP_SANITIZED
 static std::atomic<std::size_t> allocations = 0;
 

@@ -1,12 +1,12 @@
 #include "converter/src/frontends/tensorflow/advice.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/frontends/tensorflow/walks.h"
 #include "converter/src/graph/option_text.h"
+#include "runtime/src/base/ascii.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering::tf {
@@ -26,7 +26,7 @@ std::vector<const Feed*> open_scalars(const Ports& ports) {
 // False for a flag, 0 for a rate of dropping, and 1 for a rate of keeping.
 double likeliest_value(const Feed& feed) {
   std::string name = feed.name;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& letter : name) letter = ascii_lower(letter);
   const auto has = [&](std::string_view part) { return name.find(part) != name.npos; };
   if (feed.dtype == DType::boolean || has("phase") || has("train")) return 0;
   return has("rate") && !has("keep") ? 0 : 1;

@@ -1,10 +1,10 @@
 #include "converter/src/frontends/keras/calls/node_attributes.h"
 
-#include <cctype>
 #include <charconv>
 
 #include "converter/src/frontends/keras/config/words.h"
 #include "converter/src/graph/refusal.h"
+#include "runtime/src/base/ascii.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -38,7 +38,7 @@ std::string numpy_name(std::string_view type) {
   if (type == "DT_FLOAT") return "float32";
   if (type == "DT_DOUBLE") return "float64";
   std::string name(type.substr(type.find('_') + 1));
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& letter : name) letter = ascii_lower(letter);
   return name;
 }
 
