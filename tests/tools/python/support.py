@@ -1,8 +1,10 @@
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 import weightmap
@@ -46,6 +48,15 @@ def container_of(tensors, path="tensors.wmap"):
     weightmap.convert(source, path)
     source.unlink()
     return Path(path)
+
+
+def keras_model(*layers, shape=(8, 8, 1)):
+    """Writes a model without weights to the file "source"."""
+    source = {"class_name": "InputLayer", "config": {"name": "x", "batch_input_shape": [None, *shape]}}
+    config = {"class_name": "Sequential", "config": {"name": "m", "layers": [source, *layers]}}
+    with h5py.File("source", "w") as file:
+        file.attrs.update(model_config=json.dumps(config), keras_version="2.13.1", backend="tensorflow")
+        file.create_group("model_weights").attrs["layer_names"] = []
 
 
 def flip_weight(path, name):

@@ -3,13 +3,17 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
+import time
 import zipfile
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import DEMO, assert_close, cli, container_of
+from support import COMMAND, DEMO, ROOT, assert_close, cli, container_of, keras_model
 
 import weightmap
 
@@ -132,6 +136,37 @@ def test_wrong_inputs(models, saved_inputs, words, message):
     before = sorted(os.listdir())
     assert message in cli("predict", models / "two_inputs.wmap", *words.split(), status=1).stderr
     assert sorted(os.listdir()) == before
+
+
+def test_an_array_that_reads_in_two_ways_is_one_example_with_a_note():
+    keras_model({"class_name": "Activation", "config": {"name": "a", "activation": "relu"}}, shape=(None, 1))
+    weightmap.convert("source", "m.wmap")
+    for given, read, noted in [((5, 1), [1, 5, 1], True), ((5, 3), [5, 3, 1], False), ((1, 1), [1, 1, 1], False)]:
+        np.save("x.npy", np.ones(given))
+        done = cli("predict", "m.wmap", "m.wmap", "--mean", "-i", "x.npy", "--json")
+        result = json.loads(done.stdout)
+        assert result["outputs"][0]["shape"] == read
+        assert done.stderr.count("one example, (1, 5, 1); Keras would read it as (5, 1, 1)") == noted
+        assert done.stderr.splitlines() == [f"weightmap: note: {note}" for note in result.get("notes", [])]
+
+
+def test_ctrl_c_ends_predict_within_one_long_sequence(models):
+    features = weightmap.load(models / "gru.wmap").inputs[0].shape[2]
+    np.lib.format.open_memmap("x.npy", "w+", "f4", (1, 20_000_000, features))
+    with subprocess.Popen([COMMAND, "predict", models / "gru.wmap", "-i", "x.npy", "-o", "y.npy"]) as command:
+        while command.poll() is None and "gru.wmap" not in Path(f"/proc/{command.pid}/maps").read_text():
+            time.sleep(0.01)
+        command.send_signal(signal.SIGINT)
+        assert command.wait() == -signal.SIGINT
+    assert os.listdir() == ["x.npy"]
+
+
+def test_a_float64_model_is_said_to_be_computed_in_float32():
+    said = "computes in float64, but weightmap computes it in float32"
+    source = ROOT / "tests/fixtures/layers/keras3/precision.keras"
+    assert said in cli("convert", source, "-o", "m.wmap").stdout
+    assert said in cli("inspect", source).stdout
+    assert "source_computes_in_float64" in cli("inspect", "m.wmap").stdout
 
 
 def test_an_ensemble_is_stacked_or_averaged(ensemble):

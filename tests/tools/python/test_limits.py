@@ -13,7 +13,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import COMMAND, DEMO, FIXTURES, ROOT, cli, run
+from support import COMMAND, DEMO, FIXTURES, ROOT, cli, keras_model, run
 
 import weightmap
 
@@ -120,14 +120,6 @@ def test_json_that_is_small_but_has_many_values():
 def test_an_input_that_expands(models):
     npz_bomb()
     assert "would expand" in confined("predict", models / "digits.wmap", "-i", "source").stderr
-
-
-def keras_model(*layers):
-    source = {"class_name": "InputLayer", "config": {"name": "x", "batch_input_shape": [None, 8, 8, 1]}}
-    config = {"class_name": "Sequential", "config": {"name": "m", "layers": [source, *layers]}}
-    with h5py.File("source", "w") as file:
-        file.attrs.update(model_config=json.dumps(config), keras_version="2.13.1", backend="tensorflow")
-        file.create_group("model_weights").attrs["layer_names"] = []
 
 
 def test_models_nested_too_deep_keep_only_their_weights():

@@ -211,6 +211,22 @@ except KeyboardInterrupt:
     assert run_python(PROLOGUE + code, models / "digits.wmap") == "0 True\n"
 
 
+def test_ctrl_c_stops_one_long_sequence_and_leaves_the_state(models):
+    code = """import signal, sys, numpy as np, weightmap
+stream, other = (weightmap.load(sys.argv[1]).predictor(streaming=True) for _ in range(2))
+chunk = np.ones((1, 3, stream.model.inputs[0].shape[2]), "f4")
+stream.predict(chunk), other.predict(chunk)
+endless = np.zeros((1, 20_000_000, chunk.shape[2]), "f4")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+results = []
+try:
+    results.extend(map(stream._runner.run, [endless], [True]))
+except KeyboardInterrupt:
+    print(len(results), np.array_equal(stream.predict(chunk), other.predict(chunk)))"""
+    assert run_python(code, models / "gru.wmap") == "0 True\n"
+
+
 def test_a_pool_serves_by_name_within_its_budget(ensemble):
     paths, x, keras = ensemble
     pool = weightmap.ModelPool(paths[0].parent, budget_bytes=3 * paths[0].stat().st_size)

@@ -135,6 +135,8 @@ void print_error(std::string_view message) {
   std::fputs(concat("weightmap: error: ", message, '\n').c_str(), stderr);
 }
 
+void print_note(std::string_view message) { std::fputs(concat("weightmap: note: ", message, '\n').c_str(), stderr); }
+
 void write_error(JsonWriter& json, const Error& error) {
   json.key("error").begin_object();
   json.field("code", error_code_name(error.code())).field("message", error.what());

@@ -59,6 +59,8 @@ Error current_error();
 
 /// "weightmap: error: ..." on standard error.
 void print_error(std::string_view message);
+/// "weightmap: note: ..." on standard error.
+void print_note(std::string_view message);
 
 /// Adds "error": {"code": "damaged", "message": ...} to the open object.
 void write_error(JsonWriter& json, const Error& error);

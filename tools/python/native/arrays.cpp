@@ -4,6 +4,8 @@
 #include <cstring>
 #include <optional>
 
+#include "runtime/src/base/large_results.h"
+#include "runtime/src/system/scratch_memory.h"
 #include "schema/limits.h"
 
 namespace weightmap::python {
@@ -49,9 +51,32 @@ nb::object copy_to_numpy(const ArrayView& view) {
   return array;
 }
 
+// One array of a run's large results, as a writable buffer. The arrays share a block, so each gives its own pages back.
+struct ResultBuffer {
+  Outputs outputs;
+  std::span<const std::byte> bytes;
+
+  ~ResultBuffer() { sys::discard_pages(bytes); }
+
+  static int expose(PyObject* self, Py_buffer* buffer, int flags) {
+    const std::span<const std::byte> held =
+        nb::inst_ready(self) ? nb::inst_ptr<ResultBuffer>(self)->bytes : decltype(bytes){};
+    return PyBuffer_FillInfo(buffer, self, const_cast<std::byte*>(held.data()), static_cast<Py_ssize_t>(held.size()),
+                             /*readonly=*/0, flags);
+  }
+};
+
+nb::object hand_to_numpy(const Outputs& outputs, const ArrayView& view) {
+  const nb::object buffer = nb::cast(new ResultBuffer{outputs, view.bytes()}, nb::rv_policy::take_ownership);
+  return nb::handle(ndarray_type)(shape_tuple(view.shape()), nb::handle(numpy_dtype(view.dtype())), buffer);
+}
+
 }  // namespace
 
-void import_numpy() {
+void bind_arrays(nb::module_& module) {
+  static std::array<PyType_Slot, 2> slots = {
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(ResultBuffer::expose)}, {0, nullptr}}};
+  const nb::class_<ResultBuffer> type(module, "ResultBuffer", nb::type_slots(slots.data()));
   const nb::module_ numpy = nb::module_::import_("numpy");
   ndarray_type = nb::object(numpy.attr("ndarray")).release().ptr();
   numpy_dtypes[static_cast<std::size_t>(DType::f32)] = numpy.attr("dtype")("float32").release().ptr();
@@ -106,9 +131,17 @@ bool BorrowedInputs::borrow(PyObject* array) {
 }
 
 nb::object to_numpy(const Outputs& outputs) {
-  if (outputs.size() == 1) return copy_to_numpy(outputs[0]);
+  // The predictor uses the memory of small results again, and a small array should not keep a large block.
+  constexpr std::size_t kWorthHandingOver = std::size_t{1} << 20;
+  std::size_t total = 0;
+  for (const ArrayView& output : outputs) total += output.bytes().size();
+  const auto array_of = [&](const ArrayView& output) {
+    const bool hand_over = total >= kLargeResults && output.bytes().size() >= kWorthHandingOver;
+    return hand_over ? hand_to_numpy(outputs, output) : copy_to_numpy(output);
+  };
+  if (outputs.size() == 1) return array_of(outputs[0]);
   nb::list arrays;
-  for (const ArrayView& output : outputs) arrays.append(copy_to_numpy(output));
+  for (const ArrayView& output : outputs) arrays.append(array_of(output));
   return arrays;
 }
 

@@ -12,7 +12,7 @@
 namespace weightmap::python {
 
 /// Call once, when the module loads.
-void import_numpy();
+void bind_arrays(nb::module_& module);
 
 nb::object shape_tuple(std::span<const std::int64_t> shape);
 
@@ -37,7 +37,8 @@ class BorrowedInputs {
   bool usable_ = false;
 };
 
-/// Writable copies: an array for one output and a list for several, as in Keras.
+/// An array for one output and a list for several, as in Keras. They are writable, and large ones take over the
+/// outputs' memory, so nothing may read `outputs` afterwards.
 nb::object to_numpy(const Outputs& outputs);
 
 }  // namespace weightmap::python

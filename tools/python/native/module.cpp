@@ -14,7 +14,7 @@ namespace {
 // Exposes the container's bytes as a read-only buffer, so that a NumPy view keeps the mapping alive.
 struct OpenModel {
   Model model;
-  unsigned threads;
+  RunLimits limits;
   std::string absolute_path;
   std::shared_ptr<RunnerPool> runners = std::make_shared<RunnerPool>();
 };
@@ -32,11 +32,16 @@ std::filesystem::path to_path(nb::handle path) {
   return to_view(nb::steal<nb::bytes>(encoded));
 }
 
-OpenModel open_model(nb::handle path, const char* paging, unsigned threads) {
+RunLimits limits_of(unsigned threads, std::optional<std::size_t> scratch_bytes) {
+  return {threads, scratch_bytes.value_or(PredictOptions().max_scratch_bytes)};
+}
+
+OpenModel open_model(nb::handle path, const char* paging, unsigned threads, std::optional<std::size_t> scratch_bytes) {
   const std::filesystem::path file = to_path(path);
   const ReleasedGil released;
   Model model = Model::open(file, {.paging = parse_paging(paging)});
-  return {std::move(model), threads, file.is_absolute() ? file : std::filesystem::absolute(file)};
+  return {std::move(model), limits_of(threads, scratch_bytes),
+          file.is_absolute() ? file : std::filesystem::absolute(file)};
 }
 
 nb::object locate(const OpenModel& self, const Tensor& tensor) {
@@ -98,7 +103,7 @@ void bind_contents(nb::class_<OpenModel>& type) {
 void bind_model(nb::module_& module) {
   static std::array<PyType_Slot, 2> slots = {{{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {0, nullptr}}};
   nb::class_<OpenModel> type(module, "Model", nb::type_slots(slots.data()));
-  module.def("open", open_model);
+  module.def("open", open_model, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   bind_contents(type);
   const auto name = nb::arg("name").none();
   type.def("verify", on_model_or_tensor([](const auto& target) { target.verify(); }), name);
@@ -106,12 +111,12 @@ void bind_model(nb::module_& module) {
   type.def("evict", on_model_or_tensor([](const auto& target) { target.evict(); }), name);
   type.def("resident_bytes", on_model_or_tensor([](const auto& target) { return target.resident_bytes(); }), name);
   type.def("run", [](const OpenModel& self, nb::handle inputs, std::size_t batch_size, bool prepared) {
-    return self.runners->run(self.model, self.threads, inputs, batch_size, prepared);
+    return self.runners->run(self.model, self.limits, inputs, batch_size, prepared);
   });
 
   nb::class_<Runner>(module, "Runner")
       .def("__init__", [](Runner* place, const OpenModel& source,
-                          bool streaming) { new (place) Runner(source.model, source.threads, 0, streaming); })
+                          bool streaming) { new (place) Runner(source.model, source.limits, 0, streaming); })
       .def("run", &Runner::run)
       .def("reset", &Runner::reset)
       .def("take_state", &Runner::take_state)
@@ -156,13 +161,15 @@ void bind_pool(nb::module_& module) {
   nb::class_<ModelPool>(module, "Pool")
       .def("__init__", construct_pool, nb::arg("folder"), nb::arg("budget_bytes").none(), nb::arg("paging"),
            nb::arg("verify_replacements"))
-      .def("acquire",
-           [](ModelPool& pool, const nb::bytes& name, unsigned threads) {
-             const std::string_view text = to_view(name);
-             const ReleasedGil released;
-             const Model model = pool.acquire(text);
-             return OpenModel{model, threads, model.path()};
-           })
+      .def(
+          "acquire",
+          [](ModelPool& pool, const nb::bytes& name, unsigned threads, std::optional<std::size_t> scratch_bytes) {
+            const std::string_view text = to_view(name);
+            const ReleasedGil released;
+            const Model model = pool.acquire(text);
+            return OpenModel{model, limits_of(threads, scratch_bytes), model.path()};
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
       .def("pin", on_pool_entry(&ModelPool::pin))
       .def("unpin", on_pool_entry(&ModelPool::unpin))
       .def("stats", pool_stats)
@@ -179,7 +186,7 @@ void bind_pool(nb::module_& module) {
 NB_MODULE(_native, module) {
   using namespace weightmap::python;
   nb::set_leak_warnings(false);  // Daemon threads and other libraries' caches keep models until the process ends.
-  import_numpy();
+  bind_arrays(module);
   translate_errors();
   module.attr("version") = to_str(weightmap::version());
   bind_model(module);

@@ -6,10 +6,11 @@
 
 namespace weightmap::python {
 
-Runner::Runner(const Model& model, unsigned threads, std::size_t batch_size, bool streaming)
-    : predictor_(model, {.threads = threads,
+Runner::Runner(const Model& model, RunLimits limits, std::size_t batch_size, bool streaming)
+    : predictor_(model, {.threads = limits.threads,
                          .streaming = streaming,
                          .batch_size = batch_size,
+                         .max_scratch_bytes = limits.scratch_bytes,
                          .should_stop = [this] { return should_stop(); }}),
       batch_size_(batch_size) {}
 
@@ -63,7 +64,7 @@ void Runner::expect_idle() const {
   if (running_) throw std::runtime_error("this predictor is running in another thread; give each thread its own");
 }
 
-nb::object RunnerPool::run(const Model& model, unsigned threads, nb::handle inputs, std::size_t batch_size,
+nb::object RunnerPool::run(const Model& model, RunLimits limits, nb::handle inputs, std::size_t batch_size,
                            bool prepared) {
   std::unique_ptr<Runner> runner;
   if (!idle_.empty()) {
@@ -73,7 +74,7 @@ nb::object RunnerPool::run(const Model& model, unsigned threads, nb::handle inpu
   if (runner && runner->batch_size() == batch_size) {
     runner->reset();
   } else {
-    runner = std::make_unique<Runner>(model, threads, batch_size, false);
+    runner = std::make_unique<Runner>(model, limits, batch_size, false);
   }
   nb::object result = runner->run(inputs, prepared);
   idle_.push_back(std::move(runner));

@@ -11,10 +11,16 @@
 
 namespace weightmap::python {
 
+/// What all predictions of a model may use.
+struct RunLimits {
+  unsigned threads;
+  std::size_t scratch_bytes;
+};
+
 /// One predictor and its state.
 class Runner {
  public:
-  Runner(const Model& model, unsigned threads, std::size_t batch_size, bool streaming);
+  Runner(const Model& model, RunLimits limits, std::size_t batch_size, bool streaming);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
@@ -42,7 +48,7 @@ class Runner {
 /// Serves calls that carry no state, from any number of threads, with as many runners as overlap.
 class RunnerPool {
  public:
-  nb::object run(const Model& model, unsigned threads, nb::handle inputs, std::size_t batch_size, bool prepared);
+  nb::object run(const Model& model, RunLimits limits, nb::handle inputs, std::size_t batch_size, bool prepared);
 
  private:
   std::vector<std::unique_ptr<Runner>> idle_;

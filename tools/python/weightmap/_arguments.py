@@ -16,5 +16,9 @@ def whole_number(name: str, value: float, minimum: int = 1, maximum: int = 2**31
     return int(value)
 
 
+def byte_count(name: str, value: float | None) -> int | None:
+    return None if value is None else whole_number(name, value, 0, 2**64 - 1)
+
+
 def encoded(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")

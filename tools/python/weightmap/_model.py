@@ -11,22 +11,26 @@ from typing import Any, NamedTuple, NoReturn, cast
 import numpy as np
 
 from weightmap import _native
-from weightmap._arguments import Paging, Path, encoded, whole_number
+from weightmap._arguments import Paging, Path, byte_count, encoded, whole_number
 from weightmap._dtypes import numpy_dtype
 from weightmap._errors import DamagedError, Error
 from weightmap._inputs import Array, Port, prepare
 from weightmap._state import PredictorState
 
 
-def load(path: Path, paging: Paging = "lazy", threads: int | None = None) -> Model:
+def load(
+    path: Path, paging: Paging = "lazy", threads: int | None = None, max_scratch_bytes: int | None = None
+) -> Model:
     """Maps a container. No weight is read or copied unless `paging` asks for it.
 
     `paging` says when the weights come into memory: "lazy" when touched, "background" from now on, "prefault"
     before this returns, "lock" the same and never evicted, "read" as a private copy. `threads` is the most that a
-    prediction uses; by default one per CPU that the process may use.
+    prediction uses; by default one per CPU that the process may use. A prediction that needs more scratch memory than
+    `max_scratch_bytes`, by default 8 GiB, raises `LimitError`.
     """
     count = 0 if threads is None else whole_number("threads", threads, minimum=0)
-    return Model(_native.open(path, paging, count), paging, count)
+    max_scratch = byte_count("max_scratch_bytes", max_scratch_bytes)
+    return Model(_native.open(path, paging, count, max_scratch), paging, count, max_scratch)
 
 
 class _Ports(NamedTuple):
@@ -41,12 +45,13 @@ class Model(Mapping[str, Array]):
     It is safe to share between threads. It pickles as its path and content hash.
     """
 
-    __slots__ = ("__weakref__", "_native", "_paging", "_port_cache", "_threads")
+    __slots__ = ("__weakref__", "_max_scratch", "_native", "_paging", "_port_cache", "_threads")
 
-    def __init__(self, native: _native.Model, paging: Paging, threads: int) -> None:
+    def __init__(self, native: _native.Model, paging: Paging, threads: int, max_scratch: int | None = None) -> None:
         self._native = native
         self._paging = paging
         self._threads = threads
+        self._max_scratch = max_scratch
         self._port_cache: _Ports | None = None
 
     def predict(self, x: Any, batch_size: int | None = None, verbose: object = None) -> Any:
@@ -151,7 +156,8 @@ class Model(Mapping[str, Array]):
         return f"<weightmap.Model {self.path!r}: {len(self)} tensors>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.path, self.content_hash, self._paging, self._threads)
+        limit = () if self._max_scratch is None else (self._max_scratch,)  # Older releases take four arguments.
+        return _unpickle, (self.path, self.content_hash, self._paging, self._threads, *limit)
 
     def __copy__(self) -> Model:
         return self
@@ -227,8 +233,8 @@ class _Unavailable:
         raise self._reason
 
 
-def _load_same(path: str, content_hash: str, paging: Paging, threads: int) -> Model:
-    model = load(path, paging, threads)
+def _load_same(path: str, content_hash: str, paging: Paging, threads: int, max_scratch: int | None) -> Model:
+    model = load(path, paging, threads, max_scratch)
     if model.content_hash != content_hash:
         raise DamagedError(
             f"{path}: the content on {os.uname().nodename} differs from the model that was pickled: "
@@ -237,14 +243,14 @@ def _load_same(path: str, content_hash: str, paging: Paging, threads: int) -> Mo
     return model
 
 
-def _unpickle(path: str, content_hash: str, paging: Paging, threads: int) -> Model:
-    """Pickles on disk refer to this function, so its name and arguments must not change."""
+def _unpickle(path: str, content_hash: str, paging: Paging, threads: int, max_scratch: int | None = None) -> Model:
+    """Pickles on disk refer to this function, so it must keep its name and take their arguments."""
     try:
-        return _load_same(path, content_hash, paging, threads)
+        return _load_same(path, content_hash, paging, threads, max_scratch)
     except (Error, OSError) as reason:
         # A worker of multiprocessing.Pool that fails while unpickling loses its task, and the pool waits forever.
         # There the first use fails instead, which reaches the caller.
         multiprocessing = sys.modules.get("multiprocessing")
         if multiprocessing is None or multiprocessing.parent_process() is None:
             raise
-        return Model(cast(_native.Model, _Unavailable(reason)), paging, threads)
+        return Model(cast(_native.Model, _Unavailable(reason)), paging, threads, max_scratch)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from weightmap import _native
-from weightmap._arguments import Paging, Path, whole_number
+from weightmap._arguments import Paging, Path, byte_count, whole_number
 from weightmap._model import Model
 
 
@@ -40,8 +40,10 @@ class ModelPool:
         paging: Paging = "background",
         threads: int | None = None,
         verify_replacements: bool = True,
+        max_scratch_bytes: int | None = None,
     ) -> None:
-        budget = None if budget_bytes is None else whole_number("budget_bytes", budget_bytes, 0, 2**64 - 1)
+        budget = byte_count("budget_bytes", budget_bytes)
+        self._max_scratch = byte_count("max_scratch_bytes", max_scratch_bytes)
         self._threads = 0 if threads is None else whole_number("threads", threads, minimum=0)
         absolute = os.fspath(folder) if os.path.isabs(folder) else os.path.join(os.getcwd(), folder)
         self._native = _native.Pool(absolute, budget, paging, bool(verify_replacements))
@@ -49,7 +51,8 @@ class ModelPool:
     def __getitem__(self, name: str) -> Model:
         """The model, opened if need be. Raises `KeyError` if the folder has none of that name."""
         try:
-            return Model(self._native.acquire(os.fsencode(name), self._threads), "lazy", self._threads)
+            native = self._native.acquire(os.fsencode(name), self._threads, self._max_scratch)
+            return Model(native, "lazy", self._threads, self._max_scratch)
         except FileNotFoundError as missing:
             raise KeyError(name) from missing
 

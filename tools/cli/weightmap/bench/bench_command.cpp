@@ -1,13 +1,12 @@
 #include <weightmap/model.h>
+#include <weightmap/predictor.h>
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <cstdlib>
 #include <memory>
 
 #include "converter/src/io/output_file.h"
 #include "runtime/src/base/message.h"
+#include "tools/cli/common/sizes.h"
 #include "tools/cli/weightmap/bench/bench_commands.h"
 #include "tools/cli/weightmap/bench/bench_report.h"
 #include "tools/cli/weightmap/bench/sample.h"
@@ -24,6 +23,7 @@ struct BenchArguments {
   std::string budget;
   unsigned runs = 5;
   unsigned requests = 200;
+  std::size_t max_scratch_bytes = PredictOptions().max_scratch_bytes;
 };
 
 std::vector<std::string> all_modes() {
@@ -47,25 +47,6 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& list) {
   return result;
 }
 
-// "1048576", "512M", "1.5GiB" or "2GB"; only the last kind counts in thousands.
-std::uint64_t parse_size(const std::string& text) {
-  char* end = nullptr;
-  double size = std::strtod(text.c_str(), &end);
-  std::string unit;
-  for (const char letter : std::string_view(end)) {
-    if (letter != ' ') unit += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  }
-  if (const std::size_t power = unit.empty() ? unit.npos : std::string_view("KMGT").find(unit[0]); power != unit.npos) {
-    unit.erase(0, 1);
-    size *= std::pow(unit == "B" ? 1000.0 : 1024.0, static_cast<double>(power + 1));
-    if (unit == "IB") unit.clear();
-  }
-  if (end == text.c_str() || !(unit.empty() || unit == "B") || !(size >= 0 && size < 0x1p63)) {
-    throw UsageError(concat("--budget: expected a size such as 512M or 2GiB, found ", quote(text)));
-  }
-  return static_cast<std::uint64_t>(size);
-}
-
 void check_usage(const BenchArguments& given) {
   if (!given.source.empty() && given.files.size() > 1) throw UsageError("--against goes with one FILE");
   if (!given.budget.empty() && (!given.source.empty() || holds(given.modes, kBaselineMode))) {
@@ -85,14 +66,15 @@ std::vector<Replay> replay_in_each_mode(const BenchArguments& given, std::option
   std::vector<Replay> replays;
   const std::vector<std::string> usual = {std::string(paging_name(PoolOptions().paging))};
   for (const std::string& mode : budget && !given.modes.empty() ? without_repeats(given.modes) : usual) {
-    replays.push_back(replay_requests(without_repeats(given.files), {budget, parse_paging(mode), given.requests}));
+    replays.push_back(replay_requests(without_repeats(given.files),
+                                      {budget, parse_paging(mode), given.requests, given.max_scratch_bytes}));
   }
   return replays;
 }
 
 int run_bench(const BenchArguments& given, bool json) {
   check_usage(given);
-  const auto budget = given.budget.empty() ? std::nullopt : std::optional(parse_size(given.budget));
+  const auto budget = given.budget.empty() ? std::nullopt : std::optional(parse_size("--budget", given.budget));
   // A bad file or an unwritable chart should not wait for minutes of measuring.
   for (const std::string& path : given.files) static_cast<void>(Model::open(path));
   std::optional<converter::OutputFile> plot;
@@ -103,7 +85,10 @@ int run_bench(const BenchArguments& given, bool json) {
   if (!budget || !given.caches.empty()) {
     const ComparisonPlan plan{given.modes.empty() ? all_modes() : without_repeats(given.modes),
                               given.caches.empty() || holds(given.caches, "cold"),
-                              given.caches.empty() || holds(given.caches, "warm"), given.source, given.runs};
+                              given.caches.empty() || holds(given.caches, "warm"),
+                              given.source,
+                              given.runs,
+                              given.max_scratch_bytes};
     for (const std::string& path : given.files) report.comparisons.push_back(compare_loads(path, plan));
   }
   if (budget || given.files.size() > 1) report.replays = replay_in_each_mode(given, budget);
@@ -159,7 +144,8 @@ Command bench_command() {
         .help = "Length of the replay (default: 200)",
         .target = &given->requests,
         .value_name = "N",
-        .minimum = 1}},
+        .minimum = 1},
+       max_scratch_option(&given->max_scratch_bytes)},
       [given](bool json) { return run_bench(*given, json); }};
 }
 

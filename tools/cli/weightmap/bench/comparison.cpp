@@ -94,9 +94,10 @@ class Series {
     }
     const bool predicts = subject_.shapes && !is_source();
     if (plan_.warm) keep(warm, load_weights());
-    if (plan_.warm && predicts) keep(warm, sample_prediction(path_, cold.mode, *subject_.shapes));
+    if (plan_.warm && predicts)
+      keep(warm, sample_prediction(path_, cold.mode, *subject_.shapes, plan_.max_scratch_bytes));
     if (plan_.cold && predicts && was_cold && (evict() || proved_by_reads)) {
-      keep(cold, sample_prediction(path_, cold.mode, *subject_.shapes));
+      keep(cold, sample_prediction(path_, cold.mode, *subject_.shapes, plan_.max_scratch_bytes));
     }
   }
 

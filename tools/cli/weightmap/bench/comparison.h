@@ -17,6 +17,7 @@ struct ComparisonPlan {
   bool warm = true;
   std::string source;  ///< Empty for none.
   unsigned runs = 0;
+  std::size_t max_scratch_bytes = 0;
 };
 
 /// The samples of one mode in one state of the cache.

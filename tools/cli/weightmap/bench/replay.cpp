@@ -103,7 +103,7 @@ Replay replay_requests(const std::vector<std::string>& paths, const ReplayPlan& 
     const Stopwatch watch;
     {
       const Model model = pool.acquire(std::to_string(request));
-      replay.predicts ? inputs[request].predict(model) : read_every_weight(model);
+      replay.predicts ? inputs[request].predict(model, plan.max_scratch_bytes) : read_every_weight(model);
     }
     const double elapsed = watch.milliseconds();
     const bool missed = pool.stats().misses > replay.stats.misses;

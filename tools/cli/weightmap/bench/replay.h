@@ -14,6 +14,7 @@ struct ReplayPlan {
   std::optional<std::uint64_t> budget_bytes;  ///< Half of the files' total if empty.
   Paging paging = Paging::background;
   unsigned requests = 0;
+  std::size_t max_scratch_bytes = 0;
 };
 
 struct Replay {

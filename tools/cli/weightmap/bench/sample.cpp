@@ -37,8 +37,9 @@ Sample sample_weights(const std::string& path, const std::string& mode, bool pre
   return run_own_sampler(path, mode, prefetch ? std::vector<std::string>{"--prefetch"} : std::vector<std::string>{});
 }
 
-Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<Shape>& shapes) {
-  std::vector<std::string> task = {"--predict"};
+Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<Shape>& shapes,
+                         std::size_t max_scratch_bytes) {
+  std::vector<std::string> task = {"--predict", "--max-scratch", concat(max_scratch_bytes)};
   for (const Shape& shape : shapes) {
     std::string lengths = "x";
     for (const std::int64_t length : shape) lengths += concat(length, ' ');

@@ -5,6 +5,7 @@
 #include <memory>
 #include <sstream>
 
+#include "tools/cli/common/sizes.h"
 #include "tools/cli/weightmap/bench/bench_commands.h"
 #include "tools/cli/weightmap/bench/plain_mapping.h"
 #include "tools/cli/weightmap/bench/sample.h"
@@ -17,6 +18,7 @@ struct SampleArguments {
   std::string mode;
   bool prefetch = false;
   bool predict = false;
+  std::size_t max_scratch_bytes = 0;
   std::vector<std::string> shapes;  // Each an 'x', so that a scalar's is not empty, and then the lengths.
 };
 
@@ -89,7 +91,7 @@ void measure_prediction(const SampleArguments& given, JsonWriter& json) {
   const SyntheticInputs inputs(shapes);
   const Stopwatch watch;
   const Model model = open_model(given);
-  inputs.predict(model);
+  inputs.predict(model, given.max_scratch_bytes);
   json.field("first_prediction_ms", watch.milliseconds());
 }
 
@@ -116,7 +118,8 @@ Command sample_command() {
            {.names = "--mode", .target = &given->mode, .required = true},
            {.names = "--prefetch", .target = &given->prefetch},
            {.names = "--predict", .target = &given->predict},
-           {.names = "--shape", .target = &given->shapes}},
+           {.names = "--shape", .target = &given->shapes},
+           max_scratch_option(&given->max_scratch_bytes)},
           [given](bool /*json*/) { return take_sample(*given); }};
 }
 

@@ -43,7 +43,9 @@ SyntheticInputs::SyntheticInputs(const std::vector<Shape>& shapes) {
   for (const Shape& shape : shapes) views_.emplace_back(std::span(ones_).first(value_count(shape)), shape);
 }
 
-void SyntheticInputs::predict(const Model& model) const { Predictor(model).run(views_); }
+void SyntheticInputs::predict(const Model& model, std::size_t max_scratch_bytes) const {
+  Predictor(model, {.max_scratch_bytes = max_scratch_bytes}).run(views_);
+}
 
 void read_every_byte(std::span<const std::byte> bytes) {
   std::array<std::uint64_t, 8> sums{};

@@ -23,7 +23,7 @@ class SyntheticInputs {
   SyntheticInputs(const SyntheticInputs&) = delete;
   SyntheticInputs& operator=(const SyntheticInputs&) = delete;
 
-  void predict(const Model& model) const;
+  void predict(const Model& model, std::size_t max_scratch_bytes) const;
 
  private:
   std::vector<float> ones_;

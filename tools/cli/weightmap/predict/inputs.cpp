@@ -16,13 +16,20 @@ bool fits(const std::vector<std::int64_t>& shape, const Port& port) {
 }
 
 // An array that is one axis short is a single example or else, as Keras allows, lacks a last axis of length 1.
-ArrayView with_missing_axis(const ArrayView& array, const Port& port) {
+ArrayView with_missing_axis(const ArrayView& array, const Port& port, const NoteSink& note) {
   if (array.shape().size() + 1 != port.shape.size()) return array;
-  std::vector<std::int64_t> shape = {1};
-  shape.insert(shape.end(), array.shape().begin(), array.shape().end());
-  if (fits(shape, port)) return {array.dtype(), shape, array.bytes()};
-  std::rotate(shape.begin(), shape.begin() + 1, shape.end());
-  return port.shape.back() == 1 && fits(shape, port) ? ArrayView(array.dtype(), shape, array.bytes()) : array;
+  std::vector<std::int64_t> batch(array.shape().begin(), array.shape().end());
+  std::vector<std::int64_t> single = batch;
+  single.insert(single.begin(), 1);
+  batch.push_back(1);
+  const bool may_be_batch = port.shape.back() == 1 && fits(batch, port);
+  if (!fits(single, port)) return may_be_batch ? ArrayView(array.dtype(), batch, array.bytes()) : array;
+  if (may_be_batch && batch != single && (port.shape[0] < 0 || port.shape[0] == batch[0])) {
+    note(concat("input ", quote(port.name), " has shape ", shape_text(array.shape()), " and is read as one example, ",
+                shape_text(single), "; Keras would read it as ", shape_text(batch),
+                ". Save it with all its axes to choose"));
+  }
+  return {array.dtype(), single, array.bytes()};
 }
 
 // As Keras does, drops a last axis of length 1 that the input does not have.
@@ -83,7 +90,8 @@ std::size_t Inputs::value_count() const {
   return count;
 }
 
-std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::vector<Port>& ports) const {
+std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::vector<Port>& ports,
+                                    const NoteSink& note) const {
   const auto refuse = [&](const std::string& problem) {
     fail(ErrorCode::invalid_argument, printable(model_path), ": ", problem, "; ", describe(ports));
   };
@@ -109,7 +117,7 @@ std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::ve
     if (chosen[i] == nullptr && next == unnamed.end())
       refuse(concat("the input ", quote(ports[i].name), " is missing"));
     const ArrayView& array = chosen[i] != nullptr ? *chosen[i] : **next++;
-    bound.push_back(without_spare_axis(with_missing_axis(array, ports[i]), ports[i]));
+    bound.push_back(without_spare_axis(with_missing_axis(array, ports[i], note), ports[i]));
   }
   return bound;
 }

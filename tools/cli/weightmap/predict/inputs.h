@@ -4,10 +4,13 @@
 #include <weightmap/graph.h>
 #include <weightmap/npy.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
 namespace weightmap::cli {
+
+using NoteSink = std::function<void(const std::string& note)>;
 
 class Inputs {
  public:
@@ -18,8 +21,9 @@ class Inputs {
   [[nodiscard]] std::size_t value_count() const;
 
   /// One array for each port, with its batch axis. Named arrays go to their ports, and the rest to the free
-  /// ports in order.
-  [[nodiscard]] std::vector<ArrayView> bind(const std::string& model_path, const std::vector<Port>& ports) const;
+  /// ports in order. `note` is told of an array that could be read in another way too.
+  [[nodiscard]] std::vector<ArrayView> bind(const std::string& model_path, const std::vector<Port>& ports,
+                                            const NoteSink& note) const;
 
  private:
   void add(const std::string& name, const std::string& path);

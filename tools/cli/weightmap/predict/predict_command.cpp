@@ -1,9 +1,11 @@
 #include <weightmap/weightmap.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/signals.h"
+#include "tools/cli/common/sizes.h"
 #include "tools/cli/weightmap/commands/commands.h"
 #include "tools/cli/weightmap/predict/ensemble.h"
 #include "tools/cli/weightmap/predict/inputs.h"
@@ -19,6 +21,7 @@ struct PredictArguments {
   std::string paging;
   unsigned threads = 0;
   unsigned batch_size = 0;
+  std::size_t max_scratch_bytes = PredictOptions().max_scratch_bytes;
   bool mean = false;
   bool profile = false;
 };
@@ -42,7 +45,7 @@ Profile take_profile(Predictor& predictor, std::span<const ArrayView> inputs, do
 }
 
 void run_member(const std::string& file, const PredictArguments& arguments, const Inputs& inputs, Ensemble& ensemble,
-                std::vector<Profile>& profiles) {
+                std::vector<Profile>& profiles, std::vector<std::string>& notes) {
   const Paging paging =
       arguments.paging.empty() ? choose_paging(file, inputs.value_count()) : parse_paging(arguments.paging);
   const Model model = Model::open(file, {.paging = paging});
@@ -51,9 +54,13 @@ void run_member(const std::string& file, const PredictArguments& arguments, cons
     fail(ErrorCode::invalid_argument, printable(file), ": has ", graph.outputs.size(),
          " outputs, and a .npy holds one; name the output OUT.npz");
   }
-  const std::vector<ArrayView> bound = inputs.bind(file, graph.inputs);
-  Predictor predictor(model,
-                      {.threads = arguments.threads, .batch_size = arguments.batch_size, .profile = arguments.profile});
+  const std::vector<ArrayView> bound = inputs.bind(file, graph.inputs, [&](const std::string& note) {
+    if (std::find(notes.begin(), notes.end(), note) == notes.end()) print_note(notes.emplace_back(note));
+  });
+  Predictor predictor(model, {.threads = arguments.threads,
+                              .batch_size = arguments.batch_size,
+                              .max_scratch_bytes = arguments.max_scratch_bytes,
+                              .profile = arguments.profile});
   const auto start = std::chrono::steady_clock::now();
   const Outputs outputs = predictor.run(bound);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
@@ -70,9 +77,10 @@ int predict(const PredictArguments& arguments, bool json) {
   check_output(arguments, inputs);
   Ensemble ensemble(arguments.files.size(), arguments.mean ? Combine::mean : Combine::stack);
   std::vector<Profile> profiles;
+  std::vector<std::string> notes;
   for (const std::string& file : arguments.files) {
     blame_bus_errors_on(file + " (or an input)");
-    run_member(file, arguments, inputs, ensemble, profiles);
+    run_member(file, arguments, inputs, ensemble, profiles, notes);
   }
   const Prediction prediction = {
       .files = arguments.files,
@@ -80,6 +88,7 @@ int predict(const PredictArguments& arguments, bool json) {
       .outputs = ensemble.finish(),
       .written_to = output,
       .profiles = std::move(profiles),
+      .notes = std::move(notes),
   };
   if (output.ends_with(".npy")) write_npy(output, prediction.outputs[0].view);
   if (output.ends_with(".npz")) write_npz(output, prediction.outputs);
@@ -115,6 +124,7 @@ Command predict_command() {
         .target = &arguments->batch_size,
         .value_name = "N",
         .minimum = 1},
+       max_scratch_option(&arguments->max_scratch_bytes),
        {.names = "--paging",
         .help = "When the weights come into memory (default: whichever answers soonest)",
         .target = &arguments->paging,

@@ -133,6 +133,7 @@ void write_prediction(const Prediction& prediction) {
   JsonWriter json;
   json.begin_object().field("files", prediction.files);
   if (!prediction.written_to.empty()) json.field("output", prediction.written_to);
+  if (!prediction.notes.empty()) json.field("notes", prediction.notes);
   json.key("outputs").begin_array();
   for (const NamedArray& output : prediction.outputs) {
     json.begin_object().field("name", output.name).field("dtype", dtype_name(output.view.dtype()));

@@ -21,6 +21,7 @@ struct Prediction {
   std::vector<NamedArray> outputs;
   std::string written_to;  ///< If set, the values are not repeated.
   std::vector<Profile> profiles;
+  std::vector<std::string> notes;  ///< For the JSON; people have seen them on standard error.
 };
 
 /// For people: long results are cut short.
