@@ -153,15 +153,6 @@ KerasTensors constant(OperatorCall& call) {
   return {x.rank() == 0 ? full(lengths, x) : lowering::reshape(x, lengths)};
 }
 
-KerasTensors arange(OperatorCall& call) {
-  const auto start = call.length(call.arguments.take(0, "start"));
-  const auto stop = call.length(call.arguments.take(1, "stop"));
-  if (!start) refuse("an argument is missing");
-  const Value numbers =
-      lowering::range(call.graph, stop ? *start : 0, stop.value_or(*start), call.integer(2, "step", 1));
-  return {lowering::cast(numbers, call.dtype(3, "dtype").value_or(DType::i32))};
-}
-
 KerasTensors join(OperatorCall& call) {
   const std::vector<Value> parts = call.values(0, "tensors");
   return {lowering::concatenate(parts, call.integer(1, "axis", -1))};
@@ -299,7 +290,7 @@ constexpr NamedAdapter kBackendFunctions[] = {
     {"ones", filled<1>},
     {"zeros_like", filled_like<0>},
     {"ones_like", filled_like<1>},
-    {"arange", arange},
+    {"arange", range},
     {"one_hot", one_hot},
     {"shape", shape},
     {"reshape", reshape},

@@ -54,11 +54,11 @@ KerasTensors shape(OperatorCall& call) {
 
 KerasTensors range(OperatorCall& call) {
   const auto start = call.length(call.arguments.take(0, "start"));
-  const auto limit = call.length(call.arguments.take(1, "limit"));
+  const auto limit = call.length(call.arguments.take(1, "limit stop"));
   if (!start) refuse("an argument is missing");
   const Value numbers =
-      lowering::range(call.graph, limit ? *start : 0, limit.value_or(*start), call.integer(2, "delta", 1));
-  return {lowering::cast(numbers, call.dtype(kKeyword, "dtype").value_or(DType::i32))};
+      lowering::range(call.graph, limit ? *start : 0, limit.value_or(*start), call.integer(2, "delta step", 1));
+  return {lowering::cast(numbers, call.dtype(3, "dtype").value_or(DType::i32))};
 }
 
 KerasTensors fill(OperatorCall& call) {

@@ -36,6 +36,20 @@ std::vector<std::string> names_of(std::string_view layer, const keras::Weight& w
   return names;
 }
 
+/// By the layer's first call.
+std::string input_text(const keras::Architecture& architecture, keras::LayerId id) {
+  for (const keras::Layer& model : architecture.layers) {
+    if (!model.graph) continue;
+    const auto call = std::ranges::find(model.graph->calls, id, &keras::Call::layer);
+    if (call == model.graph->calls.end() || call->args.empty()) continue;
+    const keras::Argument& first = call->args.front();
+    if (call->args.size() > 1) return concat("a list of ", call->args.size(), " inputs");
+    if (first.kind == keras::Argument::Kind::list) return concat("a list of ", first.items.size(), " inputs");
+    if (first.kind == keras::Argument::Kind::dict) return "a dict with the keys " + list_text(first.keys);
+  }
+  return "the input";
+}
+
 const json::Value& settings_of(const keras::Layer& layer) {
   return layer.class_name == "Lambda" ? layer.options["arguments"] : layer.options;
 }
@@ -43,7 +57,7 @@ const json::Value& settings_of(const keras::Layer& layer) {
 }  // namespace
 
 LayerNames::LayerNames(const keras::Architecture& architecture, keras::LayerId id, const GraphBuilder& graph)
-    : graph_(graph), settings_(settings_of(architecture.layers[id])) {
+    : architecture_(architecture), id_(id), graph_(graph), settings_(settings_of(architecture.layers[id])) {
   for (const keras::Slot slot : keras::weights_order(architecture, id)) {
     const keras::Layer& owner = architecture.layers[slot.layer];
     const keras::Weight& weight = owner.weights[slot.weight];
@@ -82,12 +96,14 @@ std::string LayerNames::describe() const {
   std::size_t count = 0;
   if (settings_.is_object()) {
     for (const auto& [key, value] : settings_.as_object()) {
-      const bool is_plain = !value.is_null() && !value.is_object() && !keras::is_one_of(key, "dtype batch_input_shape");
+      const bool is_plain =
+          !value.is_null() && !value.is_object() && !keras::is_one_of(key, "autocast dtype batch_input_shape");
       if (!is_identifier(key) || !is_plain || ++count > kMostShown) continue;
       settings.push_back(concat(key, " = ", json::excerpt(value)));
     }
   }
-  return concat("x is the input", weights.empty() ? "" : ", the weights are " + enumeration(weights, weights_.size()),
+  return concat("x is ", input_text(architecture_, id_),
+                weights.empty() ? "" : ", the weights are " + enumeration(weights, weights_.size()),
                 settings.empty() ? "" : ", and the config has " + enumeration(settings, count));
 }
 

@@ -40,6 +40,8 @@ class LayerNames {
 
   [[nodiscard]] std::vector<std::size_t> weights_named(std::string_view name) const;
 
+  const keras::Architecture& architecture_;
+  keras::LayerId id_;
   const GraphBuilder& graph_;
   const json::Value& settings_;
   std::vector<NamedWeight> weights_;

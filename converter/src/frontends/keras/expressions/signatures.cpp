@@ -56,7 +56,6 @@ constexpr Signature kTensorflowSignatures[] = {
     {"matmul", "_ _ transpose_a transpose_b adjoint_a adjoint_b"},
     {"mod", "_ _", "floormod"},
     {"pad", "_ paddings mode constant_values"},
-    {"range", "_ _ delta dtype"},
     {"shape", "_ out_type"},
     {"unstack", "_ num axis"},
 };

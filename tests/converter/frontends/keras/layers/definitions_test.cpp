@@ -106,6 +106,7 @@ TEST_CASE("a definition must match, and fit the recorded shapes") {
   };
   check("twins.keras", {{"distanse", "x[0]"}}, "the nearest names are 'distance'");
   check("twins.keras", {{"Lambda", "x[2]"}}, "twins.keras: layer 'distance' (Lambda): in the definition, at column 2");
+  check("twins.keras", {{"Lambda", "y"}}, "no name 'y'; x is a list of 2 inputs");
   check("subclasses.keras", {{"Trainer", "Functionel"}}, "can only be Functional or Sequential");
   check("runs.npz", {{"Lambda", "x"}}, "the source has no Keras config");
   const ConvertOptions unpooled{.define = {{"attention", "x"}}};
