@@ -193,7 +193,8 @@ void add_v1_checkpoint(Source& source, const Checkpoint& checkpoint, const Probe
 }
 
 // The weights are whole without the graph, so a `.meta` file that cannot be parsed costs only the graph.
-void add_meta_graph(Source& source, const fs::path& path, const Probe& probe) {
+void add_meta_graph(Source& source, const Checkpoint& checkpoint, const Probe& probe) {
+  const fs::path path = checkpoint.prefix.native() + ".meta";
   if (!is_present(path)) return;
   source.files.push_back(path);
   try {
@@ -207,7 +208,7 @@ void add_meta_graph(Source& source, const fs::path& path, const Probe& probe) {
       }
       const std::string_view graph_def = bytes_field(blob.bytes(), number_of(Proto::meta_graph, "graph_def"));
       source.graph =
-          std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph_def, .meta_graph = blob.bytes()});
+          std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph_def, .meta_graph = blob.bytes(), .bundle = checkpoint.is_v1 ? fs::path() : checkpoint.prefix});
     });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled || error.code() == ErrorCode::io) throw;  // A retry may succeed.
@@ -223,7 +224,7 @@ Source read_checkpoint_at(const Probe& probe) {
   } else {
     add_variables(source, checkpoint.prefix, {}, probe);
   }
-  add_meta_graph(source, checkpoint.prefix.native() + ".meta", probe);
+  add_meta_graph(source, checkpoint, probe);
   return source;
 }
 

@@ -12,7 +12,7 @@ namespace weightmap::converter::tensorflow {
 enum class Proto {
   string, integer, boolean, data_type, float32, float64,
   ignored, checkpoint_state, saved_model, meta_graph, meta_info, saver, collection_entry, collection, node_list,
-  signature_entry, signature, port_entry, tensor_info, asset,
+  any_list, any, signature_entry, signature, port_entry, tensor_info, asset,
   object_graph, object, child, user_object, variable, constant, concrete_entry, concrete_function, saved_function,
   saved_asset,
   graph, versions, library, function, op_def, argument, name_entry,
@@ -43,11 +43,12 @@ inline constexpr ProtoField kFields[] = {
     {saver, "restore_op_name", 3, string},
     {collection_entry, "key", 1, string}, {collection_entry, "value", 2, collection},
     {collection, "node_list", 1, node_list}, {node_list, "value", 1, string},
+    {collection, "any_list", 5, any_list}, {any_list, "value", 1, any}, {any, "value", 2, string},
     {signature_entry, "key", 1, string}, {signature_entry, "value", 2, signature},
     {signature, "inputs", 1, port_entry}, {signature, "outputs", 2, port_entry},
     {port_entry, "key", 1, string}, {port_entry, "value", 2, tensor_info},
     {tensor_info, "name", 1, string}, {tensor_info, "dtype", 2, data_type}, {tensor_info, "tensor_shape", 3, shape},
-    {asset, "filename", 2, string},
+    {asset, "tensor_info", 1, tensor_info}, {asset, "filename", 2, string},
 
     {object_graph, "nodes", 1, object}, {object_graph, "concrete_functions", 2, concrete_entry},
     {object, "children", 1, child}, {object, "user_object", 4, user_object}, {object, "function", 6, saved_function},

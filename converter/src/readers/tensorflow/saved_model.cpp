@@ -137,7 +137,8 @@ Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
   StoredGraph stored{.blob = blob, .graph_def = graph.graph_def, .meta_graph = graph.message};
   in_file(graph_path, [&] { find_static_tables(stored, graph); });
   if (is_present(folder / "variables/variables.index") || has_variables(graph)) {
-    stored.object_tensors = add_variables(source, folder / "variables/variables", graph.objects, probe);
+    stored.bundle = folder / "variables/variables";
+    stored.object_tensors = add_variables(source, stored.bundle, graph.objects, probe);
   }
   if (!graph.objects.empty() && graph.objects.front().identifier.starts_with("_tf_keras_")) {
     set_config(source, graph.objects.front().metadata, metadata.empty() ? graph_path : metadata_path);

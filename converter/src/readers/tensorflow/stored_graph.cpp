@@ -46,6 +46,15 @@ std::string_view object_graph_in(std::string_view meta_graph) {
   return bytes_field(meta_graph, number_of(Proto::meta_graph, "object_graph_def"));
 }
 
+std::string_view collection_in(std::string_view meta_graph, std::string_view key) {
+  for (Fields entry(meta_graph); entry.next(number_of(Proto::meta_graph, "collection_def"));) {
+    if (bytes_field(entry.bytes(), number_of(Proto::collection_entry, "key")) == key) {
+      return bytes_field(entry.bytes(), number_of(Proto::collection_entry, "value"));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Signature> StoredGraph::signatures() const {
@@ -60,16 +69,29 @@ std::vector<std::string_view> StoredGraph::init_nodes() const {
     if (signature.name == kInitSignature && !signature.outputs.empty()) return {node_of(signature.outputs[0].tensor)};
   }
   for (const std::string_view key : {"saved_model_main_op", "legacy_init_op"}) {
-    for (Fields entry(meta_graph); entry.next(number_of(Proto::meta_graph, "collection_def"));) {
-      if (bytes_field(entry.bytes(), number_of(Proto::collection_entry, "key")) != key) continue;
-      const std::string_view collection = bytes_field(entry.bytes(), number_of(Proto::collection_entry, "value"));
-      std::vector<std::string_view> nodes = repeated_bytes(
-          bytes_field(collection, number_of(Proto::collection, "node_list")), number_of(Proto::node_list, "value"));
-      for (std::string_view& node : nodes) node = node_of(node);
-      return nodes;
-    }
+    const std::string_view list = bytes_field(collection_in(meta_graph, key), number_of(Proto::collection, "node_list"));
+    std::vector<std::string_view> nodes = repeated_bytes(list, number_of(Proto::node_list, "value"));
+    for (std::string_view& node : nodes) node = node_of(node);
+    if (!nodes.empty()) return nodes;
   }
   return {};
+}
+
+std::vector<AssetFile> StoredGraph::assets() const {
+  std::vector<std::string_view> messages = repeated_bytes(meta_graph, number_of(Proto::meta_graph, "asset_file_def"));
+  if (messages.empty()) {  // TensorFlow 1 lists them in a collection.
+    const std::string_view collection = collection_in(meta_graph, "saved_model_assets");
+    messages = repeated_bytes(bytes_field(collection, number_of(Proto::collection, "any_list")),
+                              number_of(Proto::any_list, "value"));
+    for (std::string_view& message : messages) message = bytes_field(message, number_of(Proto::any, "value"));
+  }
+  std::vector<AssetFile> files;
+  for (const std::string_view message : messages) {
+    const std::string_view tensor = bytes_field(message, number_of(Proto::asset, "tensor_info"));
+    files.push_back({node_of(bytes_field(tensor, number_of(Proto::tensor_info, "name"))),
+                     bytes_field(message, number_of(Proto::asset, "filename"))});
+  }
+  return files;
 }
 
 std::string_view StoredGraph::restore_node() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
@@ -25,6 +26,11 @@ struct Signature {
   std::vector<SignaturePort> outputs;
 };
 
+struct AssetFile {
+  std::string_view node;  ///< Loading feeds it the file's path.
+  std::string_view name;  ///< In the folder `assets`.
+};
+
 /// The methods throw `ParseError`, and their results point into `blob`.
 struct StoredGraph {
   Blob blob;
@@ -34,11 +40,14 @@ struct StoredGraph {
   std::vector<std::string> object_tensors;
   /// The constants that are among the source's tensors, by `source_name`.
   std::map<std::string, GraphNode> listed_constants;
+  /// The prefix of the variables' `Bundle`, which also holds the string tensors that a source skips. May be empty.
+  std::filesystem::path bundle;
 
   /// Sorted by name.
   [[nodiscard]] std::vector<Signature> signatures() const;
   /// The nodes that loading runs after it has restored the variables.
   [[nodiscard]] std::vector<std::string_view> init_nodes() const;
+  [[nodiscard]] std::vector<AssetFile> assets() const;
   /// The node that restores the variables; empty if there is none.
   [[nodiscard]] std::string_view restore_node() const;
   /// Whether TF2 wrote it, so that variables are found through objects and not by name.
