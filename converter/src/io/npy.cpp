@@ -6,6 +6,7 @@
 
 #include "converter/src/io/expansion.h"
 #include "converter/src/io/npy_header.h"
+#include "converter/src/io/npy_strings.h"
 #include "converter/src/io/npz_names.h"
 #include "converter/src/io/npz_writer.h"
 #include "converter/src/io/output_file.h"
@@ -22,10 +23,14 @@ using ReadNext = std::function<void(std::span<std::byte>)>;
 
 constexpr std::uint64_t kSmallestMapped = std::uint64_t{1} << 20;
 
-NpyHeader read_numeric_header(const ReadNext& read, std::uint64_t size, const std::string& where) {
+NpyHeader read_usable_header(const ReadNext& read, std::uint64_t size, const std::string& where) {
   NpyHeader header = converter::read_npy_header(read, size, where);
-  if (!header.dtype) {
-    fail(ErrorCode::unsupported, where, ": expected an array of numbers, found the dtype ", quote(header.description));
+  if (header.description.ends_with('O')) {
+    fail(ErrorCode::unsupported, where, ": holds pickled Python objects, which are never loaded; save strings as ",
+         "numpy.array(list(x), str), and numbers as x.astype(float)");
+  }
+  if (header.cell_size == 0) {
+    fail(ErrorCode::unsupported, where, ": expected an array of numbers or strings, found the dtype ", quote(header.description));
   }
   if (header.shape.size() > schema::kMaxGraphRank) {
     fail(ErrorCode::limit_exceeded, where, ": has ", header.shape.size(), " axes; the limit is ",
@@ -34,13 +39,13 @@ NpyHeader read_numeric_header(const ReadNext& read, std::uint64_t size, const st
   return header;
 }
 
-NamedArray read_data(std::string name, const NpyHeader& header, const ReadNext& read) {
-  const DType dtype = header.dtype.value();
+NamedArray read_data(const NpyHeader& header, const ReadNext& read, const std::string& where) {
   auto bytes = std::make_shared<std::vector<std::byte>>(header.data_size);
   read(*bytes);
-  if (header.big_endian) converter::swap_byte_order(dtype, *bytes);
-  if (header.fortran_order) *bytes = converter::from_fortran_order(*bytes, header.shape, dtype_size(dtype));
-  return {std::move(name), ArrayView(dtype, header.shape, *bytes), bytes};
+  if (header.fortran_order) *bytes = converter::from_fortran_order(*bytes, header.shape, header.cell_size);
+  if (!header.dtype) return converter::decode_strings(header, *bytes, where);
+  if (header.big_endian) converter::swap_byte_order(*header.dtype, *bytes);
+  return {"", ArrayView(*header.dtype, header.shape, *bytes), bytes};
 }
 
 // Nothing if its file system cannot map files.
@@ -60,10 +65,10 @@ NamedArray read_npy(const InputFile& file) {
     file.read(offset, bytes);
     offset += bytes.size();
   };
-  const NpyHeader header = read_numeric_header(read, file.size(), file.label());
-  const bool usable_in_place = !header.big_endian && !header.fortran_order && header.data_offset % 16 == 0;
+  const NpyHeader header = read_usable_header(read, file.size(), file.label());
+  const bool usable_in_place = header.dtype && !header.big_endian && !header.fortran_order && header.data_offset % 16 == 0;
   auto mapped = usable_in_place && header.data_size >= kSmallestMapped ? map_data(file, header) : std::nullopt;
-  return mapped ? std::move(*mapped) : read_data("", header, read);
+  return mapped ? std::move(*mapped) : read_data(header, read, file.label());
 }
 
 std::vector<NamedArray> read_npz(const std::filesystem::path& path) {
@@ -77,13 +82,20 @@ std::vector<NamedArray> read_npz(const std::filesystem::path& path) {
     converter::ZipMemberReader reader(archive, member);
     const ReadNext read = [&](std::span<std::byte> bytes) { reader.read(bytes); };
     const std::string where = concat(archive.file().label(), ": member ", quote(member.name));
-    const NpyHeader header = read_numeric_header(read, member.size, where);
+    const NpyHeader header = read_usable_header(read, member.size, where);
     if (header.data_size != reader.remaining()) {  // The CRC is only checked at a member's end.
       fail(ErrorCode::damaged, where, ": has ", reader.remaining(), " bytes of data; expected ", header.data_size);
     }
-    arrays.push_back(read_data(converter::tensor_name_of(member.name), header, read));
+    arrays.emplace_back(read_data(header, read, where)).name = converter::tensor_name_of(member.name);
   }
   return arrays;
+}
+
+void stream_npy(const ArrayView& array, const std::filesystem::path& path, const converter::ByteSink& sink) {
+  if (array.dtype() == DType::string) return converter::write_string_npy(array, printable(path.native()), sink);
+  const std::string header = converter::make_npy_header(array.dtype(), array.shape());
+  sink(std::as_bytes(std::span(header)));
+  sink(array.bytes());
 }
 
 }  // namespace
@@ -97,17 +109,15 @@ std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
 
 void write_npy(const std::filesystem::path& path, const ArrayView& array) {
   converter::OutputFile file(path);
-  const std::string header = converter::make_npy_header(array.dtype(), array.shape());
-  file.write(std::as_bytes(std::span(header)));
-  file.write(array.bytes());
+  stream_npy(array, path, [&](std::span<const std::byte> piece) { file.write(piece); });
   file.commit();
 }
 
 void write_npz(const std::filesystem::path& path, std::span<const NamedArray> arrays) {
   converter::NpzWriter writer(path);
   for (const NamedArray& array : arrays) {
-    writer.begin_array(array.name, array.view.dtype(), array.view.shape());
-    writer.write(array.view.bytes());
+    writer.begin_member(array.name);
+    stream_npy(array.view, path, [&](std::span<const std::byte> piece) { writer.write(piece); });
   }
   writer.commit();
 }

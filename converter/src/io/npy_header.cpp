@@ -133,6 +133,15 @@ void interpret(NpyHeader& header) {
   for (const auto& [dtype, known] : kTypeCodes) {
     if (code == known) header.dtype = dtype;
   }
+  if (header.dtype) header.cell_size = dtype_size(*header.dtype);
+  if (code.starts_with('U') || code.starts_with('S')) {
+    std::uint32_t width = 0;
+    const char* end = code.data() + code.size();
+    header.code_points = code[0] == 'U';
+    if (std::from_chars(code.data() + 1, end, width).ptr == end) {
+      header.cell_size = std::size_t{width} * (header.code_points ? 4 : 1);
+    }
+  }
   const auto long_axes = std::count_if(header.shape.begin(), header.shape.end(), [](auto size) { return size != 1; });
   header.fortran_order = header.fortran_order && long_axes > 1;
 }
@@ -168,12 +177,12 @@ NpyHeader read_npy_header(const std::function<void(std::span<std::byte>)>& read,
   }
   DictionaryParser(next(length), where).parse(header);
   interpret(header);
-  if (!header.dtype) return header;
+  if (header.cell_size == 0) return header;
 
-  const auto size = byte_size(header.shape, dtype_size(*header.dtype));
+  const auto size = byte_size(header.shape, header.cell_size);
   if (!size || !range_fits(header.data_offset, *size, file_size)) {
     fail(ErrorCode::damaged, where, ": is cut off: ", file_size - header.data_offset, " bytes are too few for ",
-         *header.dtype, ' ', shape_text(header.shape));
+         header.dtype.value_or(DType::string), ' ', shape_text(header.shape));
   }
   header.data_size = *size;
   return header;
@@ -182,8 +191,11 @@ NpyHeader read_npy_header(const std::function<void(std::span<std::byte>)>& read,
 std::string make_npy_header(DType dtype, std::span<const std::int64_t> shape) {
   const auto* entry = std::find_if(kTypeCodes.begin(), kTypeCodes.end(), [&](auto& row) { return row.first == dtype; });
   if (entry == kTypeCodes.end()) fail(ErrorCode::unsupported, "a .npy array cannot hold the dtype ", dtype);
-  std::string dictionary = concat("{'descr': '", dtype_size(dtype) == 1 ? '|' : '<', entry->second,
-                                  "', 'fortran_order': False, 'shape': ", shape_text(shape), ", }");
+  return make_npy_header(concat(dtype_size(dtype) == 1 ? '|' : '<', entry->second), shape);
+}
+
+std::string make_npy_header(std::string_view description, std::span<const std::int64_t> shape) {
+  std::string dictionary = concat("{'descr': '", description, "', 'fortran_order': False, 'shape': ", shape_text(shape), ", }");
   const std::size_t prefix = kNpyMagic.size() + 4;
   const std::size_t length = round_up(prefix + dictionary.size() + 1, kDataAlignment) - prefix;
   dictionary.resize(length - 1, ' ');

@@ -18,7 +18,9 @@ inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 struct NpyHeader {
   std::string description;     ///< NumPy's, such as "<f4".
-  std::optional<DType> dtype;  ///< Empty for strings, objects, dates and records, whose data is then unchecked.
+  std::optional<DType> dtype;  ///< Empty for strings, objects, dates and records.
+  std::size_t cell_size = 0;   ///< The bytes of a number or a string. 0 for the rest, whose data is then unchecked.
+  bool code_points = false;    ///< Whether strings are of these, and not of bytes.
   bool big_endian = false;
   bool fortran_order = false;  ///< Set only where it changes the order of the elements.
   std::vector<std::int64_t> shape;
@@ -33,6 +35,7 @@ NpyHeader read_npy_header(const std::function<void(std::span<std::byte>)>& read,
 
 /// All that precedes the data of a little-endian, row-major array.
 std::string make_npy_header(DType dtype, std::span<const std::int64_t> shape);
+std::string make_npy_header(std::string_view description, std::span<const std::int64_t> shape);
 
 /// Turns whole big-endian elements into little-endian ones.
 void swap_byte_order(DType dtype, std::span<std::byte> elements);

@@ -59,12 +59,16 @@ std::string NpzWriter::Member::directory_entry() const {
 }
 
 void NpzWriter::begin_array(std::string_view name, DType dtype, std::span<const std::int64_t> shape) {
+  begin_member(name);
+  write(bytes_of(make_npy_header(dtype, shape)));
+}
+
+void NpzWriter::begin_member(std::string_view name) {
   end_member();
   member_ = {.name = member_name_of(name), .header_offset = file_.size()};
   if (member_.name.size() > 0xFFFF)
     fail(ErrorCode::limit_exceeded, "the name ", quote(name), " is too long for a .npz");
   file_.write(bytes_of(member_.local_header()));
-  write(bytes_of(make_npy_header(dtype, shape)));
 }
 
 void NpzWriter::write(std::span<const std::byte> bytes) {

@@ -20,6 +20,8 @@ class NpzWriter {
 
   /// Starts the next array, whose bytes must then come through `write`.
   void begin_array(std::string_view name, DType dtype, std::span<const std::int64_t> shape);
+  /// The same for a member whose .npy header comes through `write` too.
+  void begin_member(std::string_view name);
   void write(std::span<const std::byte> bytes);
   /// Until then the path is untouched.
   void commit();

@@ -1,8 +1,10 @@
 #include "tools/python/native/arrays.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "runtime/src/base/large_results.h"
 #include "runtime/src/system/scratch_memory.h"
@@ -34,6 +36,7 @@ std::optional<DType> dtype_of_buffer(const Py_buffer& buffer) {
   if (code == 'f') return DType::f32;
   if (code == 'd') return DType::f64;
   if (code == 'e') return DType::f16;
+  if (code == 'O') return DType::string;
   if (code == '?') return DType::boolean;
   if (std::strchr("bhilq", code) != nullptr) return sized(DType::i8);
   if (std::strchr("BHILQ", code) != nullptr) return sized(DType::u8);
@@ -46,8 +49,16 @@ nb::object copy_to_numpy(const ArrayView& view) {
   nb::object array = nb::steal(PyObject_Vectorcall(ndarray_type, arguments.data(), arguments.size(), nullptr));
   Py_buffer buffer;
   if (!array.is_valid() || PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
-  if (!view.bytes().empty()) std::memcpy(buffer.buf, view.bytes().data(), view.bytes().size());
+  void* target = buffer.buf;
   PyBuffer_Release(&buffer);
+  if (view.dtype() == DType::string) {
+    auto* next = static_cast<PyObject**>(target);
+    for (const std::string_view text : view.values<std::string_view>()) {
+      Py_XDECREF(std::exchange(*next++, to_str(text).release().ptr()));
+    }
+  } else if (!view.bytes().empty()) {
+    std::memcpy(target, view.bytes().data(), view.bytes().size());
+  }
   return array;
 }
 
@@ -92,7 +103,8 @@ nb::object shape_tuple(std::span<const std::int64_t> shape) {
   return tuple;
 }
 
-BorrowedInputs::BorrowedInputs(nb::handle inputs) {
+// Delegating makes the destructor release the buffers should a string fail to be encoded.
+BorrowedInputs::BorrowedInputs(nb::handle inputs) : BorrowedInputs() {
   PyObject* given = inputs.ptr();
   std::span<PyObject*> arrays(&given, 1);
   if (PyList_CheckExact(given) || PyTuple_CheckExact(given)) {
@@ -100,10 +112,7 @@ BorrowedInputs::BorrowedInputs(nb::handle inputs) {
   }
   buffers_.reserve(arrays.size());  // A buffer must not move.
   views_.reserve(arrays.size());
-  for (PyObject* array : arrays) {
-    if (!borrow(array)) return;
-  }
-  usable_ = true;
+  usable_ = std::ranges::all_of(arrays, [this](PyObject* array) { return borrow(array); });
 }
 
 BorrowedInputs::~BorrowedInputs() {
@@ -125,8 +134,32 @@ bool BorrowedInputs::borrow(PyObject* array) {
   }
   std::array<std::int64_t, schema::kMaxGraphRank> shape{};
   std::copy_n(buffer.shape, rank, shape.begin());
-  views_.emplace_back(*dtype, std::span(shape.data(), rank),
-                      std::span(static_cast<const std::byte*>(buffer.buf), static_cast<std::size_t>(buffer.len)));
+  std::span bytes(static_cast<const std::byte*>(buffer.buf), static_cast<std::size_t>(buffer.len));
+  if (dtype == DType::string) {
+    if (!borrow_strings({static_cast<PyObject* const*>(buffer.buf), bytes.size() / sizeof(PyObject*)})) return false;
+    bytes = std::as_bytes(std::span(strings_.back()));
+  }
+  views_.emplace_back(*dtype, std::span(shape.data(), rank), bytes);
+  return true;
+}
+
+bool BorrowedInputs::borrow_strings(std::span<PyObject* const> items) {
+  std::vector<std::string_view>& strings = strings_.emplace_back();
+  strings.reserve(items.size());
+  for (PyObject* item : items) {
+    if (item == nullptr || (!PyUnicode_Check(item) && !PyBytes_Check(item))) return false;
+    if (PyUnicode_Check(item) && PyUnicode_IS_ASCII(item)) {
+      texts_.push_back(nb::borrow(item));
+      strings.emplace_back(static_cast<const char*>(PyUnicode_DATA(item)), PyUnicode_GET_LENGTH(item));
+      continue;
+    }
+    // PyUnicode_AsUTF8 would leave a copy in the caller's string for as long as that lives.
+    const nb::object& encoded = texts_.emplace_back(
+        PyBytes_Check(item) ? nb::borrow(item)
+                            : nb::steal(PyUnicode_AsEncodedString(item, "utf-8", "surrogateescape")));
+    if (!encoded.is_valid()) throw nb::python_error();
+    strings.emplace_back(PyBytes_AS_STRING(encoded.ptr()), PyBytes_GET_SIZE(encoded.ptr()));
+  }
   return true;
 }
 
@@ -136,7 +169,8 @@ nb::object to_numpy(const Outputs& outputs) {
   std::size_t total = 0;
   for (const ArrayView& output : outputs) total += output.bytes().size();
   const auto array_of = [&](const ArrayView& output) {
-    const bool hand_over = total >= kLargeResults && output.bytes().size() >= kWorthHandingOver;
+    const bool hand_over =
+        output.dtype() != DType::string && total >= kLargeResults && output.bytes().size() >= kWorthHandingOver;
     return hand_over ? hand_to_numpy(outputs, output) : copy_to_numpy(output);
   };
   if (outputs.size() == 1) return array_of(outputs[0]);

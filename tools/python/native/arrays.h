@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "tools/python/native/interpreter.h"
@@ -25,20 +26,25 @@ class BorrowedInputs {
   BorrowedInputs& operator=(const BorrowedInputs&) = delete;
   ~BorrowedInputs();
 
-  /// False unless each is a row-major, aligned array of real numbers in the machine's byte order.
+  /// False unless each is a row-major, aligned array of real numbers in the machine's byte order, or of objects
+  /// that are all `str` or `bytes`.
   [[nodiscard]] bool usable() const { return usable_; }
   [[nodiscard]] std::span<const ArrayView> views() const { return views_; }
 
  private:
+  BorrowedInputs() = default;
   bool borrow(PyObject* array);
+  bool borrow_strings(std::span<PyObject* const> items);
 
   std::vector<Py_buffer> buffers_;
+  std::vector<nb::object> texts_;  ///< Another thread may take a string out of its array meanwhile.
+  std::vector<std::vector<std::string_view>> strings_;
   std::vector<ArrayView> views_;
   bool usable_ = false;
 };
 
 /// An array for one output and a list for several, as in Keras. They are writable, and large ones take over the
-/// outputs' memory, so nothing may read `outputs` afterwards.
+/// outputs' memory, so nothing may read `outputs` afterwards. Strings become `str` objects.
 nb::object to_numpy(const Outputs& outputs);
 
 }  // namespace weightmap::python

@@ -12,6 +12,8 @@ from weightmap._errors import UnsupportedError
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "unknown":
         raise UnsupportedError("this dtype needs a newer weightmap")
+    if name == "string":
+        return np.dtype(object)
     if name != "bfloat16":
         return np.dtype(name)
     try:

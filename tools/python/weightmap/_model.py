@@ -57,7 +57,8 @@ class Model(Mapping[str, Array]):
     def predict(self, x: Any, batch_size: int | None = None, verbose: object = None) -> Any:
         """Returns an array, or a list of them if the model has several outputs.
 
-        `x` is an array, or a list or a dict by name of them, each with all the axes that `inputs` shows.
+        `x` is an array, or a list or a dict by name of them, each with all the axes that `inputs` shows, or a
+        pandas DataFrame with a column for each input. Strings are `str` or `bytes`, and come back as `str`.
         `batch_size` is the number of examples computed at a time; by default it is chosen by their size. No state
         lasts between calls: see `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is
         released meanwhile.

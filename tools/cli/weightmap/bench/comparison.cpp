@@ -28,7 +28,7 @@ struct Subject {
   std::uint64_t weight_bytes = 0;
   bool residency_hidden = false;
   bool has_large_table = false;
-  std::optional<std::vector<Shape>> shapes;
+  std::optional<std::vector<ExampleInput>> inputs;
 };
 
 Subject study(Comparison& comparison) {
@@ -44,9 +44,10 @@ Subject study(Comparison& comparison) {
     return subject;
   }
   try {
-    subject.shapes = example_shapes(model);
-    comparison.note = "predictions are of ones, shaped";
-    for (const Shape& shape : *subject.shapes) comparison.note += concat(' ', shape_text(shape));
+    subject.inputs = example_inputs(model);
+    const bool has_text = std::ranges::any_of(*subject.inputs, &ExampleInput::is_text);
+    comparison.note = concat("predictions are of ones, ", has_text ? "or of a sentence for strings, " : "", "shaped");
+    for (const ExampleInput& input : *subject.inputs) comparison.note += concat(' ', shape_text(input.shape));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw;
     comparison.note = concat("no prediction is timed: ", error.what());
@@ -92,12 +93,12 @@ class Series {
     } else {
       cold.note = is_source() ? kSourceNotCold : subject_.residency_hidden ? kHidden : kStaysInMemory;
     }
-    const bool predicts = subject_.shapes && !is_source();
+    const bool predicts = subject_.inputs && !is_source();
     if (plan_.warm) keep(warm, load_weights());
     if (plan_.warm && predicts)
-      keep(warm, sample_prediction(path_, cold.mode, *subject_.shapes, plan_.max_scratch_bytes));
+      keep(warm, sample_prediction(path_, cold.mode, *subject_.inputs, plan_.max_scratch_bytes));
     if (plan_.cold && predicts && was_cold && (evict() || proved_by_reads)) {
-      keep(cold, sample_prediction(path_, cold.mode, *subject_.shapes, plan_.max_scratch_bytes));
+      keep(cold, sample_prediction(path_, cold.mode, *subject_.inputs, plan_.max_scratch_bytes));
     }
   }
 

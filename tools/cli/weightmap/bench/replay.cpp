@@ -71,7 +71,7 @@ std::deque<SyntheticInputs> inputs_for(const std::vector<Model>& models) {
   std::deque<SyntheticInputs> inputs;
   for (const Model& model : models) {
     if (!model.has_graph()) return {};
-    inputs.emplace_back(example_shapes(model));
+    inputs.emplace_back(example_inputs(model));
   }
   return inputs;
 }

@@ -37,11 +37,11 @@ Sample sample_weights(const std::string& path, const std::string& mode, bool pre
   return run_own_sampler(path, mode, prefetch ? std::vector<std::string>{"--prefetch"} : std::vector<std::string>{});
 }
 
-Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<Shape>& shapes,
+Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<ExampleInput>& inputs,
                          std::size_t max_scratch_bytes) {
   std::vector<std::string> task = {"--predict", "--max-scratch", concat(max_scratch_bytes)};
-  for (const Shape& shape : shapes) {
-    std::string lengths = "x";
+  for (const auto& [shape, is_text] : inputs) {
+    std::string lengths = is_text ? "s" : "x";
     for (const std::int64_t length : shape) lengths += concat(length, ' ');
     task.insert(task.end(), {"--shape", lengths});
   }

@@ -26,7 +26,7 @@ struct Sample {
 
 /// With `prefetch`, the model is told to fetch what `background` would leave on disk.
 Sample sample_weights(const std::string& path, const std::string& mode, bool prefetch);
-Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<Shape>& shapes,
+Sample sample_prediction(const std::string& path, const std::string& mode, const std::vector<ExampleInput>& inputs,
                          std::size_t max_scratch_bytes);
 Sample sample_source(const std::string& path);
 

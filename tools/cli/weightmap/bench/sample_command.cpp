@@ -19,7 +19,7 @@ struct SampleArguments {
   bool prefetch = false;
   bool predict = false;
   std::size_t max_scratch_bytes = 0;
-  std::vector<std::string> shapes;  // Each an 'x', so that a scalar's is not empty, and then the lengths.
+  std::vector<std::string> shapes;  // Each an 'x' for numbers or an 's' for strings, and then the lengths.
 };
 
 struct Memory {
@@ -81,14 +81,13 @@ void measure_weights(const SampleArguments& given, JsonWriter& json) {
 }
 
 void measure_prediction(const SampleArguments& given, JsonWriter& json) {
-  std::vector<Shape> shapes;
+  std::vector<ExampleInput> examples;
   for (const std::string& text : given.shapes) {
     std::istringstream lengths(text);
-    lengths.ignore();
-    Shape& shape = shapes.emplace_back();
+    Shape& shape = examples.emplace_back(ExampleInput{.is_text = lengths.get() == 's'}).shape;
     for (std::int64_t length = 0; lengths >> length;) shape.push_back(length);
   }
-  const SyntheticInputs inputs(shapes);
+  const SyntheticInputs inputs(examples);
   const Stopwatch watch;
   const Model model = open_model(given);
   inputs.predict(model, given.max_scratch_bytes);

@@ -25,22 +25,33 @@ std::size_t value_count(const Shape& shape) {
 
 }  // namespace
 
-std::vector<Shape> example_shapes(const Model& model) {
-  std::vector<Shape> shapes;
+std::vector<ExampleInput> example_inputs(const Model& model) {
+  std::vector<ExampleInput> inputs;
   for (const Port& input : describe_graph(model).inputs) {
-    Shape& shape = shapes.emplace_back(input.shape);
+    Shape& shape = inputs.emplace_back(ExampleInput{input.shape, input.dtype == DType::string}).shape;
     // Images get the usual 224; volumes must stay smaller.
     const std::int64_t length = shape.size() == 4 ? 224 : shape.size() < 4 ? 128 : 32;
     if (!shape.empty() && shape[0] < 0) shape[0] = 1;
     std::replace_if(
         shape.begin(), shape.end(), [](std::int64_t given) { return given < 0; }, length);
   }
-  return shapes;
+  return inputs;
 }
 
-SyntheticInputs::SyntheticInputs(const std::vector<Shape>& shapes) {
-  for (const Shape& shape : shapes) ones_.resize(std::max(ones_.size(), value_count(shape)), 1.0F);
-  for (const Shape& shape : shapes) views_.emplace_back(std::span(ones_).first(value_count(shape)), shape);
+SyntheticInputs::SyntheticInputs(const std::vector<ExampleInput>& inputs) {
+  constexpr std::string_view kSentence = "This is not the best one that I have seen, but it is still very good.";
+  for (const auto& [shape, is_text] : inputs) {
+    if (is_text) {
+      sentences_.resize(std::max(sentences_.size(), value_count(shape)), kSentence);
+    } else {
+      ones_.resize(std::max(ones_.size(), value_count(shape)), 1.0F);
+    }
+  }
+  for (const auto& [shape, is_text] : inputs) {
+    const std::size_t count = value_count(shape);
+    views_.push_back(is_text ? ArrayView(std::span(sentences_).first(count), shape)
+                             : ArrayView(std::span(ones_).first(count), shape));
+  }
 }
 
 void SyntheticInputs::predict(const Model& model, std::size_t max_scratch_bytes) const {

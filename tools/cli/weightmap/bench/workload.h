@@ -7,19 +7,25 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weightmap::cli {
 
 using Shape = std::vector<std::int64_t>;
 
-/// The shapes of one example, with a typical length for each axis that the model leaves open.
-std::vector<Shape> example_shapes(const Model& model);
+struct ExampleInput {
+  Shape shape;
+  bool is_text = false;
+};
 
-/// Inputs of all ones, which are valid as numbers, as masks and as ids.
+/// One example, with a typical length for each axis that the model leaves open.
+std::vector<ExampleInput> example_inputs(const Model& model);
+
+/// Inputs of all ones, which are valid as numbers, as masks and as ids. Each string is the same sentence.
 class SyntheticInputs {
  public:
-  explicit SyntheticInputs(const std::vector<Shape>& shapes);
+  explicit SyntheticInputs(const std::vector<ExampleInput>& inputs);
   SyntheticInputs(const SyntheticInputs&) = delete;
   SyntheticInputs& operator=(const SyntheticInputs&) = delete;
 
@@ -27,6 +33,7 @@ class SyntheticInputs {
 
  private:
   std::vector<float> ones_;
+  std::vector<std::string_view> sentences_;
   std::vector<ArrayView> views_;
 };
 

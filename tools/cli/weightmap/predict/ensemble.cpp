@@ -32,6 +32,10 @@ void Ensemble::add(const std::string& model_path, const std::vector<Port>& ports
     if (combine_ == Combine::stack) {
       gathered.stacked.reserve(members_ * outputs[i].bytes().size());
       gathered.stacked.insert(gathered.stacked.end(), outputs[i].bytes().begin(), outputs[i].bytes().end());
+      if (outputs[i].dtype() == DType::string) gathered.texts.push_back(outputs);
+    } else if (outputs[i].dtype() == DType::string) {
+      fail(ErrorCode::invalid_argument, printable(model_path), ": the output ", quote(ports[i].name),
+           " holds strings, which have no mean; without --mean the results are stacked");
     } else {
       gathered.sums.resize(element_count(outputs[i]));
       for (std::size_t at = 0; at < gathered.sums.size(); ++at) gathered.sums[at] += element(outputs[i], at);
@@ -74,8 +78,8 @@ NamedArray Ensemble::combined(Gathered& output) const {
   if (combine_ == Combine::stack) {
     std::vector<std::int64_t> shape = {static_cast<std::int64_t>(members_)};
     shape.insert(shape.end(), first.shape().begin(), first.shape().end());
-    const auto bytes = std::make_shared<std::vector<std::byte>>(std::move(output.stacked));
-    return {output.first.name, ArrayView(first.dtype(), shape, *bytes), bytes};
+    const auto owner = std::make_shared<Gathered>(std::move(output));
+    return {owner->first.name, ArrayView(owner->first.view.dtype(), shape, owner->stacked), owner};
   }
   const auto means = std::make_shared<std::vector<float>>();
   means->reserve(output.sums.size());

@@ -29,6 +29,7 @@ class Ensemble {
   struct Gathered {
     NamedArray first;
     std::vector<std::byte> stacked;
+    std::vector<Outputs> texts;  ///< What stacked strings point into.
     std::vector<double> sums;
   };
   void start(const std::vector<Port>& ports, const Outputs& outputs);

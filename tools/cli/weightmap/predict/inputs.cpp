@@ -17,6 +17,9 @@ bool fits(const std::vector<std::int64_t>& shape, const Port& port) {
 
 // An array that is one axis short is a single example or else, as Keras allows, lacks a last axis of length 1.
 ArrayView with_missing_axis(const ArrayView& array, const Port& port, const NoteSink& note) {
+  if (array.dtype() == DType::string && array.shape().empty()) {
+    return {array.dtype(), std::vector<std::int64_t>(port.shape.size(), 1), array.bytes()};
+  }
   if (array.shape().size() + 1 != port.shape.size()) return array;
   std::vector<std::int64_t> batch(array.shape().begin(), array.shape().end());
   std::vector<std::int64_t> single = batch;

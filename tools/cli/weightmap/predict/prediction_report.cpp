@@ -30,6 +30,32 @@ std::string value_text(double value) {
   return digits.data();
 }
 
+// The cells of one example's numbers.
+std::vector<std::string> number_cells(const ArrayView& array, std::size_t first, std::size_t width, std::size_t shown,
+                                      bool ranked) {
+  const auto value = [&](std::size_t column) { return element(array, first + column); };
+  std::size_t largest = 0;
+  std::size_t smallest = 0;
+  for (std::size_t i = 1; i < width; ++i) {
+    if (value(i) > value(largest) || std::isnan(value(i))) largest = i;
+    if (value(i) < value(smallest) || std::isnan(value(i))) smallest = i;
+  }
+  std::vector<std::string> cells;
+  if (ranked) cells.push_back(concat(largest));
+  if (shown < width) cells.insert(cells.end(), {value_text(value(largest)), value_text(value(smallest))});
+  for (std::size_t i = 0; i < shown; ++i) cells.push_back(value_text(value(i)));
+  return cells;
+}
+
+// The quotes show empty strings and spaces.
+std::vector<std::string> string_cells(const ArrayView& array, std::size_t first, std::size_t shown) {
+  std::vector<std::string> cells;
+  for (const std::string_view text : array.values<std::string_view>().subspan(first, shown)) {
+    cells.push_back(concat('"', text, '"'));
+  }
+  return cells;
+}
+
 // A row for each example, with the position of its largest value, which for a classifier is the answer.
 void print_values(const ArrayView& array, const Prediction& prediction) {
   const std::size_t leading_axes = std::min<std::size_t>(prediction.stacked ? 2 : 1, array.shape().size());
@@ -38,31 +64,23 @@ void print_values(const ArrayView& array, const Prediction& prediction) {
   if (element_count(array) == 0) return;
   const std::size_t width = element_count(array) / rows;
   const std::size_t examples = prediction.stacked ? rows / prediction.files.size() : rows;
-  const bool ranked = width > 1 && array.shape().size() == leading_axes + 1;
+  const bool is_text = array.dtype() == DType::string;
+  const bool ranked = !is_text && width > 1 && array.shape().size() == leading_axes + 1;
 
   std::vector<Table::Column> columns;
   if (prediction.stacked) columns.push_back({"model"});
   columns.push_back({"example", kRight});
   if (ranked) columns.push_back({"argmax", kRight});
-  if (width > kMostColumns) columns.insert(columns.end(), {{"max", kRight}, {"min", kRight}});
+  if (!is_text && width > kMostColumns) columns.insert(columns.end(), {{"max", kRight}, {"min", kRight}});
   const std::size_t shown = width > kMostColumns ? kMostColumns / 2 : width;
-  for (std::size_t i = 0; i < shown; ++i) columns.push_back({concat('[', i, ']'), kRight});
+  for (std::size_t i = 0; i < shown; ++i) columns.push_back({concat('[', i, ']'), is_text ? Table::Align::left : kRight});
 
   Table table(columns);
   for (std::size_t row = 0; row < std::min(rows, kMostRows); ++row) {
-    const auto value = [&](std::size_t column) { return element(array, row * width + column); };
-    std::size_t largest = 0;
-    std::size_t smallest = 0;
-    for (std::size_t i = 1; i < width; ++i) {
-      if (value(i) > value(largest) || std::isnan(value(i))) largest = i;
-      if (value(i) < value(smallest) || std::isnan(value(i))) smallest = i;
-    }
-    std::vector<std::string> cells;
-    if (prediction.stacked) cells.push_back(prediction.files[row / examples]);
-    cells.push_back(concat(row % examples));
-    if (ranked) cells.push_back(concat(largest));
-    if (shown < width) cells.insert(cells.end(), {value_text(value(largest)), value_text(value(smallest))});
-    for (std::size_t i = 0; i < shown; ++i) cells.push_back(value_text(value(i)));
+    std::vector<std::string> cells =
+        is_text ? string_cells(array, row * width, shown) : number_cells(array, row * width, width, shown, ranked);
+    cells.insert(cells.begin(), concat(row % examples));
+    if (prediction.stacked) cells.insert(cells.begin(), prediction.files[row / examples]);
     table.add_row(std::move(cells));
   }
   table.print();
@@ -97,6 +115,8 @@ void write_values(JsonWriter& json, const ArrayView& array, std::size_t axis, st
     json.value(array.values<float>()[position++]);
   } else if (array.dtype() == DType::i64) {
     json.value(array.values<std::int64_t>()[position++]);
+  } else if (array.dtype() == DType::string) {
+    json.value(array.values<std::string_view>()[position++]);
   } else if (array.dtype() == DType::boolean) {
     json.value(element(array, position++) != 0);
   } else {

@@ -50,10 +50,10 @@ def _inference_of(model: Any, example: Any, signature: str | None) -> Inference:
     else:
         inference = inference_of_function(*function_to_convert(model, signature), example)
     for name, spec in zip(inference.input_names, inference.specs, strict=True):
-        if not (spec.dtype.is_floating or spec.dtype.is_integer or spec.dtype.is_bool):
+        if not (spec.dtype.is_floating or spec.dtype.is_integer or spec.dtype.is_bool or spec.dtype.name == "string"):
             raise UnsupportedError(
-                f"{inference.name}: input {name!r} is of type {spec.dtype.name}, and inputs must be real numbers; "
-                "convert the part of the model that follows its preprocessing"
+                f"{inference.name}: input {name!r} is of type {spec.dtype.name}, and inputs must be real numbers "
+                "or strings; convert the part of the model that follows its preprocessing"
             )
     if example is not None and inference.example is None:
         inference.example = example_for_specs(inference, example)
@@ -120,7 +120,10 @@ def _check(predictor: Predictor, trial: Trial, output_names: list[str], model_na
 def _difference(found: Array, expected: Array) -> str | None:
     if found.shape != expected.shape:
         return f"has the shape {found.shape}, not {expected.shape}"
-    if expected.dtype.kind in "biu":
+    if expected.dtype.kind == "O":
+        found = np.frompyfunc(lambda text: text.encode(errors="surrogateescape"), 1, 1)(found.ravel())
+        expected = expected.ravel()
+    if expected.dtype.kind in "biuO":
         count = np.count_nonzero(found != expected)
         return f"differs in {count} of {expected.size} values" if count else None
     found, expected = found.astype(np.float64), expected.astype(np.float64)

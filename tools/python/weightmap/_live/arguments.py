@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from weightmap._errors import UnsupportedError
-from weightmap._inputs import Array, Port, prepare
-from weightmap._live.inference import Inference, leaves_of, names_of_leaves
+from weightmap._inputs import Array, Port, is_data_frame, prepare
+from weightmap._live.inference import Inference, as_array, leaves_of, names_of_leaves
 
 
 def required_parameters(function: Any) -> list[str]:
@@ -39,6 +39,8 @@ def from_arguments(name: str, call: Any, arguments: Any, described_by: Any, *, s
 
 
 def from_example(name: str, call: Any, parameters: list[str], example: Any) -> Inference:
+    if is_data_frame(example):
+        example = {column: np.asarray(example[column]) for column in example.columns}
     if len(parameters) <= 1:
         values = [example]
     elif isinstance(example, Mapping) and set(example) == set(parameters):
@@ -53,18 +55,19 @@ def from_example(name: str, call: Any, parameters: list[str], example: Any) -> I
         paths.append(tuple(path))
         stated.append("_".join(map(str, [(parameters or ["input"])[position], *path])))
     specs = tf.nest.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), tensors)
-    arrays = [np.asarray(tensor) for tensor in tf.nest.flatten(tensors)]
+    arrays = [as_array(tensor) for tensor in tf.nest.flatten(tensors)]
     return Inference(name, call, (specs, {}), names_of_leaves(paths, stated, "input"), False, arrays)
 
 
 def _as_tensors(value: Any) -> Any:
-    """Keeps dicts, and lists of arrays; a nested list of numbers becomes one tensor."""
+    """Keeps dicts, and lists of arrays; a nested list of numbers or strings becomes one tensor."""
     if isinstance(value, Mapping):
         return {key: _as_tensors(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)) and not all(np.isscalar(leaf) for leaf in tf.nest.flatten(value)):
         items = [_as_tensors(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
-    tensor = tf.convert_to_tensor(value)
+    is_numpy_text = isinstance(value, np.ndarray) and value.dtype.kind == "T"  # TensorFlow lacks StringDType.
+    tensor = tf.convert_to_tensor(value.astype(object) if is_numpy_text else value)
     # NumPy makes float64 unless told otherwise, and models rarely take it.
     return tf.cast(tensor, tf.float32) if tensor.dtype == tf.float64 else tensor
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from weightmap._errors import UnsupportedError
@@ -52,6 +53,11 @@ class Inference:
         stated = self.output_names if len(self.output_names) == len(leaves) else ()
         names = names_of_leaves([path for path, _ in leaves], stated, "output")
         return {name: tf.convert_to_tensor(leaf) for name, (_, leaf) in zip(names, leaves, strict=True)}
+
+
+def as_array(tensor: tf.Tensor) -> Array:
+    """A copy. Strings are objects, even a single one."""
+    return np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype)
 
 
 def leaves_of(structure: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:

@@ -27,6 +27,12 @@ def trace(inference: Inference, specs: list[tf.TensorSpec]) -> tuple[Any, list[s
     return tf.function(serve).get_concrete_function(*numbered), output_names
 
 
+def tables_of(function: Any) -> list[Any]:
+    """The lookup tables that a concrete function uses. A table's handle knows its owner."""
+    owners = [getattr(handle, "_parent_trackable", None) for handle in function.captured_inputs]
+    return [owner() for owner in owners if owner is not None]
+
+
 def save_traced(inference: Inference, function: Any, output_names: list[str], folder: Path) -> list[str]:
     """Saves only what `function` uses, and returns the converter's options that keep the order of its ports."""
     root = tf.Module()
@@ -34,9 +40,7 @@ def save_traced(inference: Inference, function: Any, output_names: list[str], fo
     keras_weights = getattr(inference.keras_model, "weights", ())
     weights = [weight if isinstance(weight, tf.Variable) else weight.value for weight in keras_weights]
     root.weights = list({id(variable): variable for variable in (*weights, *function.variables)}.values())
-    # TensorFlow saves a lookup table only if an object holds it. A table's handle knows its owner.
-    owners = [getattr(handle, "_parent_trackable", None) for handle in function.captured_inputs]
-    root.tables = [owner() for owner in owners if owner is not None]
+    root.tables = tables_of(function)  # TensorFlow saves a lookup table only if an object holds it.
     shutil.rmtree(folder, ignore_errors=True)
     tf.saved_model.save(root, str(folder), signatures={SIGNATURE: function})
     _name_ports(folder / "saved_model.pb", inference.input_names, output_names)

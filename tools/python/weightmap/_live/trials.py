@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +12,9 @@ import numpy as np
 import tensorflow as tf
 
 from weightmap._inputs import Array
-from weightmap._live.inference import Inference
+from weightmap._live.inference import Inference, as_array
 from weightmap._live.saving import trace
+from weightmap._live.texts import seeded_texts
 
 SEEDED_BATCH = 2
 SEEDED_LENGTHS = (16, 64, 256)  # A convolutional network needs a least size, so each is tried in turn.
@@ -77,10 +81,10 @@ def _example_trial(inference: Inference) -> Trial:
         raise ValueError(f"{inference.name}: an input has no rank; give example=")
     has_open_length = any(not spec.shape[1:].is_fully_defined() for spec in inference.specs if spec.shape.rank)
     failure = None
-    for length in SEEDED_LENGTHS if has_open_length else SEEDED_LENGTHS[:1]:
-        random = np.random.default_rng(0)
+    for length, choice in itertools.product(SEEDED_LENGTHS[: None if has_open_length else 1], seeded_texts(inference)):
+        random, texts = np.random.default_rng(0), itertools.cycle(choice)
         try:
-            trial = _run(inference, [_seeded(random, spec, length) for spec in inference.specs], calls=2)
+            trial = _run(inference, [_seeded(random, spec, length, texts) for spec in inference.specs], calls=2)
         except (ValueError, tf.errors.OpError) as error:
             failure = error
             continue
@@ -91,12 +95,16 @@ def _example_trial(inference: Inference) -> Trial:
 
 def _is_degenerate(trial: Trial) -> bool:
     """Such results would prove nothing. TensorFlow gives them for an input that is smaller than a window."""
-    return any(output.size == 0 or not np.isfinite(output).any() for output in trial.results[0])
+    return any(
+        output.size == 0 or (output.dtype.kind != "O" and not np.isfinite(output).any()) for output in trial.results[0]
+    )
 
 
-def _seeded(random: np.random.Generator, spec: tf.TensorSpec, open_length: int) -> Array:
+def _seeded(random: np.random.Generator, spec: tf.TensorSpec, open_length: int, texts: Iterator[bytes]) -> Array:
     """Values that nearly any model takes: no negative ones, and as integers only what is both a token and a mask."""
     shape = [length or (open_length if axis else SEEDED_BATCH) for axis, length in enumerate(spec.shape)]
+    if spec.dtype == tf.string:
+        return np.array([next(texts) for _ in range(math.prod(shape))], object).reshape(shape)
     if spec.dtype.is_floating:
         values: Array = random.uniform(0, 1, shape)
     elif spec.dtype == tf.uint8:
@@ -134,8 +142,8 @@ def _run(inference: Inference, inputs: list[Array], calls: int) -> Trial:
         inference.variables = trace(inference, specs)[0].variables
     before: list[tuple[Any, Any]] = [(variable, variable.read_value()) for variable in inference.variables]
     try:
-        tensors = [tf.constant(array) for array in inputs]
-        return Trial(inputs, [[np.array(output) for output in inference(tensors).values()] for _ in range(calls)])
+        tensors = [tf.constant(array, spec.dtype) for array, spec in zip(inputs, inference.specs, strict=True)]
+        return Trial(inputs, [[as_array(output) for output in inference(tensors).values()] for _ in range(calls)])
     finally:
         for variable, value in before:
             variable.assign(value)
