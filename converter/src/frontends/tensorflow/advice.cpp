@@ -18,7 +18,8 @@ std::vector<const Feed*> open_scalars(const Ports& ports) {
   for (const Feed& feed : ports.feeds) {
     const bool reached = std::ranges::any_of(ports.reached, [&](const GraphNode* node) { return node == feed.node; });
     const bool may_be_scalar = feed.shape ? feed.shape->empty() : feed.lacks_rank;
-    if (!feed.fixed && may_be_scalar && (reached || ports.signature != nullptr)) scalars.push_back(&feed);
+    if (feed.fixed || feed.dtype == DType::string) continue;
+    if (may_be_scalar && (reached || ports.signature != nullptr)) scalars.push_back(&feed);
   }
   return scalars;
 }
@@ -150,7 +151,9 @@ class OptionSearch {
         ports.feeds, [](const Feed& feed) { return feed.lacks_rank && feed.dtype != DType::boolean; });
     Variations all;
     if (rankless == ports.feeds.end()) return all;
-    for (const std::string_view shape : {"[?,?]", "[?,?,?,?]", "[?,?,?]"}) {
+    using Shapes = std::vector<std::string_view>;
+    const bool is_text = rankless->dtype == DType::string;
+    for (const std::string_view shape : is_text ? Shapes{"[?]", "[?,?]"} : Shapes{"[?,?]", "[?,?,?,?]", "[?,?,?]"}) {
       std::vector<std::string>& inputs = all.emplace_back(options).input_nodes;
       std::erase(inputs, rankless->name);
       inputs.push_back(concat(rankless->name, shape));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/tensorflow/evaluation/constants.h"
 #include "converter/src/frontends/tensorflow/evaluation/node_call.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 
@@ -56,14 +57,18 @@ Operand Attempt::value_of(const Feed& feed) {
 Operand Attempt::output_value(Scope& scope, const Fetch& output) {
   Operand result = scope.evaluate(output.edge);
   if (result.variable != nullptr && result.variable->by_reference) result = context_->variables.read(*result.variable);
+  if (result.as<StringConstant>() != nullptr) result = as_dense(*context_, result);
   if (result.is_refused() || (result.is_dense() && !result.complex)) return result;
   return Refusal{concat("the output ", quote(output.name), " is ",
-                        result.is_dead() ? "on a branch that is not taken" : "no array of real numbers")};
+                        result.is_dead() ? "on a branch that is not taken" : "no dense array of real numbers or strings")};
 }
 
 std::optional<VariablePlan> Attempt::evaluate_once(Program& program) {
   context_ = std::make_unique<Context>(program, plan_);
   Scope loading(*context_, program.main());
+  for (const auto& [name, file] : program.stored().assets()) {
+    if (const GraphNode* node = program.main().find(name)) loading.feed(*node, 0, {std::make_shared<const AssetPath>(file)});
+  }
   for (const std::string_view node : program.stored().init_nodes()) loading.evaluate({.node = node, .control = true});
   context_->variables.finish_loading();
 
@@ -71,6 +76,9 @@ std::optional<VariablePlan> Attempt::evaluate_once(Program& program) {
   for (const Feed& feed : ports_->feeds) scope.feed(*feed.node, feed.port, value_of(feed));
   outputs_.clear();
   for (const Fetch& output : ports_->outputs) outputs_.push_back(output_value(scope, output));
+  if (const std::optional<Refusal> changed = context_->tables.finish_run()) {
+    std::ranges::replace_if(outputs_, &Operand::is_dense, Operand(*changed));
+  }
   work_ += context_->work();
   return context_->variables.finish_run();
 }

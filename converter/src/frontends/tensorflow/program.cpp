@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/src/graph/refusal.h"
+#include "converter/src/readers/tensorflow/bundle.h"
 #include "converter/src/readers/tensorflow/data_type.h"
 #include "converter/src/readers/tensorflow/slices.h"
 
@@ -60,6 +61,7 @@ Program::Program(const Source& source, std::span<const SourceTensor> dropped, st
       signatures_(stored_.signatures()),
       tensors_(source.tensors),
       dropped_(dropped),
+      attachments_(source.attachments),
       constant_reader_(stored_.blob) {
   for (std::size_t i = 0; i < tensors_.size(); ++i) positions_.emplace(tensors_[i].source_name, i);
   for (std::size_t i = 0; i < dropped_.size(); ++i) positions_.emplace(dropped_[i].source_name, tensors_.size() + i);
@@ -104,6 +106,29 @@ Program::Tensor Program::constant(const GraphNode& node) {
   return unlisted_constants_[&node] = {std::move(*tensor), position};
 }
 
+SourceTensor Program::saved_tensor(std::string_view key) const {
+  std::optional<Tensor> tensor = find_tensor(key);
+  if (!tensor) refuse("the checkpoint is incomplete: it lacks ", quote(key));
+  return std::move(tensor->source);
+}
+
+std::vector<std::string> Program::saved_strings(std::string_view key) const {
+  if (!stored_.bundle.empty()) {
+    const tensorflow::Bundle bundle(stored_.bundle);
+    if (const tensorflow::BundleEntry* entry = bundle.find(key)) return bundle.strings(*entry);
+  }
+  refuse("the checkpoint is incomplete: it lacks ", quote(key));
+}
+
+std::string Program::asset(std::string_view name) const {
+  constexpr std::uint64_t kLargestAsset = std::uint64_t{1} << 30;
+  const auto found = std::ranges::find(attachments_, concat("assets/", name), &Attachment::name);
+  if (found == attachments_.end()) refuse("the file ", quote(name), " is missing from the folder 'assets'");
+  if (found->size > kLargestAsset) refuse("the asset ", quote(name), " has more than ", kLargestAsset, " bytes");
+  const std::vector<std::byte> bytes = read_all(found->stream);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 VariableKey Program::key_of(const GraphNode& variable) {
   if (!variable_keys_) variable_keys_ = find_variable_keys(stored_, graph_);
   const auto found = variable_keys_->find(&variable);
@@ -119,6 +144,9 @@ Program::Tensor Program::variable(const GraphNode& node) {
   const VariableKey key = key_of(node);
   if (stored_.meta_graph.empty()) {
     refuse("the graph was never frozen, so this variable has no value; convert its checkpoint, with the .meta file");
+  }
+  if (const auto dtype = node.attribute("dtype"); dtype && dtype->type() == tensorflow::kStringType) {
+    refuse("a variable of strings is not supported");
   }
   std::optional<Tensor> tensor = stored_.listed_constants.contains(key.name) ? std::nullopt : find_tensor(key.name);
   if (!tensor) refuse("the checkpoint is incomplete: it has no value for this variable");

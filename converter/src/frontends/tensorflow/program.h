@@ -41,7 +41,11 @@ class Program {
   Tensor constant(const GraphNode& node);
   /// The saved value of a variable of the main graph. Refuses one that has none.
   Tensor variable(const GraphNode& node);
-  /// Equal for nodes that stand for one variable.
+  /// These three refuse what the source lacks.
+  [[nodiscard]] SourceTensor saved_tensor(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> saved_strings(std::string_view key) const;
+  [[nodiscard]] std::string asset(std::string_view name) const;
+  /// Equal for nodes that stand for one variable or table.
   std::string variable_identity(const GraphNode& node);
 
   const std::function<void()> keep_alive;
@@ -56,6 +60,7 @@ class Program {
   std::vector<Signature> signatures_;
   std::span<const SourceTensor> tensors_;
   std::span<const SourceTensor> dropped_;
+  std::span<const Attachment> attachments_;
   /// By source name. Those of `dropped_` count on from the end of `tensors_`.
   std::unordered_map<std::string_view, std::size_t> positions_;
   tensorflow::ConstantReader constant_reader_;

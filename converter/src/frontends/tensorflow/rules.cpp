@@ -17,12 +17,15 @@ constexpr Rules (*kFamilies[])() = {
     variable_rules,
 
     // nodes/
+    category_rules,
     complex_rules,
     elementwise_rules,
+    padded_row_rules,
     part_rules,
     reduction_rules,
     shape_rules,
     signal_rules,
+    string_rules,
     table_rules,
     window_rules,
 
@@ -62,7 +65,7 @@ std::string why_unsupported(std::string_view operation) {
   if (has({"Random", "Rng", "TruncatedNormal", "Multinomial", "Stateful"})) return "it draws random numbers";
   if (has({"PyFunc"})) return "it calls Python";
   if (has({"File", "Reader", "Restore", "Save"})) return "it reads or writes files";
-  if (has({"String", "Table", "Regex", "Decode", "Parse"})) return "strings and lookup tables are not supported";
+  if (has({"Decode", "Parse"})) return "it decodes a file or a record";
   if (operation == "Where" || has({"NonMaxSuppression", "Unique", "DynamicPartition"})) {
     return "the size of its result depends on the values of its input";
   }

@@ -44,12 +44,15 @@ Rules random_rules();
 Rules variable_rules();
 
 // nodes/
+Rules category_rules();
 Rules complex_rules();
 Rules elementwise_rules();
+Rules padded_row_rules();
 Rules part_rules();
 Rules reduction_rules();
 Rules shape_rules();
 Rules signal_rules();
+Rules string_rules();
 Rules table_rules();
 Rules window_rules();
 

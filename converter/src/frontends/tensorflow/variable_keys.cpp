@@ -102,7 +102,34 @@ VariableKeys keys_of_saver(const tensorflow::StoredGraph& stored, const Function
   return keys;
 }
 
+// `table` is the name of a node or an argument of the function.
+std::optional<TableKeys> keys_imported_into(std::string_view table, const Function& function, const GraphNode& node) {
+  const std::vector<Edge> inputs = node.op.starts_with("LookupTableImport") ? node.inputs() : std::vector<Edge>();
+  if (inputs.size() != 3 || inputs[0].node != table) return std::nullopt;
+  RestoredKeys restored(function);
+  const std::optional<VariableKey> keys = restored.key_along(inputs[1]);
+  const std::optional<VariableKey> values = restored.key_along(inputs[2]);
+  return keys && values ? std::optional(TableKeys{keys->name, values->name}) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<TableKeys> find_table_keys(const tensorflow::StoredGraph& stored, const tensorflow::GraphDef& graph,
+                                         const GraphNode& table) {
+  for (const GraphNode* node : ancestors(graph.main(), {{.node = stored.restore_node(), .control = true}})) {
+    if (auto keys = keys_imported_into(table.name, graph.main(), *node)) return keys;
+    // TF2 restores in a function.
+    const std::optional<Attribute> called = node->op.ends_with("PartitionedCall") ? node->attribute("f") : std::nullopt;
+    const Function* function = called ? graph.function(called->function()) : nullptr;
+    const std::vector<Edge> inputs = node->inputs();
+    const auto position = static_cast<std::size_t>(std::ranges::find(inputs, table.name, &Edge::node) - inputs.begin());
+    if (function == nullptr || position >= std::min(inputs.size(), function->arguments.size())) continue;
+    for (const GraphNode& inner : function->nodes) {
+      if (auto keys = keys_imported_into(function->arguments[position], *function, inner)) return keys;
+    }
+  }
+  return std::nullopt;
+}
 
 VariableKeys find_variable_keys(const tensorflow::StoredGraph& stored, const tensorflow::GraphDef& graph) {
   return stored.has_objects() ? keys_of_captures(stored, graph.main()) : keys_of_saver(stored, graph.main());

@@ -1,4 +1,4 @@
-// Where in the checkpoint each variable of a graph was saved.
+// Where in the checkpoint each variable and mutable table of a graph was saved.
 #pragma once
 
 #include <cstdint>
@@ -27,5 +27,14 @@ using VariableKeys = std::map<const tensorflow::GraphNode*, VariableKey>;
 /// Names cannot be trusted: TF2 repeats them, and a TF1 saver may rename. So this follows the objects that each
 /// signature's function captures in TF2, and the nodes that restore the variables in TF1.
 VariableKeys find_variable_keys(const tensorflow::StoredGraph& stored, const tensorflow::GraphDef& graph);
+
+struct TableKeys {
+  std::string keys;
+  std::string values;
+};
+
+/// Those from which the saver restores the table that this node of the main graph makes, if it does.
+std::optional<TableKeys> find_table_keys(const tensorflow::StoredGraph& stored, const tensorflow::GraphDef& graph,
+                                         const tensorflow::GraphNode& table);
 
 }  // namespace weightmap::converter::lowering::tf

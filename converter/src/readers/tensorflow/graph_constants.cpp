@@ -52,4 +52,20 @@ std::vector<std::string_view> strings_of(const GraphNode& constant) {
   return repeated_bytes(constant.value().message, number_of(Proto::tensor, "string_val"));
 }
 
+std::vector<std::string> string_elements(const GraphNode& constant) {
+  constexpr std::uint64_t kMostRepeatedBytes = std::uint64_t{1} << 24;
+  const TensorProto tensor = constant.value();
+  if (!tensor.content.empty()) malformed("the constant ", quote(constant.name), " does not list its strings");
+  const std::uint64_t count = size_of(parse_shape(tensor.shape), DType::u8);
+  const std::vector<std::string_view> stored = strings_of(constant);
+  if (stored.size() > count) malformed("the constant ", quote(constant.name), " has more strings than its shape");
+  const std::string last(stored.empty() ? "" : stored.back());
+  if (count - stored.size() > kMostRepeatedBytes / (sizeof last + last.size())) {
+    refuse(ErrorCode::limit_exceeded, "the constant ", quote(constant.name), " repeats a string too often");
+  }
+  std::vector<std::string> elements(stored.begin(), stored.end());
+  elements.resize(count, last);
+  return elements;
+}
+
 }  // namespace weightmap::converter::tensorflow

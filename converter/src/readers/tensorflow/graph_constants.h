@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,5 +30,7 @@ class ConstantReader {
 
 /// The stored elements of a string constant.
 std::vector<std::string_view> strings_of(const GraphNode& constant);
+/// All its elements: where the shape has more than are stored, the last one repeats.
+std::vector<std::string> string_elements(const GraphNode& constant);
 
 }  // namespace weightmap::converter::tensorflow

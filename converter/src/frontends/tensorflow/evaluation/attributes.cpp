@@ -16,6 +16,7 @@ bool needs_no_rule(const Attribute& attribute) {
 
 DType value_dtype(std::uint64_t data_type) {
   if (data_type > tensorflow::kReferenceOffset) data_type -= tensorflow::kReferenceOffset;
+  if (data_type == tensorflow::kStringType) return DType::string;
   const std::optional<DType> dtype = tensorflow::container_dtype(data_type);
   if (!dtype || tensorflow::is_quantised(data_type)) {
     refuse("the dtype ", tensorflow::data_type_name(data_type), " is not supported");

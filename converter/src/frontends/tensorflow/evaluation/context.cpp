@@ -1,5 +1,6 @@
 #include "converter/src/frontends/tensorflow/evaluation/context.h"
 
+#include "converter/src/frontends/tensorflow/evaluation/constants.h"
 #include "converter/src/graph/refusal.h"
 #include "converter/src/readers/tensorflow/data_type.h"
 
@@ -14,7 +15,9 @@ const Function& Context::function(std::string_view name) const {
 Operand Context::value_of(const Program::Tensor& tensor) {
   const DType dtype = tensor.source.dtype;
   if (dtype != DType::c64 && dtype != DType::c128) {
-    return tensor.position ? graph.stored(*tensor.position) : graph.constant(tensor.source);
+    Operand operand(tensor.position ? graph.stored(*tensor.position) : graph.constant(tensor.source));
+    if (dtype == DType::i64) operand.opaque = std::make_shared<const LongConstant>(tensor.source);
+    return operand;
   }
   SourceTensor pairs = tensor.source;
   pairs.dtype = dtype == DType::c64 ? DType::f32 : DType::f64;
@@ -24,7 +27,16 @@ Operand Context::value_of(const Program::Tensor& tensor) {
 
 Operand Context::constant(const GraphNode& node) {
   if (const auto known = constants_.find(&node); known != constants_.end()) return known->second;
+  if (node.is_constant() && node.value().data_type == tensorflow::kStringType) {
+    return constants_[&node] = Operand(std::make_shared<const StringConstant>(node));
+  }
   return constants_[&node] = value_of(program.constant(node));
+}
+
+const Guards& Context::guards_in(const Function& function) {
+  const auto [known, is_new] = guards_.try_emplace(&function);
+  if (is_new) known->second = find_guards(function);
+  return known->second;
 }
 
 void Context::check_dtypes(const Attributes& attributes) {

@@ -8,6 +8,8 @@
 #include <string_view>
 
 #include "converter/src/frontends/tensorflow/evaluation/attributes.h"
+#include "converter/src/frontends/tensorflow/evaluation/guards.h"
+#include "converter/src/frontends/tensorflow/evaluation/tables.h"
 #include "converter/src/frontends/tensorflow/evaluation/variables.h"
 #include "converter/src/frontends/tensorflow/program.h"
 #include "converter/src/graph/builder.h"
@@ -22,7 +24,7 @@ inline constexpr std::size_t kMaxDepth = 100;
 class Context {
  public:
   Context(Program& source, const VariablePlan& plan)
-      : program(source), graph(source.tensors()), variables(*this, plan) {}
+      : program(source), graph(source.tensors()), variables(*this, plan), tables(*this) {}
 
   /// Refuses a name that the graph's library lacks.
   [[nodiscard]] const Function& function(std::string_view name) const;
@@ -31,6 +33,8 @@ class Context {
   Operand constant(const GraphNode& node);
   /// A tensor as a value, read in place if the container lists it.
   Operand value_of(const Program::Tensor& tensor);
+
+  const Guards& guards_in(const Function& function);
 
   /// Refuses a dtype that no value can hold, and notes floats that are computed in another width.
   void check_dtypes(const Attributes& attributes);
@@ -44,12 +48,14 @@ class Context {
   Program& program;
   GraphBuilder graph;
   Variables variables;
+  Tables tables;
   std::set<const Function*> running;
   std::map<const GraphNode*, std::shared_ptr<const Opaque>> frames;  ///< Of the v1 loops found so far, by Exit.
   std::set<DType> other_floats;  ///< In which the source computes, where the graph uses float32.
 
  private:
   std::map<const GraphNode*, Operand> constants_;
+  std::map<const Function*, Guards> guards_;
   std::size_t work_ = 0;
   std::size_t depth_ = 0;
 };

@@ -1,6 +1,7 @@
 // The nodes that pass values on without computing: constants, identities, calls and branches.
 #include <algorithm>
 
+#include "converter/src/frontends/tensorflow/nodes/padded_rows.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 
 namespace weightmap::converter::lowering::tf {
@@ -61,6 +62,11 @@ Results if_node(NodeCall& call) {
   const std::string_view when_false = call.attributes.required("else_branch").function();
   // TensorFlow takes any other array that has elements as true.
   if (call.input(0).rank() != 0) refuse("its condition is no scalar");
+  if (!call.graph().can_read(call.input(0))) {
+    call.attributes.ignore({"Tin", "Tout", "output_shapes"});
+    const Context& context = call.context();
+    if (auto fitted = fold_pad_or_cut(call, context.function(when_true), context.function(when_false))) return {*fitted};
+  }
   return take_branch(call, branch_selector(call, 0) != 0 ? when_true : when_false);
 }
 

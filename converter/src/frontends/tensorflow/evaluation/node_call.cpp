@@ -1,6 +1,8 @@
 #include "converter/src/frontends/tensorflow/evaluation/node_call.h"
 
+#include "converter/src/frontends/tensorflow/evaluation/constants.h"
 #include "converter/src/operators/shape_arithmetic.h"
+#include "converter/src/operators/text.h"
 
 namespace weightmap::converter::lowering::tf {
 namespace {
@@ -10,6 +12,10 @@ Value real_value(const Operand& operand) {
   return operand.value;
 }
 
+Value string_value(GraphBuilder& graph, const GraphNode& constant) {
+  return strings(graph, tensorflow::string_elements(constant), tensorflow::parse_shape(constant.value().shape));
+}
+
 }  // namespace
 
 Operand as_dense(Context& context, const Operand& operand) {
@@ -17,7 +23,12 @@ Operand as_dense(Context& context, const Operand& operand) {
   Operand dense = is_reference ? context.variables.read(*operand.variable) : operand;
   if (dense.is_refused()) throw InheritedRefusal{dense.refusal};
   if (dense.is_dead()) refuse("it reads a branch that is not taken");
-  if (!dense.is_dense()) refuse("expected an array of numbers, found a resource or a list");
+  if (const auto* strings = dense.as<StringConstant>()) {
+    if (!strings->value) strings->value = string_value(context.graph, strings->node);
+    dense.kind = Operand::Kind::dense;
+    dense.value = *strings->value;
+  }
+  if (!dense.is_dense()) refuse("expected an array, found ", dense.opaque ? dense.opaque->description() : "a resource");
   return dense;
 }
 
@@ -67,6 +78,20 @@ std::int64_t NodeCall::integer(std::size_t position) const {
   const Integers elements = integers(position);
   if (elements.size() != 1) refuse("expected one integer as input ", position, ", found ", elements.size());
   return elements.front();
+}
+
+std::string NodeCall::text(std::size_t position) const {
+  const auto* strings = operand(position).as<StringConstant>();
+  std::vector<std::string> elements;
+  if (strings != nullptr) elements = tensorflow::string_elements(strings->node);
+  if (elements.size() != 1) refuse("expected one constant string as input ", position);
+  return std::move(elements.front());
+}
+
+std::optional<Length> NodeCall::length_at(const Origin& origin) const {
+  const Operand found = origin ? scope.evaluate(origin.edge()) : Operand();
+  const auto elements = found.is_dense() && found.value.rank() == 0 ? graph().elements(found.value) : std::nullopt;
+  return elements && !elements->front().is_opaque() ? std::optional(elements->front()) : std::nullopt;
 }
 
 const Function& NodeCall::function(std::string_view attribute) {

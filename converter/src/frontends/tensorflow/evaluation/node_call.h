@@ -2,11 +2,13 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "converter/src/frontends/tensorflow/evaluation/attributes.h"
 #include "converter/src/frontends/tensorflow/evaluation/operand.h"
+#include "converter/src/frontends/tensorflow/evaluation/origin.h"
 #include "converter/src/frontends/tensorflow/evaluation/scope.h"
 #include "converter/src/graph/builder.h"
 #include "converter/src/graph/refusal.h"
@@ -27,7 +29,7 @@ struct NodeCall {
   [[nodiscard]] const Operand& operand(std::size_t position) const;
   /// Real or complex. A TF1 variable is read.
   [[nodiscard]] Operand dense(std::size_t position) const;
-  /// Real numbers or truth values.
+  /// Real numbers, truth values or strings.
   [[nodiscard]] Value input(std::size_t position) const;
   /// Those from `first` up to `end`.
   [[nodiscard]] std::vector<Value> inputs(std::size_t first, std::size_t end) const;
@@ -43,6 +45,11 @@ struct NodeCall {
   /// The same, of an input with one element.
   [[nodiscard]] double number(std::size_t position) const;
   [[nodiscard]] std::int64_t integer(std::size_t position) const;
+  [[nodiscard]] std::string text(std::size_t position) const;
+
+  [[nodiscard]] Origin origin(std::size_t position) const { return {scope.function(), node, position}; }
+  /// The integer along an edge of this node's function, if it is one that lengths decide.
+  [[nodiscard]] std::optional<Length> length_at(const Origin& origin) const;
 
   /// The function that an attribute names.
   const Function& function(std::string_view attribute);
@@ -50,7 +57,7 @@ struct NodeCall {
   [[nodiscard]] Results call(const Function& function, Results arguments) const;
 };
 
-/// Reads a TF1 variable, and throws for anything else that is no array of numbers.
+/// Reads a TF1 variable, and throws for anything else that is no array.
 Operand as_dense(Context& context, const Operand& operand);
 
 }  // namespace weightmap::converter::lowering::tf

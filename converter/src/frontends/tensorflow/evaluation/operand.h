@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Variable;
 /// The base of what only some rules understand, such as a tensor list.
 struct Opaque {
   virtual ~Opaque() = default;
+  /// For the message of a node that does not understand it.
+  [[nodiscard]] virtual std::string_view description() const { return "a resource or a list"; }
 };
 
 /// Why a node has no value. It flows on in the value's place, and stops the model only if it reaches an output.
@@ -61,7 +64,7 @@ struct Operand {
   Value value;
   bool complex = false;
   Variable* variable = nullptr;
-  std::shared_ptr<const Opaque> opaque;
+  std::shared_ptr<const Opaque> opaque;  ///< A dense operand may have one too, which tells more about its value.
   std::shared_ptr<const Refusal> refusal;
 };
 

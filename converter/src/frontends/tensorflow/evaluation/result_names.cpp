@@ -10,7 +10,7 @@ struct NamedResults {
   std::vector<std::string_view> results;
 };
 
-// The numeric operations that have several results. Any other has one, which may be a list.
+// The operations that have several results. Any other has one, which may be a list.
 const std::vector<NamedResults>& named_results() {
   static const std::vector<NamedResults> table = {
       {{"BlockLSTM", "BlockLSTMV2", "LSTMBlockCell"}, {"i", "cs", "f", "o", "ci", "co", "h"}},
@@ -26,7 +26,11 @@ const std::vector<NamedResults>& named_results() {
       {{"Merge", "RefMerge"}, {"output", "value_index"}},
       {{"NonMaxSuppressionV4"}, {"selected_indices", "valid_outputs"}},
       {{"Qr"}, {"q", "r"}},
+      {{"RaggedTensorToSparse"}, {"sparse_indices", "sparse_values", "sparse_dense_shape"}},
       {{"SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits"}, {"loss", "backprop"}},
+      {{"SparseCross", "SparseCrossHashed", "SparseCrossV2"}, {"output_indices", "output_values", "output_shape"}},
+      {{"StringNGrams"}, {"ngrams", "ngrams_splits"}},
+      {{"StringSplit", "StringSplitV2"}, {"indices", "values", "shape"}},
       {{"Svd"}, {"s", "u", "v"}},
       {{"Switch", "RefSwitch"}, {"output_false", "output_true"}},
       {{"TensorArrayConcat", "TensorArrayConcatV2", "TensorArrayConcatV3"}, {"value", "lengths"}},
@@ -34,6 +38,7 @@ const std::vector<NamedResults>& named_results() {
       {{"TensorListConcat", "TensorListConcatV2"}, {"tensor", "lengths"}},
       {{"TensorListPopBack"}, {"output_handle", "tensor"}},
       {{"TopK", "TopKV2", "ApproxTopK"}, {"values", "indices"}},
+      {{"UnicodeDecode"}, {"row_splits", "char_values"}},
       {{"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, {"y", "idx", "count"}},
   };
   return table;

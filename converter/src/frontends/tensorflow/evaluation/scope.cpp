@@ -5,6 +5,7 @@
 #include "converter/src/frontends/tensorflow/evaluation/random.h"
 #include "converter/src/frontends/tensorflow/evaluation/result_names.h"
 #include "converter/src/frontends/tensorflow/nodes/partitions.h"
+#include "converter/src/frontends/tensorflow/nodes/ragged.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 
@@ -63,7 +64,7 @@ Results apply_rule(const Rule* rule, NodeCall& call) {
     if (const Rule* overload = find_complex_overload(call)) rule = overload;
   }
   call.graph().set_layer(call.node.name);
-  Results results = rule->lower(call);
+  Results results = lower_with_ragged_parts(*rule, call);
   call.attributes.refuse_unread();
   return results;
 }
@@ -145,6 +146,22 @@ Operand Scope::look_up(const Edge& edge) const {
       *node, concat("its result ", edge.result.empty() ? concat(edge.index) : quote(edge.result), " is not supported"));
 }
 
+Operand Scope::look_up_guarded(const Edge& edge) {
+  Operand operand = look_up(edge);
+  const auto [first, end] = context_.guards_in(function_).equal_range(edge.node);
+  for (auto entry = first; entry != end; ++entry) {
+    const Guard& guard = entry->second;
+    if (!guard.ids.same_as({function_, edge})) continue;
+    const auto [known, is_new] = guarded_.try_emplace(&guard);
+    if (is_new) {
+      const bool has_keys = guard.keys && unvisited_source(guard.keys.edge()) == nullptr;
+      known->second = checked(guard, operand, has_keys ? look_up(guard.keys.edge()) : Operand());
+    }
+    operand = known->second;
+  }
+  return operand;
+}
+
 Scope::Visit Scope::start(const GraphNode& node) {
   outcomes_[&node];
   Visit visit{&node, context_.program.graph().function(node.op) != nullptr ? &kCallByName : find_rule(node.op)};
@@ -158,7 +175,9 @@ Scope::Outcome Scope::run(const Visit& visit) {
   NodeCall call{*this, node, {}, Attributes(node)};
   context_.count_work(call.attributes.all().size() / 4);
   Results controls;
-  for (const Edge& edge : visit.edges) (edge.control ? controls : call.operands).push_back(look_up(edge));
+  for (const Edge& edge : visit.edges) {
+    (edge.control ? controls : call.operands).push_back(edge.control ? look_up(edge) : look_up_guarded(edge));
+  }
   const Rule::Takes takes = visit.rule != nullptr ? visit.rule->takes : Rule::Takes::values;
   Outcome outcome{.finished = true, .instead = blocked_by(call.operands, controls, takes)};
   try {
@@ -175,6 +194,7 @@ Scope::Outcome Scope::run(const Visit& visit) {
       outcome.instead = Refusal{outcome.instead->refusal->reason, true};
     }
     context_.variables.assume_written_by(node, visit.rule != nullptr, call.operands, *outcome.instead);
+    Tables::assume_written_by(node, call.operands, *outcome.instead);
   }
   return outcome;
 }

@@ -50,6 +50,8 @@ class Scope {
   [[nodiscard]] const Operand* fed(const GraphNode& node, const Edge& edge) const;
   [[nodiscard]] const GraphNode* unvisited_source(const Edge& edge) const;
   [[nodiscard]] Operand look_up(const Edge& edge) const;
+  /// The same, behind the checks that the function makes of it.
+  Operand look_up_guarded(const Edge& edge);
   Visit start(const GraphNode& node);
   Outcome run(const Visit& visit);
 
@@ -58,6 +60,7 @@ class Scope {
   std::unordered_map<std::string_view, Operand> arguments_;
   std::map<std::pair<const GraphNode*, std::size_t>, Operand> feeds_;
   std::unordered_map<const GraphNode*, Outcome> outcomes_;
+  std::map<const Guard*, Operand> guarded_;
 };
 
 /// Evaluates all of a function's results and effects, as a call in TensorFlow does.

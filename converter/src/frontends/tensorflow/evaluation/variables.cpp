@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/tensorflow/evaluation/constants.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/state.h"
@@ -45,7 +46,11 @@ Results store(NodeCall& call, Operand value) {
   return {call.operand(0)};
 }
 
-Results assign(NodeCall& call) { return store(call, call.dense(1)); }
+Results assign(NodeCall& call) {
+  const bool loads_asset = call.operand(1).as<AssetPath>() != nullptr && call.context().variables.is_loading();
+  return store(call, loads_asset ? call.operand(1) : call.dense(1));
+}
+
 Results assign_add(NodeCall& call) { return store(call, call.variable_value(0) + call.input(1)); }
 Results assign_sub(NodeCall& call) { return store(call, call.variable_value(0) - call.input(1)); }
 

@@ -45,6 +45,7 @@ class Variables {
   /// A refused node may have written to the variables that it was given, whose values are then refused as well.
   void assume_written_by(const GraphNode& node, bool has_rule, const Results& inputs, const Operand& refused);
 
+  [[nodiscard]] bool is_loading() const { return loading_; }
   /// Makes what has been written so far, by the init op, the values that the first run starts from.
   void finish_loading();
   /// Hands the state to the graph. Returns the plan to lower again with, if this lowering has shown its own to be

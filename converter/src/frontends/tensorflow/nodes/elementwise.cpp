@@ -5,6 +5,7 @@
 #include "converter/src/operators/activations.h"
 #include "converter/src/operators/formulas.h"
 #include "converter/src/operators/shaping.h"
+#include "converter/src/operators/text.h"
 #include "schema/operations.h"
 
 namespace weightmap::converter::lowering::tf {
@@ -68,6 +69,8 @@ template <Value (*function)(const Value&, const Value&)>
 Results node_of_two(NodeCall& call) {
   return {function(call.input(0), call.input(1))};
 }
+
+Value add_or_join(const Value& a, const Value& b) { return a.dtype == DType::string ? join({a, b}, "") : a + b; }
 
 /// Integers round toward zero. Written with floor division, a quotient of lengths stays an expression.
 Value divide_in_type(const Value& a, const Value& b) {
@@ -153,17 +156,8 @@ Results sign_bit_node(NodeCall& call) {
 template <int element>
 Results filled_like_node(NodeCall& call) {
   const Value x = call.input(0);
+  if (x.dtype == DType::string && element == 0) return {full(lengths_of(x), string_scalar(call.graph(), ""))};
   return {full(lengths_of(x), call.graph().scalar(element, x.dtype))};
-}
-
-Results bucketize_node(NodeCall& call) {
-  const auto listed = call.attributes.required("boundaries").numbers();
-  const std::vector<double> boundaries(listed.begin(), listed.end());
-  const Value x = as_float(call.input(0));
-  if (boundaries.empty()) return {full(lengths_of(x), call.graph().scalar(0, DType::i32))};
-  // Counting the boundaries that it is not below puts NaN into the last bucket, as TensorFlow does.
-  const Value below = binary(B::less, expand(x, -1), call.graph().literal(boundaries, {std::ssize(boundaries)}));
-  return {reduce(ReduceFunction::sum, logical_not(below), {-1})};
 }
 
 /// Rounds to the grid of a quantised type, after shifting the range so that the grid holds 0.
@@ -247,8 +241,8 @@ constexpr Rule kElementwiseRules[] = {
     {"IsInf", node_of_one<is_infinite>},
     {"IsFinite", node_of_one<is_finite>},
     {"LogicalNot", node_of_one<logical_not>},
-    {"Add", binary_node<B::add>},
-    {"AddV2", binary_node<B::add>},
+    {"Add", node_of_two<add_or_join>},
+    {"AddV2", node_of_two<add_or_join>},
     {"Sub", binary_node<B::subtract>},
     {"Mul", binary_node<B::multiply>},
     {"Div", node_of_two<divide_in_type>},
@@ -290,7 +284,6 @@ constexpr Rule kElementwiseRules[] = {
     {"DeepCopy", node_of_one<unchanged>},
     {"ZerosLike", filled_like_node<0>},
     {"OnesLike", filled_like_node<1>},
-    {"Bucketize", bucketize_node},
     {"FakeQuantWithMinMaxArgs", fake_quantize_by_attributes},
     {"FakeQuantWithMinMaxVars", fake_quantize_by_inputs},
     {"FakeQuantWithMinMaxVarsPerChannel", fake_quantize_by_inputs},

@@ -57,20 +57,6 @@ Results top_k_node(NodeCall& call) {
   return {top[0], cast(top[1], call.attributes.dtype("index_type", DType::i32))};
 }
 
-/// How often each id below the size occurs in a row, or in all of a vector.
-Results bincount_node(NodeCall& call) {
-  const Value ids = call.input(0);
-  const Value weights = call.input(2);
-  if (ids.rank() != 1) ids.expect_rank(2);
-  const bool weighted = element_count(weights.shape) != 0;
-  // A negative id is an error, which a gather reports. One that is too large is left out.
-  const Value zero = call.graph().integers({0}, {1}, ids.dtype);
-  const Value checked = ids + gather(zero, binary(BinaryFunction::minimum, ids, 0), 0, false);
-  const Value hits = cast(one_hot(checked, call.integer(1)), weights.dtype);
-  if (call.attributes.flag("binary_output", false)) return {reduce(R::maximum, hits, {-2})};
-  return {reduce(R::sum, weighted ? hits * expand(weights, -1) : hits, {-2})};
-}
-
 template <bool logarithm>
 Results softmax_node(NodeCall& call) {
   return {softmax(call.input(0), {-1}, logarithm)};
@@ -189,7 +175,6 @@ constexpr Rule kReductionRules[] = {
     {"Cumprod", cumulative_node<true>},
     {"TopK", top_k_node},
     {"TopKV2", top_k_node},
-    {"DenseBincount", bincount_node},
     {"Softmax", softmax_node<false>},
     {"LogSoftmax", softmax_node<true>},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy_node},

@@ -36,7 +36,7 @@ PartialShape dequeued_shape(const Function& main, const GraphNode& node, std::si
   return shape;
 }
 
-std::optional<DType> port_dtype(std::uint64_t type) {
+std::optional<DType> number_dtype(std::uint64_t type) {
   const std::optional<DType> dtype = tensorflow::container_dtype(type);
   return dtype == DType::c64 || dtype == DType::c128 || tensorflow::is_quantised(type) ? std::nullopt : dtype;
 }
@@ -44,7 +44,7 @@ std::optional<DType> port_dtype(std::uint64_t type) {
 }  // namespace
 
 bool is_scalar_with_default(const Function& main, const GraphNode& node) {
-  if (node.op != "PlaceholderWithDefault" || !port_dtype(declared_type(node, 0))) return false;
+  if (node.op != "PlaceholderWithDefault" || !number_dtype(declared_type(node, 0))) return false;
   const std::optional<Attribute> declaration = node.attribute("shape");
   if (const PartialShape shape = declaration ? declaration->shape() : std::nullopt; shape && !shape->empty())
     return false;
@@ -109,7 +109,7 @@ PartialShape declared_shape(const Program& program, const GraphNode& node, std::
 void FeedDescriber::describe_input(Feed& feed, const tensorflow::SignaturePort* port) {
   const GraphNode& node = *feed.node;
   const std::uint64_t type = port != nullptr && port->data_type != 0 ? port->data_type : declared_type(node, feed.port);
-  std::optional<DType> dtype = port_dtype(type);
+  std::optional<DType> dtype = type == tensorflow::kStringType ? DType::string : number_dtype(type);
   if (!feed.shape && port != nullptr) feed.shape = port->shape;
   if (!feed.shape) feed.shape = declared_shape(program_, node, feed.port);
   if (const auto computed =
@@ -147,7 +147,7 @@ void FeedDescriber::describe_fixed(Feed& feed, double value) const {
     fail(ErrorCode::invalid_argument, "--fix ", quote(feed.name), ": ", parts...);
   };
   const std::uint64_t type = declared_type(*feed.node, feed.port);
-  if (!port_dtype(type)) reject("the node gives no number or truth value");
+  if (!number_dtype(type)) reject("the node gives no number or truth value");
   feed.dtype = value_dtype(type);
   feed.shape = declared_shape(program_, *feed.node, feed.port).value_or(Shape());
   if (std::ranges::any_of(*feed.shape, [](std::int64_t length) { return length != 1; })) {
