@@ -1,5 +1,6 @@
 // Each folder graphs/MODULE/CASE of tests/fixtures is a test of that name. See graphs/fixture.py.
 #include <weightmap/convert.h>
+#include <weightmap/npy.h>
 #include <weightmap/weightmap.h>
 
 #include <algorithm>
@@ -28,7 +29,12 @@ std::vector<double> elements_as(const ArrayView& array) {
 }
 
 std::vector<double> elements_of(const ArrayView& array) {
-  return elements_as<bool, std::int8_t, std::uint8_t, std::int16_t, std::int32_t, std::int64_t, double, float>(array);
+  return elements_as<bool, std::int8_t, std::uint8_t, std::int16_t, std::int32_t, double, float>(array);
+}
+
+template <typename T>
+std::vector<T> exact_elements(const ArrayView& array) {
+  return {array.values<T>().begin(), array.values<T>().end()};
 }
 
 // Floats may differ by 1e-4 of the largest finite one. Anything else must be equal.
@@ -39,6 +45,14 @@ void check_output(const ArrayView& found, const ArrayView& expected, const Port&
   CHECK(std::ranges::equal(port.shape, expected.shape(),
                            [](auto declared, auto length) { return declared < 0 || declared == length; }));
   if (!std::ranges::equal(found.shape(), expected.shape())) return;
+  if (expected.dtype() == DType::string) {
+    CHECK(exact_elements<std::string_view>(found) == exact_elements<std::string_view>(expected));
+    return;
+  }
+  if (expected.dtype() == DType::i64) {
+    CHECK(exact_elements<std::int64_t>(found) == exact_elements<std::int64_t>(expected));
+    return;
+  }
   const std::vector<double> ours = elements_of(found);
   const std::vector<double> theirs = elements_of(expected);
   double largest = 0;
@@ -73,11 +87,10 @@ ConvertOptions options_from(const json::Value& given) {
 }
 
 // The arrays whose names start with `prefix`, by the rest of their names.
-std::map<std::string, ArrayView> arrays_under(const Model& recorded, const std::string& prefix) {
+std::map<std::string, ArrayView> arrays_under(const std::vector<NamedArray>& recorded, const std::string& prefix) {
   std::map<std::string, ArrayView> arrays;
-  for (const Tensor tensor : recorded.tensors()) {
-    if (!tensor.name().starts_with(prefix)) continue;
-    arrays.emplace(tensor.name().substr(prefix.size()), ArrayView(tensor.dtype(), tensor.shape(), tensor.bytes()));
+  for (const NamedArray& array : recorded) {
+    if (array.name.starts_with(prefix)) arrays.emplace(array.name.substr(prefix.size()), array.view);
   }
   return arrays;
 }
@@ -90,6 +103,13 @@ void require_names(const std::vector<Port>& ports, const std::map<std::string, A
   REQUIRE(found == expected);
 }
 
+std::vector<ArrayView> inputs_among(const std::map<std::string, ArrayView>& given, const GraphInfo& graph) {
+  require_names(graph.inputs, given);
+  std::vector<ArrayView> inputs;
+  for (const Port& port : graph.inputs) inputs.push_back(given.at(port.name));
+  return inputs;
+}
+
 void check_operations(const GraphInfo& graph, const json::Value& counts) {
   if (!counts.is_object()) return;
   for (const auto& [kind, count] : counts.as_object()) {
@@ -98,7 +118,7 @@ void check_operations(const GraphInfo& graph, const json::Value& counts) {
   }
 }
 
-void check_runs(const Model& model, const Model& recorded, std::size_t check, const json::Value& expectation) {
+void check_runs(const Model& model, const std::vector<NamedArray>& recorded, std::size_t check, const json::Value& expectation) {
   const GraphInfo graph = describe_graph(model);
   check_operations(graph, expectation["operations"]);
   const bool streaming = expectation.contains("streaming");
@@ -114,11 +134,8 @@ void check_runs(const Model& model, const Model& recorded, std::size_t check, co
     }
     const auto given = arrays_under(recorded, concat(check, '.', run, ".input."));
     const auto expected = arrays_under(recorded, concat(check, '.', run, ".output."));
-    require_names(graph.inputs, given);
     require_names(graph.outputs, expected);
-    std::vector<ArrayView> inputs;
-    for (const Port& port : graph.inputs) inputs.push_back(given.at(std::string(port.name)));
-    const Outputs outputs = predictor.run(inputs);
+    const Outputs outputs = predictor.run(inputs_among(given, graph));
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       INFO("output " << graph.outputs[i].name);
       Port port = graph.outputs[i];
@@ -126,12 +143,17 @@ void check_runs(const Model& model, const Model& recorded, std::size_t check, co
       check_output(outputs[i], expected.at(std::string(port.name)), port);
     }
   }
+  const std::vector<std::string> phrases = texts_in(expectation["failures"]);
+  for (std::size_t i = 0; i < phrases.size(); ++i) {
+    const auto inputs = inputs_among(arrays_under(recorded, concat(check, ".failure", i, '.')), graph);
+    CHECK_THROWS_WITH(predictor.run(inputs), test::mentions(phrases[i]));
+  }
 }
 
 void check_folder(const fs::path& folder) {
   const test::ScratchFolder scratch;
   const json::Value checks = json::parse(test::read_file(folder / "expected.json"), "expected.json");
-  if (fs::exists(folder / "runs.npz")) convert(folder / "runs.npz", scratch / "runs.wmap");
+  const auto recorded = fs::exists(folder / "runs.npz") ? read_arrays(folder / "runs.npz") : std::vector<NamedArray>();
   REQUIRE_FALSE(checks.as_array().empty());
   for (std::size_t number = 0; number < checks.as_array().size(); ++number) {
     const json::Value& check = checks.as_array()[number];
@@ -152,7 +174,7 @@ void check_folder(const fs::path& folder) {
     std::string notes;
     for (const std::string& note : summary.notes) notes += note + "\n";
     if (check["note"].is_string()) CHECK_THAT(notes, test::mentions(std::string(check["note"].text())));
-    check_runs(Model::open(scratch / "model.wmap"), Model::open(scratch / "runs.wmap"), number, check);
+    check_runs(Model::open(scratch / "model.wmap"), recorded, number, check);
   }
 }
 

@@ -149,10 +149,41 @@ def test_rounding_follows_the_check(keras):
     assert 1e-3 < np.abs(weightmap.load("m.wmap").predict(x) - model(x).numpy()).max() < 3e-2
 
 
-def test_a_string_input_is_refused_by_name(keras):
-    words = keras.Input((1,), dtype="string", name="words")
-    with pytest.raises(weightmap.UnsupportedError, match="input 'words' is of type string"):
-        weightmap.convert(keras.Model(words, keras.layers.Hashing(8)(words)), "m.wmap")
+def test_a_model_of_raw_text_with_its_own_standardiser(keras):
+    def standardize(text):
+        return tf.strings.regex_replace(tf.strings.lower(text), "<br />", " ")
+
+    text = keras.Input((1,), dtype="string", name="text")
+    ids = keras.layers.TextVectorization(standardize=standardize, vocabulary=["café", "東京", "fine"])(text)
+    model = keras.Model(text, keras.layers.Embedding(5, 3)(ids))
+    reviews = [["Fine<br />café"], [""], ["東京 unseen fine"]]
+    assert_close(converted(model).predict(reviews), model(tf.constant(reviews)).numpy())
+
+
+def test_a_model_that_takes_only_known_words_and_gives_strings(keras):
+    word = keras.Input((), dtype="string", name="word")
+    ids = keras.layers.StringLookup(vocabulary=["one", "two"], num_oov_indices=0)(word)
+    ours = converted(keras.Model(word, keras.layers.StringLookup(vocabulary=["één", "二"], invert=True)(ids + 1)))
+    assert ours.predict(["two", "one"]).tolist() == ["二", "één"]
+    with pytest.raises(ValueError, match="'three' is not in the vocabulary"):
+        ours.predict(["three"])
+
+
+def test_the_seeded_trial_meets_the_vocabulary(keras):
+    class Unfaithful(keras.layers.Layer):
+        def call(self, ids):
+            return ids if tf.executing_eagerly() else ids * 2  # They agree on unknown words, whose id is 0.
+
+    word = keras.Input((), dtype="string")
+    model = keras.Model(word, Unfaithful()(keras.layers.StringLookup(vocabulary=["rare"])(word)))
+    with pytest.raises(weightmap.UnsupportedError, match="differs from the original"):
+        weightmap.convert(model, "m.wmap")
+
+
+def test_a_complex_input_is_refused_by_name(keras):
+    waves = keras.Input((1,), dtype="complex64", name="waves")
+    with pytest.raises(weightmap.UnsupportedError, match="input 'waves' is of type complex64"):
+        weightmap.convert(keras.Model(waves, keras.layers.Flatten()(waves)), "m.wmap")
 
 
 def test_another_backend_is_refused_with_the_way_out(monkeypatch):

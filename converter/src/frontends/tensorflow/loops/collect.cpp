@@ -24,6 +24,7 @@ class StepStacker {
     if (item.graph->producer(item) == nullptr) return std::nullopt;
     const MutableGraph::Operation operation = *item.graph->producer(item);
     if (operation.kind.type == schema::Kind::Gather) return gathered(*item.graph, operation);
+    if (works_on_each_element(*item.graph, operation)) return for_each_element(item, operation);
     std::vector<Value> inputs;
     for (const std::int32_t id : operation.inputs) {
       const std::optional<Value> input = id < 0 ? std::nullopt : stacked(item.graph->value_of(id));
@@ -50,6 +51,20 @@ class StepStacker {
   }
 
  private:
+  // Of its first input, with a second one that is the same in every step.
+  [[nodiscard]] bool works_on_each_element(GraphBuilder& graph, const MutableGraph::Operation& operation) const {
+    const schema::Kind kind = operation.kind.type;
+    if (kind != schema::Kind::Bucketize && kind != schema::Kind::Binary) return false;
+    const Value other = graph.value_of(operation.inputs[1]);
+    return trial_.is_outside(other) && (kind == schema::Kind::Bucketize || other.rank() == 0);
+  }
+
+  std::optional<Value> for_each_element(const Value& item, const MutableGraph::Operation& operation) {
+    const std::optional<Value> x = stacked(item.graph->value_of(operation.inputs[0]));
+    if (!x) return std::nullopt;
+    return item.graph->add({operation.kind, {x->id, operation.inputs[1]}}, item.dtype, {lengths_of(*x)}).front();
+  }
+
   std::optional<Value> gathered(GraphBuilder& graph, const MutableGraph::Operation& operation) {
     const schema::GatherT& options = *operation.kind.AsGather();
     const Value table = graph.value_of(operation.inputs[0]);

@@ -19,6 +19,16 @@ Results bucketize_node(NodeCall& call) {
   return {bucketize(call.input(0), {boundaries.begin(), boundaries.end()})};
 }
 
+/// TensorFlow 2.4's Discretization. It counts the boundaries below a number, but for the last, and gives 0 for NaN.
+Results boosted_trees_bucketize_node(NodeCall& call) {
+  if (call.attributes.integer("num_features") != 1) refuse("it has several features");
+  const std::vector<double> boundaries = call.numbers(1);
+  if (boundaries.empty()) refuse("it has no boundaries");
+  std::vector<float> mirrored;
+  for (auto each = boundaries.rbegin() + 1; each != boundaries.rend(); ++each) mirrored.push_back(static_cast<float>(-*each));
+  return {bucketize(call.input(0) * -1, mirrored) * -1 + static_cast<double>(mirrored.size())};
+}
+
 /// `tf.math.bincount` gives min(maxlength, max(minlength, largest id + 1)), in which the ids may have no value.
 Length bin_count(const NodeCall& call, std::size_t position) {
   const Origin size = call.origin(position);
@@ -137,6 +147,7 @@ Results cross_without_key_node(NodeCall& call) {
 
 constexpr Rule kCategoryRules[] = {
     {"Bucketize", bucketize_node},
+    {"BoostedTreesBucketize", boosted_trees_bucketize_node},
     {"Bincount", bincount_node<true>, Rule::Takes::refusals},
     {"DenseBincount", bincount_node<false>, Rule::Takes::refusals},
     {"RaggedBincount", ragged_bincount_node, Rule::Takes::refusals},
