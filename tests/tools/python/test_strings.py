@@ -184,7 +184,7 @@ def test_an_ensemble_stacks_strings_but_has_no_mean(folder):
 
 def test_inspect_and_bench_know_string_inputs(folder):
     shutil.copy(folder / "table.wmap", ".")
-    inputs = json.loads(cli("inspect", "table.wmap", "--json").stdout)["graph"]["inputs"]
+    inputs = json.loads(cli("inspect", "table.wmap", "--json").stdout)["inputs"]
     assert {port["name"]: port["dtype"] for port in inputs}["town"] == "string"
-    report = cli("bench", "table.wmap", "--runs", "1", "--json").stdout
-    assert "a sentence for strings" in report and '"first_prediction_ms": {' in report
+    report = cli("bench", "table.wmap", "--runs", "1", "--cache", "warm", "--paging", "lazy", "--json").stdout
+    assert json.loads(report)["results"][0]["first_prediction_ms"] > 0
