@@ -30,7 +30,8 @@ NpyHeader read_usable_header(const ReadNext& read, std::uint64_t size, const std
          "numpy.array(list(x), str), and numbers as x.astype(float)");
   }
   if (header.cell_size == 0) {
-    fail(ErrorCode::unsupported, where, ": expected an array of numbers or strings, found the dtype ", quote(header.description));
+    fail(ErrorCode::unsupported, where, ": expected an array of numbers or strings, found the dtype ",
+         quote(header.description));
   }
   if (header.shape.size() > schema::kMaxGraphRank) {
     fail(ErrorCode::limit_exceeded, where, ": has ", header.shape.size(), " axes; the limit is ",
@@ -66,7 +67,8 @@ NamedArray read_npy(const InputFile& file) {
     offset += bytes.size();
   };
   const NpyHeader header = read_usable_header(read, file.size(), file.label());
-  const bool usable_in_place = header.dtype && !header.big_endian && !header.fortran_order && header.data_offset % 16 == 0;
+  const bool usable_in_place =
+      header.dtype && !header.big_endian && !header.fortran_order && header.data_offset % 16 == 0;
   auto mapped = usable_in_place && header.data_size >= kSmallestMapped ? map_data(file, header) : std::nullopt;
   return mapped ? std::move(*mapped) : read_data(header, read, file.label());
 }

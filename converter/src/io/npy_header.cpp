@@ -195,7 +195,8 @@ std::string make_npy_header(DType dtype, std::span<const std::int64_t> shape) {
 }
 
 std::string make_npy_header(std::string_view description, std::span<const std::int64_t> shape) {
-  std::string dictionary = concat("{'descr': '", description, "', 'fortran_order': False, 'shape': ", shape_text(shape), ", }");
+  std::string dictionary =
+      concat("{'descr': '", description, "', 'fortran_order': False, 'shape': ", shape_text(shape), ", }");
   const std::size_t prefix = kNpyMagic.size() + 4;
   const std::size_t length = round_up(prefix + dictionary.size() + 1, kDataAlignment) - prefix;
   dictionary.resize(length - 1, ' ');

@@ -47,19 +47,23 @@ Value hash_bucket(const Value& x, std::int64_t buckets, std::optional<std::array
   return emit(table, x, {}, DType::i64, lengths_of(x));
 }
 
-Value hashed_cross(const std::vector<Value>& features, std::int64_t buckets, std::uint64_t hash_key) {
-  if (features.empty()) refuse("it has nothing to cross");
+Value hashed_cross(const std::vector<Value>& features, std::int64_t buckets, std::optional<std::uint64_t> hash_key) {
+  if (features.size() < (hash_key ? 1 : 2)) refuse("it has nothing to cross");
   if (buckets < 0) refuse("it has ", buckets, " buckets");
   schema::HashT table;
   table.function = schema::HashFunction::cross;
-  table.key0 = hash_key;
+  table.key0 = hash_key.value_or(0);
   Value hash;
   Lengths lengths;
   for (const Value& feature : features) {
     expect_items(feature);
     if (&feature == &features.back()) table.buckets = buckets > 0 ? buckets : INT64_MAX;
     lengths = broadcast(lengths, lengths_of(feature));
-    hash = emit(table, feature, {hash.id}, DType::i64, lengths);
+    if (hash_key || &feature != &features.front()) {
+      hash = emit(table, feature, {hash.id}, DType::i64, lengths);
+    } else {
+      hash = feature.dtype == DType::string ? emit(schema::HashT(), feature, {}, DType::i64, lengths) : feature;
+    }
   }
   return hash;
 }

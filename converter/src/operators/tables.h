@@ -30,7 +30,9 @@ Value look_up(const HashTable& table, const Value& keys, const Value& otherwise)
 /// Of strings, as StringToHashBucketFast, or with a `key` as StringToHashBucketStrong.
 Value hash_bucket(const Value& x, std::int64_t buckets, std::optional<std::array<std::uint64_t, 2>> key = {});
 /// Of strings and integers, as SparseCross with `hashed_output`. 0 buckets mean as many as an int64 can count.
-Value hashed_cross(const std::vector<Value>& features, std::int64_t buckets, std::uint64_t hash_key = 0xDECAFCAFFE);
+/// Without a key it is SparseCrossHashed, which starts from the first feature's own hash.
+Value hashed_cross(const std::vector<Value>& features, std::int64_t buckets,
+                   std::optional<std::uint64_t> hash_key = 0xDECAFCAFFE);
 
 /// `x` itself. A run fails where `condition` is false, naming that element of `shown` and going on with `complaint`.
 Value require_that(const Value& x, const Value& condition, const Value& shown, std::string_view complaint);

@@ -18,7 +18,8 @@ nb::object Runner::run(nb::handle inputs, bool prepared) {
   expect_idle();
   const BorrowedInputs borrowed(inputs);
   if (!borrowed.usable() && !prepared) return nb::none();
-  if (!borrowed.usable()) throw nb::value_error("an input must be an array of real numbers or strings with at most 8 axes");
+  if (!borrowed.usable())
+    throw nb::value_error("an input must be an array of real numbers or strings with at most 8 axes");
   try {
     return to_numpy(run_unlocked(borrowed.views()));
   } catch (const Error& error) {

@@ -59,15 +59,17 @@ Operand Attempt::output_value(Scope& scope, const Fetch& output) {
   if (result.variable != nullptr && result.variable->by_reference) result = context_->variables.read(*result.variable);
   if (result.as<StringConstant>() != nullptr) result = as_dense(*context_, result);
   if (result.is_refused() || (result.is_dense() && !result.complex)) return result;
-  return Refusal{concat("the output ", quote(output.name), " is ",
-                        result.is_dead() ? "on a branch that is not taken" : "no dense array of real numbers or strings")};
+  return Refusal{
+      concat("the output ", quote(output.name), " is ",
+             result.is_dead() ? "on a branch that is not taken" : "no dense array of real numbers or strings")};
 }
 
 std::optional<VariablePlan> Attempt::evaluate_once(Program& program) {
   context_ = std::make_unique<Context>(program, plan_);
   Scope loading(*context_, program.main());
   for (const auto& [name, file] : program.stored().assets()) {
-    if (const GraphNode* node = program.main().find(name)) loading.feed(*node, 0, {std::make_shared<const AssetPath>(file)});
+    if (const GraphNode* node = program.main().find(name))
+      loading.feed(*node, 0, {std::make_shared<const AssetPath>(file)});
   }
   for (const std::string_view node : program.stored().init_nodes()) loading.evaluate({.node = node, .control = true});
   context_->variables.finish_loading();

@@ -208,7 +208,10 @@ void add_meta_graph(Source& source, const Checkpoint& checkpoint, const Probe& p
       }
       const std::string_view graph_def = bytes_field(blob.bytes(), number_of(Proto::meta_graph, "graph_def"));
       source.graph =
-          std::make_shared<StoredGraph>(StoredGraph{.blob = blob, .graph_def = graph_def, .meta_graph = blob.bytes(), .bundle = checkpoint.is_v1 ? fs::path() : checkpoint.prefix});
+          std::make_shared<StoredGraph>(StoredGraph{.blob = blob,
+                                                    .graph_def = graph_def,
+                                                    .meta_graph = blob.bytes(),
+                                                    .bundle = checkpoint.is_v1 ? fs::path() : checkpoint.prefix});
     });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled || error.code() == ErrorCode::io) throw;  // A retry may succeed.

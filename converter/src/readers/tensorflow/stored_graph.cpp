@@ -69,7 +69,8 @@ std::vector<std::string_view> StoredGraph::init_nodes() const {
     if (signature.name == kInitSignature && !signature.outputs.empty()) return {node_of(signature.outputs[0].tensor)};
   }
   for (const std::string_view key : {"saved_model_main_op", "legacy_init_op"}) {
-    const std::string_view list = bytes_field(collection_in(meta_graph, key), number_of(Proto::collection, "node_list"));
+    const std::string_view list =
+        bytes_field(collection_in(meta_graph, key), number_of(Proto::collection, "node_list"));
     std::vector<std::string_view> nodes = repeated_bytes(list, number_of(Proto::node_list, "value"));
     for (std::string_view& node : nodes) node = node_of(node);
     if (!nodes.empty()) return nodes;

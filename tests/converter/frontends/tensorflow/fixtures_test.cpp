@@ -118,7 +118,8 @@ void check_operations(const GraphInfo& graph, const json::Value& counts) {
   }
 }
 
-void check_runs(const Model& model, const std::vector<NamedArray>& recorded, std::size_t check, const json::Value& expectation) {
+void check_runs(const Model& model, const std::vector<NamedArray>& recorded, std::size_t check,
+                const json::Value& expectation) {
   const GraphInfo graph = describe_graph(model);
   check_operations(graph, expectation["operations"]);
   const bool streaming = expectation.contains("streaming");

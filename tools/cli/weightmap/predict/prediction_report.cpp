@@ -73,7 +73,8 @@ void print_values(const ArrayView& array, const Prediction& prediction) {
   if (ranked) columns.push_back({"argmax", kRight});
   if (!is_text && width > kMostColumns) columns.insert(columns.end(), {{"max", kRight}, {"min", kRight}});
   const std::size_t shown = width > kMostColumns ? kMostColumns / 2 : width;
-  for (std::size_t i = 0; i < shown; ++i) columns.push_back({concat('[', i, ']'), is_text ? Table::Align::left : kRight});
+  for (std::size_t i = 0; i < shown; ++i)
+    columns.push_back({concat('[', i, ']'), is_text ? Table::Align::left : kRight});
 
   Table table(columns);
   for (std::size_t row = 0; row < std::min(rows, kMostRows); ++row) {

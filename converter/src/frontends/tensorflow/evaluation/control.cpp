@@ -65,7 +65,8 @@ Results if_node(NodeCall& call) {
   if (!call.graph().can_read(call.input(0))) {
     call.attributes.ignore({"Tin", "Tout", "output_shapes"});
     const Context& context = call.context();
-    if (auto fitted = fold_pad_or_cut(call, context.function(when_true), context.function(when_false))) return {*fitted};
+    if (auto fitted = fold_pad_or_cut(call, context.function(when_true), context.function(when_false)))
+      return {*fitted};
   }
   return take_branch(call, branch_selector(call, 0) != 0 ? when_true : when_false);
 }

@@ -64,10 +64,11 @@ Operand checked(const Guard& guard, const Operand& ids, const Operand& keys) {
   const std::optional<Value> x = elements_of(ids);
   if (!x || (!is_integer(x->dtype) && (x->dtype != DType::f32 || !guard.limit))) return ids;
   std::optional<Value> shown = elements_of(keys);
-  if (!shown || shown->dtype == DType::f32 || shown->ragged != x->ragged || lengths_of(*shown) != lengths_of(*x)) shown = x;
-  const Value result = guard.limit ? within_limit(*x, *guard.limit)
-                                   : require_that(*x, binary(BinaryFunction::not_equal, *x, -1),
-                                                  *shown, "is not in the vocabulary");
+  if (!shown || shown->dtype == DType::f32 || shown->ragged != x->ragged || lengths_of(*shown) != lengths_of(*x))
+    shown = x;
+  const Value result =
+      guard.limit ? within_limit(*x, *guard.limit)
+                  : require_that(*x, binary(BinaryFunction::not_equal, *x, -1), *shown, "is not in the vocabulary");
   const RaggedPart* part = part_in(ids, RaggedPart::Kind::values);
   return part != nullptr ? part->with_values(result) : Operand(result);
 }

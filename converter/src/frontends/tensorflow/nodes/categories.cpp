@@ -25,7 +25,8 @@ Results boosted_trees_bucketize_node(NodeCall& call) {
   const std::vector<double> boundaries = call.numbers(1);
   if (boundaries.empty()) refuse("it has no boundaries");
   std::vector<float> mirrored;
-  for (auto each = boundaries.rbegin() + 1; each != boundaries.rend(); ++each) mirrored.push_back(static_cast<float>(-*each));
+  for (auto each = boundaries.rbegin() + 1; each != boundaries.rend(); ++each)
+    mirrored.push_back(static_cast<float>(-*each));
   return {bucketize(call.input(0) * -1, mirrored) * -1 + static_cast<double>(mirrored.size())};
 }
 

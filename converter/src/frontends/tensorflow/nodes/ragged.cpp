@@ -89,8 +89,9 @@ std::optional<Results> on_item_positions(NodeCall& call, const RaggedPart& part)
   }
   if (part.kind != Part::row_ids) return std::nullopt;
   call.attributes.ignore({"Truncate"});
-  const bool keeps_them = op == "Cast" ? std::ranges::count(std::array{DType::i32, DType::i64}, call.attributes.dtype("DstT")) != 0
-                                       : op == "Reshape" && call.integers(1) == Integers{-1};
+  const bool keeps_them =
+      op == "Cast" ? std::ranges::count(std::array{DType::i32, DType::i64}, call.attributes.dtype("DstT")) != 0
+                   : op == "Reshape" && call.integers(1) == Integers{-1};
   return keeps_them ? std::optional(Results{call.operand(0)}) : std::nullopt;
 }
 

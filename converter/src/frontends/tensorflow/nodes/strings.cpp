@@ -58,7 +58,8 @@ Results reduce_join_node(NodeCall& call) {
   const std::string_view separator = call.attributes.text("separator", "");
   Value x = call.input(0);
   const Integers axes = call.integers(1);
-  for (const std::int64_t axis : axes) x = expand(join_rows(to_ragged(move_axis(x, axis, -1)), separator), x.axis(axis));
+  for (const std::int64_t axis : axes)
+    x = expand(join_rows(to_ragged(move_axis(x, axis, -1)), separator), x.axis(axis));
   return {call.attributes.flag("keep_dims", false) ? x : squeeze(x, axes)};
 }
 
@@ -103,7 +104,8 @@ Results unicode_decode_node(NodeCall& call) {
     refuse("only its default treatment of invalid text is supported");
   }
   const RaggedPart characters(split_characters(reshape(call.input(0), {Length::rest()})));
-  return {characters.splits(call.attributes.dtype("Tsplits", DType::i64)), characters.as(RaggedPart::Kind::code_points)};
+  return {characters.splits(call.attributes.dtype("Tsplits", DType::i64)),
+          characters.as(RaggedPart::Kind::code_points)};
 }
 
 /// Only as in `tf.strings.unicode_split`, which makes a string of each code point that it has decoded.
