@@ -22,9 +22,12 @@ std::string_view without_blanks(std::string_view field) {
 std::vector<std::string_view> table_lines(std::string_view text, std::int64_t count) {
   std::vector<std::string_view> lines;
   while (!text.empty() && std::ssize(lines) != count) {
-    const std::string_view line = lines.emplace_back(text.substr(0, text.find('\n')));
-    if (line.empty()) malformed("line ", lines.size(), " is empty");
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    std::string_view line = text.substr(0, text.find('\n'));
+    const bool is_closed = line.size() < text.size();
+    text.remove_prefix(line.size() + (is_closed ? 1 : 0));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.empty() && !is_closed) break;
+    if (lines.emplace_back(line).empty()) malformed("line ", lines.size(), " is empty");
   }
   if (std::ssize(lines) < count) malformed("it has ", lines.size(), " lines, but the table needs ", count);
   return lines;

@@ -7,8 +7,8 @@
 
 namespace weightmap::converter::tensorflow {
 
-/// The lines of `text`, from which carriage returns have been removed. With a `count` that is not negative, only that
-/// many. Throws `ParseError` where TensorFlow fails: for an empty line, and for too few.
+/// The lines of `text`, each without the one carriage return that may end it. With a `count` that is not negative, only
+/// that many. Throws `ParseError` where TensorFlow fails: for an empty line, and for too few.
 std::vector<std::string_view> table_lines(std::string_view text, std::int64_t count);
 
 /// The field at `column` of each line. Throws `ParseError` for a line that lacks it.

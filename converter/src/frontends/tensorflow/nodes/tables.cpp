@@ -1,5 +1,4 @@
 // The nodes that make, fill and read lookup tables.
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -77,8 +76,7 @@ struct TableFile {
     return integers;
   }
 
-  [[nodiscard]] Entries read(const Table& table, std::string text) const {
-    std::erase(text, '\r');
+  [[nodiscard]] Entries read(const Table& table, std::string_view text) const {
     const std::vector<std::string_view> lines = tensorflow::table_lines(text, line_count);
     Entries entries{column(lines, key_index, table.key_dtype())};
     if (table.value_dtype() == DType::f32) {
