@@ -190,6 +190,28 @@ SourceTensor permuted(const SourceTensor& tensor, const Integers& order, std::in
   });
 }
 
+SourceTensor plus_product(const SourceTensor& base, double scale, const SourceTensor& left, const SourceTensor& right) {
+  return float32_tensor(base.shape, [=](const ByteSink& sink) {
+    const std::vector<double> rows = read_numbers(left);
+    const std::vector<double> columns = read_numbers(right);
+    const std::int64_t rank = right.shape.front();
+    const std::int64_t width = right.shape.back();
+    std::int64_t position = 0;
+    read_elements(base, [&](std::span<const double> elements) {
+      std::vector<float> sums;
+      for (const double element : elements) {
+        double product = 0;
+        for (std::int64_t k = 0; k < rank; ++k) {
+          product += rows[position / width * rank + k] * columns[k * width + position % width];
+        }
+        sums.push_back(static_cast<float>(element + scale * product));
+        ++position;
+      }
+      sink(std::as_bytes(std::span(sums)));
+    });
+  });
+}
+
 SourceTensor interleaved(const std::vector<SourceTensor>& tensors) {
   Shape shape = tensors.front().shape;
   const std::int64_t width = shape.back();

@@ -46,6 +46,9 @@ SourceTensor scattered(std::vector<SourceTensor> sources, Shape shape, Destinati
 /// Axis i of the result is axis `order[i]` of `tensor`. Its first `flipped_axes` axes are then reversed.
 SourceTensor permuted(const SourceTensor& tensor, const Integers& order, std::int64_t flipped_axes = 0);
 
+/// `base` [..., N] + `scale` * `left` [..., R] x `right` [R, N]. Holds the two factors in memory.
+SourceTensor plus_product(const SourceTensor& base, double scale, const SourceTensor& left, const SourceTensor& right);
+
 /// Side by side along the last axis. They are of one shape.
 SourceTensor interleaved(const std::vector<SourceTensor>& tensors);
 

@@ -102,6 +102,11 @@ Value space_to_depth(const Value& image, std::int64_t block) {
   return merge_axes(transpose(blocks, {0, 1, 3, 2, 4, 5}), 3, 3);
 }
 
+Value causal_mask(const Length& queries, const Length& keys, GraphBuilder& graph) {
+  const Value rows = expand(positions(graph, queries), -1);
+  return binary(BinaryFunction::greater_equal, rows, positions(graph, keys));
+}
+
 Value one_hot(const Value& ids, std::int64_t depth) {
   if (!is_integer(ids.dtype) || depth < 1) refuse("it needs integers and at least one class");
   const Value classes = positions(*ids.graph, depth);

@@ -32,6 +32,9 @@ Value swap_axes(const Value& x, std::int64_t first, std::int64_t second);
 Value depth_to_space(const Value& image, std::int64_t block);
 Value space_to_depth(const Value& image, std::int64_t block);
 
+/// Truth values [queries, keys], which hold where the key's position is not after the query's.
+Value causal_mask(const Length& queries, const Length& keys, GraphBuilder& graph);
+
 /// Truth values on a new last axis. An id that is out of range gives none.
 Value one_hot(const Value& ids, std::int64_t depth);
 

@@ -32,8 +32,25 @@ Value table_of(GraphBuilder& graph, std::int64_t rows, std::int64_t columns, con
 
 double mel(double frequency) { return 1127 * std::log1p(frequency / 700); }
 
-// Overlapping triangular filters, evenly spaced in mel.
-Value mel_filter_bank(GraphBuilder& graph, std::int64_t bins, const Cepstrum& settings) {
+// Overlapping triangular filters, evenly spaced in mel, which read the bins from `first_bin` to `last_bin`.
+Value mel_triangles(GraphBuilder& graph, std::int64_t bins, const MelBands& bands, double first_bin, double last_bin) {
+  const double bin_width = bands.sample_rate / 2 / static_cast<double>(bins - 1);
+  const double lowest = mel(bands.lowest_frequency);
+  const double spacing = (mel(bands.highest_frequency) - lowest) / static_cast<double>(bands.count + 1);
+  return table_of(graph, bins, bands.count, [&](double bin, double band) {
+    if (bin < first_bin || bin > last_bin) return 0.0;
+    return std::max(0.0, 1 - std::abs((mel(bin * bin_width) - lowest) / spacing - (band + 1)));
+  });
+}
+
+void expect_bands(std::int64_t bins, const MelBands& bands) {
+  if (bins < 2 || !(bands.sample_rate > 0)) refuse("it needs at least 2 frequency bins and a positive sample rate");
+  if (!(bands.lowest_frequency >= 0 && bands.highest_frequency > bands.lowest_frequency)) {
+    refuse("its frequency limits are not in order");
+  }
+}
+
+Value mel_filter_bank(GraphBuilder& graph, std::int64_t bins, const MelBands& settings) {
   const double bin_width = settings.sample_rate / 2 / static_cast<double>(bins - 1);
   const double first_bin = std::floor(1.5 + settings.lowest_frequency / bin_width);  // Never the constant term.
   const double last_bin = std::floor(settings.highest_frequency / bin_width);
@@ -41,12 +58,7 @@ Value mel_filter_bank(GraphBuilder& graph, std::int64_t bins, const Cepstrum& se
     refuse("its upper frequency of ", settings.highest_frequency, " Hz is past half the sample rate of ",
            settings.sample_rate);
   }
-  const double lowest = mel(settings.lowest_frequency);
-  const double spacing = (mel(settings.highest_frequency) - lowest) / static_cast<double>(settings.channels + 1);
-  return table_of(graph, bins, settings.channels, [&](double bin, double channel) {
-    if (bin < first_bin || bin > last_bin) return 0.0;
-    return std::max(0.0, 1 - std::abs((mel(bin * bin_width) - lowest) / spacing - (channel + 1)));
-  });
+  return mel_triangles(graph, bins, settings, first_bin, last_bin);
 }
 
 }  // namespace
@@ -80,21 +92,33 @@ Value frames_of(const Value& signal, std::int64_t size, std::int64_t stride) {
 
 Value power_spectrogram(const Value& signal, std::int64_t window_size, std::int64_t stride) {
   if (window_size < 2) refuse("its window has a size of ", window_size);
-  const Value window = table_of(*signal.graph, 1, window_size, [&](double /*row*/, double sample) {
-    return 0.5 - 0.5 * std::cos(2 * std::numbers::pi * sample / static_cast<double>(window_size));
-  });
+  const Value window = raised_cosine_window(*signal.graph, window_size, window_size, 0.5);
   const auto length = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(window_size)));
-  const Value spectra =
-      fourier(FourierTransform::real_forward, frames_of(signal, window_size, stride) * window, length);
+  return power_spectra(frames_of(signal, window_size, stride), window, length);
+}
+
+Value power_spectra(const Value& frames, const std::optional<Value>& weights, std::int64_t length) {
+  const Value spectra = fourier(FourierTransform::real_forward, weights ? frames * *weights : frames, length);
   return squared_magnitude(Complex::from_pairs(spectra));
+}
+
+Value raised_cosine_window(GraphBuilder& graph, std::int64_t size, std::int64_t period, double mean) {
+  const Value row = table_of(graph, 1, size, [&](double /*row*/, double sample) {
+    return size == 1 ? 1 : mean - (1 - mean) * std::cos(2 * std::numbers::pi * sample / static_cast<double>(period));
+  });
+  return squeeze(row, {0});
+}
+
+Value mel_spectrum(const Value& spectrum, const MelBands& bands) {
+  const std::int64_t bins = Length(spectrum, -1).fixed();
+  expect_bands(bins, bands);
+  return dense(spectrum, mel_triangles(*spectrum.graph, bins, bands, 1, kInfinity), {});
 }
 
 Value mel_cepstrum(const Value& power, const Cepstrum& settings) {
   const std::int64_t bins = Length(power, -1).fixed();
-  if (bins < 2 || !(settings.sample_rate > 0)) refuse("it needs at least 2 frequency bins and a positive sample rate");
-  if (!(settings.lowest_frequency >= 0 && settings.highest_frequency > settings.lowest_frequency)) {
-    refuse("its frequency limits are not in order");
-  }
+  const MelBands bands{settings.sample_rate, settings.lowest_frequency, settings.highest_frequency, settings.channels};
+  expect_bands(bins, bands);
   if (settings.coefficients < 1 || settings.coefficients > settings.channels) {
     refuse("it takes ", settings.coefficients, " coefficients from ", settings.channels, " channels");
   }
@@ -104,7 +128,7 @@ Value mel_cepstrum(const Value& power, const Cepstrum& settings) {
     return std::sqrt(2 / channels) * std::cos(std::numbers::pi * order * (channel + 0.5) / channels);
   });
   constexpr double kQuietest = 1e-12;
-  const Value energies = dense(unary(power, UnaryFunction::sqrt), mel_filter_bank(graph, bins, settings), {});
+  const Value energies = dense(unary(power, UnaryFunction::sqrt), mel_filter_bank(graph, bins, bands), {});
   return dense(unary(clip(energies, kQuietest, kInfinity), UnaryFunction::log), cosines, {});
 }
 

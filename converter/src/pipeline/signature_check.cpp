@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "converter/src/frontends/keras/config/saved_options.h"
+#include "converter/src/frontends/keras/config/words.h"
 #include "converter/src/frontends/tensorflow/keras_signature.h"
 #include "converter/src/frontends/tensorflow/ports/ports.h"
 #include "converter/src/pipeline/command_text.h"
@@ -70,6 +72,10 @@ std::string find_omission(const lowering::tf::Program& program, const Signature&
                           const keras::Architecture& architecture) {
   std::optional<lowering::tf::OperationsByScope> operations;
   for (keras::LayerId id = 0; id < architecture.layers.size(); ++id) {
+    const keras::Layer& layer = architecture.layers[id];
+    if (keras::is_one_of(layer.options["activation"].text(), keras::kTensorFlowActivations)) {
+      return concat("layer ", quote(layer.name), ": the Keras config has only the name of its activation");
+    }
     const std::optional<Telltale> telltale = telltale_of(architecture, id);
     if (!telltale) continue;
     if (!operations) operations = lowering::tf::operations_by_scope(program, signature);

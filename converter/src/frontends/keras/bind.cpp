@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/keras/binding/adopted_weights.h"
 #include "converter/src/frontends/keras/binding/bind_weights.h"
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/shared_copies.h"
@@ -74,6 +75,12 @@ bool has_weights(const Source& source) {
   return std::ranges::any_of(source.tensors, [](const SourceTensor& tensor) { return tensor.role == Role::weight; });
 }
 
+/// Release 1.0 could not bind a model with such a layer, so its tensors have the names that the file alone gives.
+bool has_weighted_activation_but_prelu(const Layer& layer) {
+  const json::Value& activation = layer.options["activation"]["layer"];
+  return !layer.weights_known && !activation.is_null() && activation["class_name"] != "PReLU";
+}
+
 }  // namespace
 
 void Binding::renumber(const NewPositions& positions) {
@@ -113,7 +120,13 @@ Binding bind(Source& source, const std::optional<KerasConfig>& given, const Defi
   // Only now, since binding knows the copies of a shared layer by their equal options.
   recover_unsaved_options(*binding.architecture, lowering::find_layer_class);
   mark_bound_weights(source, *binding.architecture);
-  binding.hints = hints_from_architecture(source, *binding.architecture);
+  binding.hints = std::ranges::any_of(binding.architecture->layers, has_weighted_activation_but_prelu)
+                      ? hints_from_structure(source)
+                      : hints_from_architecture(source, *binding.architecture);
+  resolve_deferred_layers(source, *binding.architecture, lowering::find_layer_class, definitions);
+  // A definition may be for something inside one of those layers.
+  if (!binding.bad_definition.empty())
+    binding.bad_definition = unmatched_definition(definitions, *binding.architecture);
   return binding;
 }
 

@@ -2,6 +2,7 @@
 
 #include "converter/src/frontends/keras/model_walker.h"
 #include "converter/src/frontends/keras/observed_input.h"
+#include "converter/src/frontends/keras/unsaved_input.h"
 #include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering {
@@ -40,8 +41,10 @@ Lowered lower_for_release(const keras::Architecture& architecture, std::span<con
 
 Lowered lower(const keras::Architecture& architecture, std::span<const SourceTensor> tensors,
               const keras::Selection& selection) {
-  return lower_with_free_axes(
-      architecture, [&](const keras::Architecture& each) { return lower_for_release(each, tensors, selection); });
+  const auto lower_as_is = [&](const keras::Architecture& each) { return lower_for_release(each, tensors, selection); };
+  return lower_with_free_axes(architecture, [&](const keras::Architecture& each) {
+    return lower_with_inferred_input(each, tensors, lower_as_is);
+  });
 }
 
 }  // namespace weightmap::converter::lowering

@@ -64,7 +64,10 @@ Value declare_input(ModelContext& context, const keras::ModelPort& port, const k
   const json::Value& saved = options.take("batch_shape");
   options.expect_off({"sparse", "ragged", "optional"});
   options.refuse_unread();
-  if (!saved.is_array() || saved.as_array().empty()) refuse("the file does not give its shape");
+  if (!saved.is_array() || saved.as_array().empty()) {
+    refuse("the file does not give its shape: add 'batch_input_shape' to the first layer in the config's JSON, ",
+           "and pass that as --architecture");
+  }
   Shape shape;
   for (const json::Value& length : saved.as_array()) shape.push_back(length.is_null() ? kUnknown : length.as_integer());
   context.fixed_batch = context.fixed_batch || shape.front() != kUnknown;

@@ -14,6 +14,7 @@ Lowered lower_with_free_axes(const keras::Architecture& architecture,
   if (needs_declared_batch(architecture)) return as_saved;  // Then it is stateful, and its author gave the shape.
 
   const keras::LayerId input = model->calls[model->inputs.front().tensor.call].layer;
+  if (architecture.layers[input].options["batch_shape"].is_null()) return as_saved;
   const json::Array saved = architecture.layers[input].options["batch_shape"].as_array();
   keras::Architecture trial = architecture;
   const auto lower_for = [&](const json::Array& shape) {

@@ -1,5 +1,6 @@
 #include "converter/src/frontends/keras/binding/bind_weights.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "converter/src/frontends/keras/binding/bind_layer_groups.h"
@@ -8,9 +9,21 @@
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"
+#include "converter/src/frontends/keras/config/python_values.h"
 
 namespace weightmap::converter::keras {
 namespace {
+
+/// A layer with LoRA trains two factors in place of its first weight. `.keras` and `.weights.h5` hold only the sum.
+void add_lora_factors(Layer& layer) {
+  if (!is_truthy(layer.options["lora_rank"]) || layer.weights.empty()) return;
+  layer.weights.front().trainable = false;
+  for (const char factor : {'a', 'b'}) {
+    const std::string role = concat("lora_", layer.weights.front().role, '_', factor);
+    Weight& weight = layer.weights.emplace_back();
+    weight.role = weight.name = role;
+  }
+}
 
 /// For sources that are a flat list of tensors, such as a TF1 checkpoint of a Keras model or our own export.
 void bind_by_name(const Source& source, Architecture& architecture) {
@@ -18,6 +31,11 @@ void bind_by_name(const Source& source, Architecture& architecture) {
   for (std::size_t i = 0; i < source.tensors.size(); ++i) by_name[weight_path("", source.tensors[i].name)] = i;
   for (std::size_t i = 0; i < source.tensors.size(); ++i) by_name[source.tensors[i].name] = i;
   const std::vector<std::string> prefixes = name_prefixes(architecture);
+  for (LayerId id = 0; id < prefixes.size(); ++id) {
+    Layer& layer = architecture.layers[id];
+    if (layer.weights.empty()) continue;
+    if (by_name.contains(concat(prefixes[id], "lora_", layer.weights.front().role, "_a"))) add_lora_factors(layer);
+  }
   for (const Slot slot : weights_order(architecture, 0)) {
     Layer& layer = architecture.layers[slot.layer];
     Weight& weight = layer.weights[slot.weight];
@@ -31,10 +49,12 @@ void bind_by_name(const Source& source, Architecture& architecture) {
 
 void bind_weights(Source& source, Architecture& architecture, bool own_config) {
   if (const auto* layers = std::get_if<LayerGroups>(&source.structure)) {
+    std::ranges::for_each(architecture.layers, add_lora_factors);
     bind_layer_groups(source, *layers, architecture, own_config);
   } else if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) {
     bind_variable_groups(source, *variables, architecture, own_config);
   } else if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) {
+    std::ranges::for_each(architecture.layers, add_lora_factors);
     bind_object_graph(source, *objects, architecture);
   } else {
     bind_by_name(source, architecture);

@@ -156,4 +156,26 @@ KerasTensors roll(OperatorCall& call);
 /// TensorFlow's, which takes no negative index.
 KerasTensors gather(OperatorCall& call);
 
+// Choosing and accumulating cells.
+
+KerasTensors top_k(OperatorCall& call);
+KerasTensors take_along_axis(OperatorCall& call);
+/// TensorFlow's, which runs along axis 0 by default. Keras's flattens its operand instead.
+KerasTensors running_total(OperatorCall& call, bool product);
+KerasTensors keras_running_total(OperatorCall& call, bool product);
+template <KerasTensors (*total)(OperatorCall&, bool), bool product>
+KerasTensors running(OperatorCall& call) {
+  return total(call, product);
+}
+KerasTensors dot_product_attention(OperatorCall& call);
+
+// Images.
+
+/// TensorFlow's, whose settings have an entry for the batch and the channels too.
+KerasTensors extract_patches(OperatorCall& call);
+KerasTensors keras_extract_patches(OperatorCall& call);
+KerasTensors rgb_to_grayscale(OperatorCall& call);
+KerasTensors adaptive_max_pool(OperatorCall& call);
+KerasTensors adaptive_average_pool(OperatorCall& call);
+
 }  // namespace weightmap::converter::lowering::adapt

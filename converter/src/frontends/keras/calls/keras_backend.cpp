@@ -6,7 +6,6 @@
 #include "converter/src/frontends/keras/layers/activations.h"
 #include "converter/src/frontends/keras/layers/images.h"
 #include "converter/src/operators/einsum.h"
-#include "converter/src/operators/indexing.h"
 
 namespace weightmap::converter::lowering {
 namespace adapt::backend {
@@ -57,14 +56,6 @@ template <R function>
 KerasTensors last_axis_position(OperatorCall& call) {
   const Value x = call.x();
   return {lowering::cast(lowering::reduce(function, x, {call.integer(1, "axis", -1)}), DType::i64)};
-}
-
-template <bool product>
-KerasTensors running(OperatorCall& call) {
-  schema::CumulativeT options;
-  options.product = product;
-  const Value x = call.x();
-  return {lowering::cumulative(x, call.integer(1, "axis", 0), options)};
 }
 
 KerasTensors rectify(OperatorCall& call) {
@@ -279,8 +270,8 @@ constexpr NamedAdapter kBackendFunctions[] = {
     {"logsumexp", reduction<log_sum_exp>},
     {"argmax", last_axis_position<R::argmax>},
     {"argmin", last_axis_position<R::argmin>},
-    {"cumsum", running<false>},
-    {"cumprod", running<true>},
+    {"cumsum", running<running_total, false>},
+    {"cumprod", running<running_total, true>},
     {"l2_normalize", unit_vectors},
     {"dot", dot_product},
     {"batch_dot", batch_dot},

@@ -266,6 +266,15 @@ constexpr NamedAdapter kKerasOperations[] = {
     {"Flip", flip},
     {"Roll", roll},
     {"Take", take},
+    {"TakeAlongAxis", take_along_axis},
+    {"TopK", top_k},
+    {"Cumsum", running<keras_running_total, false>},
+    {"Cumprod", running<keras_running_total, true>},
+    {"DotProductAttention", dot_product_attention},
+    {"ExtractPatches", keras_extract_patches},
+    {"RGBToGrayscale", rgb_to_grayscale},
+    {"AdaptiveMaxPool", adaptive_max_pool},
+    {"AdaptiveAveragePool", adaptive_average_pool},
 };
 static_assert(has_distinct_names(kKerasOperations));
 

@@ -187,6 +187,11 @@ constexpr NamedAdapter kFunctions[] = {
     {"roll", roll},
     {"gather", gather},
     {"compat.v1.gather", gather},
+    {"top_k", top_k},
+    {"cumsum", running<running_total, false>},
+    {"cumprod", running<running_total, true>},
+    {"image.extract_patches", extract_patches},
+    {"image.rgb_to_grayscale", rgb_to_grayscale},
 };
 static_assert(has_distinct_names(kFunctions));
 

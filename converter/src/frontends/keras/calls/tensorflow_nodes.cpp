@@ -143,6 +143,10 @@ constexpr NamedAdapter kNodes[] = {
     {"ReverseV2", flip},
     {"Roll", roll},
     {"GatherV2", gather},
+    {"TopKV2", top_k},
+    {"Cumsum", running<running_total, false>},
+    {"Cumprod", running<running_total, true>},
+    {"ExtractImagePatches", extract_patches},
 };
 static_assert(has_distinct_names(kNodes));
 

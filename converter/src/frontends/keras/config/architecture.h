@@ -123,7 +123,7 @@ enum class Holds {
 
 /// A layer held by another, other than in a graph.
 struct Part {
-  std::string role;  ///< See `Holds`.
+  std::string role;  ///< See `Holds`. A layer that serves as another's activation is its part "activation".
   LayerId layer = 0;
 };
 
@@ -158,6 +158,10 @@ struct Layer {
   std::vector<Weight> weights;
   /// False where the config cannot tell which weights there are. Binding then lists in `weights` what the file has.
   bool weights_known = true;
+  /// The names, between spaces, of further weights that it may have and that only training reads.
+  std::string_view spare_weights;
+  /// Its entry in the config, if it can be read more fully once it is bound: see binding/adopted_weights.h.
+  json::Value deferred_entry;
 
   /// Why the layer, or for a model its calls, could not be understood. If not empty, it must not be lowered.
   std::string problem;

@@ -30,6 +30,7 @@ using FindClass = const ClassDescription* (*)(std::string_view name);
 struct ConfigDialect {
   const Release& release;
   FindClass find_class;
+  bool in_full = false;  ///< This is the second reading of a deferred entry.
 };
 
 }  // namespace weightmap::converter::keras

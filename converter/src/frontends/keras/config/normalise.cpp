@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/keras/config/borrowed_classes.h"
 #include "converter/src/frontends/keras/config/functional.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/keras1.h"
@@ -25,8 +26,8 @@ bool holds_bidirectional(const json::Value& value) {
 
 class Normaliser {
  public:
-  Normaliser(Architecture& architecture, FindClass find_class, DefinitionMatcher& matcher)
-      : architecture_(architecture), dialect_{architecture.release, find_class}, matcher_(matcher) {}
+  Normaliser(Architecture& architecture, FindClass find_class, DefinitionMatcher& matcher, bool in_full = false)
+      : architecture_(architecture), dialect_{architecture.release, find_class, in_full}, matcher_(matcher) {}
 
   LayerId read_layer(const json::Value& entry, std::size_t depth) {
     if (depth > kMaxModelNesting) {
@@ -36,6 +37,14 @@ class Normaliser {
     const LayerId id = add(Layer());
     Layer layer;
     classify(layer, entry, dialect_);
+    if (const ClassDescription* borrowed = find_borrowed_class(entry, dialect_)) {
+      if (dialect_.in_full) {
+        layer.kind = Layer::Kind::builtin;
+        layer.class_name = borrowed->name;
+      } else {
+        layer.deferred_entry = entry;
+      }
+    }
     const json::Value& config = entry["config"];
     layer.name = entry["name"].is_string() ? entry["name"].text() : config["name"].text();
     if (layer.name.size() > schema::kMaxNameLength) fail(ErrorCode::limit_exceeded, "a layer's name is too long");
@@ -45,10 +54,12 @@ class Normaliser {
     if (id != 0) path_ += concat(path_.empty() ? "" : "/", layer.name);
     matcher_.define_layer(layer, entry, path_);
     if (layer.kind == Layer::Kind::model) {
+      layer.deferred_entry = {};
       read_model(layer, entry, depth);
     } else {
-      read_plain_layer(layer, config, depth);
+      read_plain_layer(layer, entry, depth);
     }
+    if (layer.definition) layer.deferred_entry = {};  // What the user says comes before what a name suggests.
     path_.resize(outer_length);
     architecture_.layers[id] = std::move(layer);
     return id;
@@ -76,7 +87,8 @@ class Normaliser {
     return architecture_.layers.size() - 1;
   }
 
-  void read_plain_layer(Layer& layer, const json::Value& config, std::size_t depth) {
+  void read_plain_layer(Layer& layer, const json::Value& entry, std::size_t depth) {
+    const json::Value& config = entry["config"];
     const bool builtin = layer.kind == Layer::Kind::builtin;
     const bool understood = attempt(layer, [&] {
       json::Object options;
@@ -88,8 +100,11 @@ class Normaliser {
       matcher_.define_activations(layer);
       normalise_options(layer, dialect_);
       if (!builtin) return;
-      describe(layer);
+      const json::Value activation = layer.options["activation"]["layer"];
+      if ((describe(layer) || may_have_weights(activation)) && !dialect_.in_full) return defer(layer, entry);
       read_parts(layer, config, depth + 1);
+      if (!activation.is_null()) layer.parts.push_back({"activation", read_layer(activation, depth + 1)});
+      take_over_deferral(layer, entry);
     });
     if (!understood || layer.kind == Layer::Kind::custom) {
       layer.weights_known = false;
@@ -98,13 +113,37 @@ class Normaliser {
     }
   }
 
-  /// Fills in what a built-in layer's class and options tell: its weights, and which parts it has.
-  void describe(Layer& layer) const {
+  [[nodiscard]] bool may_have_weights(const json::Value& entry) const {
+    if (entry.is_null()) return false;
+    const ClassDescription* description = dialect_.find_class(entry["class_name"].text());
+    return description == nullptr || description->weights != no_weights || description->holds != Holds::nothing;
+  }
+
+  static void defer(Layer& layer, const json::Value& entry) {
+    layer.deferred_entry = entry;
+    layer.weights_known = false;
+    layer.weights.clear();
+    layer.holds = Holds::nothing;
+  }
+
+  /// HDF5 gives a wrapper the weights of a layer inside it whose own are not known, so the two are read again together.
+  void take_over_deferral(Layer& wrapper, const json::Value& entry) {
+    for (const Part& part : wrapper.parts) {
+      json::Value& inner = architecture_.layers[part.layer].deferred_entry;
+      if (!inner.is_null()) wrapper.deferred_entry = entry;
+      inner = {};
+    }
+  }
+
+  /// Fills in what a built-in layer's class and options tell: its weights, and which parts it has. Returns whether
+  /// its weights are deferred.
+  bool describe(Layer& layer) const {
     const ClassDescription* description = dialect_.find_class(layer.class_name);
     WeightList list(layer, dialect_.release);
     (description != nullptr ? description->weights : unknown_weights)(list);
     if (!layer.weights_known) layer.weights.clear();
     if (description != nullptr) layer.holds = description->holds;
+    return list.is_deferred();
   }
 
   void read_parts(Layer& layer, const json::Value& config, std::size_t depth) {
@@ -211,6 +250,12 @@ Architecture normalise(const KerasConfig& config, FindClass find_class, const De
   Normaliser(architecture, find_class, matcher).read_layer(model, 0);
   if (architecture.release.generation == Generation::keras1) infer_keras1_data_format(architecture);
   return architecture;
+}
+
+LayerId read_in_full(Architecture& architecture, const json::Value& entry, FindClass find_class,
+                     const Definitions& definitions) {
+  DefinitionMatcher matcher(definitions, entry, architecture);
+  return Normaliser(architecture, find_class, matcher, true).read_layer(entry, 1);
 }
 
 }  // namespace weightmap::converter::keras

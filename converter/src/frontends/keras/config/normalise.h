@@ -11,4 +11,8 @@ namespace weightmap::converter::keras {
 /// where the config is no JSON, or no list of layers can be made of it.
 Architecture normalise(const KerasConfig& config, FindClass find_class, const Definitions& definitions = {});
 
+/// Reads a `Layer::deferred_entry` with all its weights and parts, and adds it as a new layer that nothing calls.
+LayerId read_in_full(Architecture& architecture, const json::Value& entry, FindClass find_class,
+                     const Definitions& definitions);
+
 }  // namespace weightmap::converter::keras

@@ -110,6 +110,8 @@ inline bool group_normalization_uses_mask(const Release& r) { return !detail::ke
 inline bool has_keras2_activations(const Release& r) { return !detail::keras1(r); }
 inline bool has_tf_keras_activations(const Release& r) { return !detail::multi_backend(r); }
 inline bool has_keras3_activations(const Release& r) { return detail::keras3(r); }
+/// A function of `tf.math`, or its twin in `keras.backend` or `keras.ops`, is saved by its name.
+inline bool takes_tensorflow_functions(const Release& r) { return !detail::keras1(r); }
 /// Until then people wrote their own, often with tanh.
 inline bool has_gelu(const Release& r) { return !detail::multi_backend(r) && r.since(2, 4); }
 /// TensorFlow's LeakyRelu was once max(x, slope * x), which swaps the two sides if the slope is above 1.
@@ -154,6 +156,8 @@ inline bool uneven_padding_may_differ(const Release& r) { return r.backend == "t
 /// Bilinear UpSampling2D samples at half-pixel centres. That came with TensorFlow 1.15, which is also the first
 /// tf.keras to save the interpolation.
 inline bool upsampling_centres_pixels(const Release& r) { return !detail::multi_backend(r); }
+/// Before that, a layer of such a name is the user's own or that of TensorFlow Addons, which cuts other windows.
+inline bool has_adaptive_pooling(const Release& r) { return r.since(3, 13); }
 /// Resizing with `pad_to_aspect_ratio` pads as documented.
 inline bool resizing_pads_correctly(const Release& r) { return r.since(3, 12); }
 /// The image layers default to training=True, which is saved with the call but which `predict` overrides.
@@ -166,6 +170,8 @@ inline bool random_crop_crops_first(const Release& r) { return r.since(2, 7); }
 inline bool random_crop_is_in_transition(const Release& r) { return r.since(3, 6) && !r.since(3, 8); }
 /// Outside training RandomCrop does nothing.
 inline bool random_crop_is_idle(const Release& r) { return r.since(3, 8); }
+/// TensorFlow's periodic window of an odd length is the symmetric one.
+inline bool odd_windows_are_symmetric(const Release& r) { return detail::on_tensorflow(r); }
 
 // ---- Normalisation
 
@@ -181,6 +187,8 @@ inline bool batch_norm_fuses_negative_axis(const Release& r) { return r.since(2,
 inline bool batch_norm_fuses_channels_first(const Release& r) { return !detail::multi_backend(r); }
 /// UnitNormalization divides by at least 1e-12, rather than 1e-6.
 inline bool unit_norm_has_smaller_epsilon(const Release& r) { return r.since(3, 6); }
+/// SpectralNormalization casts its layer's result to the type of its input.
+inline bool spectral_norm_keeps_dtype(const Release& r) { return detail::keras3(r); }
 /// Normalization gives an input of one axis a second one.
 inline bool normalization_expands_vectors(const Release& r) { return !r.since(2, 6); }
 

@@ -34,10 +34,13 @@ void unwrap_array(json::Value& value) {
   }
 }
 
-/// An activation is a name, a serialised function or a whole layer.
+/// An activation is a name, a serialised function or a whole layer. A layer that is more than a function of its
+/// options goes under the key "layer", to be read as a part.
 void normalise_activation(Layer& owner, json::Value& activation, const ConfigDialect& dialect) {
-  // Keras saves tf.nn.softmax like a function of the user's, but no user would choose TensorFlow's inner name.
-  const bool from_tensorflow = is_one_of(activation["config"].text(), {"softmax_v2", "log_softmax_v2"});
+  // Keras saves TensorFlow's functions like those of the user's, so only the name tells.
+  const std::string_view function = activation["config"].text();
+  const bool from_tensorflow =
+      is_one_of(function, {"softmax_v2", "log_softmax_v2", "swish"}) || is_one_of(function, kTensorFlowActivations);
   if (activation["class_name"].text() == "function" &&
       (from_tensorflow || is_keras_module(activation["module"].text()))) {
     activation = activation["config"];
@@ -46,8 +49,12 @@ void normalise_activation(Layer& owner, json::Value& activation, const ConfigDia
   if (!activation["config"].is_object()) return;
   Layer layer;
   classify(layer, activation, dialect);
-  if (layer.kind != Layer::Kind::builtin || layer.class_name == "PReLU") {
+  if (layer.kind != Layer::Kind::builtin) {
     fail(ErrorCode::unsupported, "its activation is a layer of class ", quote(layer.class_name));
+  }
+  if (!is_one_of(layer.class_name, {"Activation", "ReLU", "LeakyReLU", "ThresholdedReLU", "ELU", "Softmax"})) {
+    activation = json::Object{{"layer", std::move(activation)}};
+    return;
   }
   layer.options = std::move(*activation.find("config"));
   normalise_options(layer, dialect);

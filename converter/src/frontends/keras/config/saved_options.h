@@ -6,6 +6,9 @@
 
 namespace weightmap::converter::keras {
 
+/// Functions of TensorFlow's that serve as activations, though tf.keras has none of these names.
+inline constexpr std::string_view kTensorFlowActivations = "identity sin cos exp abs square erf log_sigmoid";
+
 /// Replaces every serialised tuple and shape within `value` by a plain list.
 void unwrap_tuples(json::Value& value);
 

@@ -35,9 +35,16 @@ class WeightList {
   void add_scale_if_quantised();
   /// The options do not tell which weights there are, so binding takes whatever the file has.
   void mark_unknown() { layer.weights_known = false; }
+  /// Binding takes whatever the file has, and only then is that matched to this list. See binding/adopted_weights.h.
+  void defer(std::string_view spare_weights = {}) {
+    deferred_ = true;
+    layer.spare_weights = spare_weights;
+  }
+  [[nodiscard]] bool is_deferred() const { return deferred_; }
 
  private:
   const Release& release_;
+  bool deferred_ = false;
 };
 
 using ListWeights = void (*)(WeightList&);

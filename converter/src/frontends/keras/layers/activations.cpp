@@ -31,7 +31,7 @@ constexpr NamedActivation kActivations[] = {
     {"hard_sigmoid", quirk::hard_sigmoid_is_gentler, {F::hard_sigmoid, 1.0 / 6, 0.5}},
     {"hard_sigmoid", quirk::always, {F::hard_sigmoid, 0.2, 0.5}},
     {"sparse_sigmoid", quirk::has_keras3_activations, {F::hard_sigmoid, 0.5, 0.5}},
-    {"log_sigmoid", quirk::has_keras3_activations, {F::log_sigmoid}},
+    {"log_sigmoid", quirk::has_tf_keras_activations, {F::log_sigmoid}},
     {"silu", quirk::has_tf_keras_activations, {F::silu}},
     {"swish", quirk::has_tf_keras_activations, {F::silu}},
     {"hard_silu", quirk::has_keras3_activations, {F::hard_silu, 1.0 / 6, 0.5}},
@@ -43,6 +43,13 @@ constexpr NamedActivation kActivations[] = {
     {"mish", quirk::has_tf_keras_activations, {F::mish}},
     {"gelu", quirk::has_gelu, {F::gelu}},
     {"exponential", quirk::has_keras2_activations, {F::exp}},
+    {"identity", quirk::takes_tensorflow_functions, {F::identity}},
+    {"sin", quirk::takes_tensorflow_functions, {F::sin}},
+    {"cos", quirk::takes_tensorflow_functions, {F::cos}},
+    {"exp", quirk::takes_tensorflow_functions, {F::exp}},
+    {"abs", quirk::takes_tensorflow_functions, {F::abs}},
+    {"square", quirk::takes_tensorflow_functions, {F::square}},
+    {"erf", quirk::takes_tensorflow_functions, {F::erf}},
     {"tanh_shrink", quirk::has_keras3_activations, {}, tanh_shrink},
     {"soft_shrink", quirk::has_keras3_activations, {}, soft_shrink},
     {"hard_shrink", quirk::has_keras3_activations, {}, hard_shrink},
@@ -138,6 +145,9 @@ Activation read_activation(LayerCall& call, std::string_view key, std::string_vi
   const auto& defined = call.context.architecture.defined_activations;
   if (const auto own = defined.find(saved.text()); own != defined.end())
     return defined_activation(call.context, *own->second);
+  if (const auto part = call.layer.part(key)) {
+    return Activation([&call, id = *part](const Value& x) { return call.call_part(id, x).front().value; });
+  }
   std::optional<Activation> found;
   if (saved["config"].is_object()) {
     LayerOptions options(saved["config"]);

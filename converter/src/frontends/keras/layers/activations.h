@@ -24,7 +24,7 @@ struct Activation {
 /// What the name means in that release, if it is a built-in one there.
 std::optional<Activation> find_activation(std::string_view name, keras::Quirks& quirks);
 
-/// Reads an option that holds the name of an activation, or a layer that serves as one.
+/// Reads an option that holds the name of an activation, or a layer that serves as one. The result refers to `call`.
 Activation read_activation(LayerCall& call, std::string_view key = "activation", std::string_view otherwise = "linear");
 
 /// `relu`, but refuses parameters whose meaning the release leaves in doubt.

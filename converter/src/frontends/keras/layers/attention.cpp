@@ -6,6 +6,7 @@
 #include "converter/src/operators/einsum.h"
 #include "converter/src/operators/layout.h"
 #include "converter/src/operators/network.h"
+#include "converter/src/operators/shaping.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -22,9 +23,15 @@ struct Allowed {
   void narrow_to_past(const Value& query, const Value& value, std::int64_t axis) {
     if (query.rank() < 3) refuse("it is causal, but its query has no axis of steps");
     const bool first = !mask;
-    const Value rows = expand(positions(*query.graph, Length(query, axis)), -1);
-    narrow_to(expand(binary(BinaryFunction::greater_equal, rows, positions(*value.graph, Length(value, axis))), 0));
+    narrow_to(expand(causal_mask(Length(query, axis), Length(value, axis), *query.graph), 0));
     only_causal = first;
+  }
+
+  void narrow_to_neighbours(const Value& query, const Value& value, std::int64_t reach) {
+    if (query.rank() < 3) refuse("it has a sliding window, but its query has no axis of steps");
+    const Value rows = expand(positions(*query.graph, Length(query, 1)), -1);
+    const Value distances = unary(rows - positions(*value.graph, Length(value, 1)), UnaryFunction::abs);
+    narrow_to(expand(binary(BinaryFunction::less, distances, static_cast<double>(reach)), 0));
   }
 
   std::optional<Value> mask;
@@ -120,16 +127,18 @@ KerasTensor& only_tensor(const Operand& operand) {
 }
 
 /// The mask of the query, key or value, which Keras 3 passes as an argument, or else the tensor's own.
-std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const KerasTensor& tensor) {
+std::optional<Value> mask_of(LayerCall& call, std::string_view keyword, const KerasTensor& tensor,
+                             bool ignores_argument = false) {
   const Operand& given = call.arguments.take(keyword);
-  if (!given.is_none() && (keyword != "query_mask" || !call.has(quirk::attention_consumes_masks)))
-    return only_tensor(given).value;
+  if (!given.is_none() && !ignores_argument) return only_tensor(given).value;
   return call.has(quirk::attention_uses_input_masks) ? tensor.mask : std::nullopt;
 }
 
-Allowed read_masks(LayerCall& call, const KerasTensor& query, const KerasTensor& value, const KerasTensor& key) {
+Allowed read_masks(LayerCall& call, const KerasTensor& query, const KerasTensor& value, const KerasTensor& key,
+                   bool consumes_masks) {
   Allowed allowed;
-  if (const auto mask = mask_of(call, "query_mask", query)) allowed.narrow_to(expand(as_truth(*mask), -1));
+  if (const auto mask = mask_of(call, "query_mask", query, consumes_masks))
+    allowed.narrow_to(expand(as_truth(*mask), -1));
   for (const auto& mask : {mask_of(call, "value_mask", value), mask_of(call, "key_mask", key)}) {
     if (mask) allowed.narrow_to(expand(as_truth(*mask), -2));
   }
@@ -141,16 +150,23 @@ Allowed read_masks(LayerCall& call, const KerasTensor& query, const KerasTensor&
   return allowed;
 }
 
-KerasTensors multi_head_attention(LayerCall& call) {
-  const std::int64_t heads = call.options.count("num_heads");
-  const std::int64_t key_size = call.options.count("key_dim");
-  const std::int64_t value_size = call.options.count("value_dim", key_size);
+/// What MultiHeadAttention and GroupedQueryAttention differ in.
+struct Heads {
+  std::int64_t count = 0;
+  std::int64_t key_count = 0;  ///< Each head of the key and value serves a group of the query's.
+  std::int64_t key_size = 0;
+  std::int64_t value_size = 0;
+  Shape output_shape{};
+  Integers saved_axes{};
+  keras::Quirk consumes_masks = quirk::never;
+};
+
+KerasTensors attend_by_heads(LayerCall& call, const Heads& heads) {
   const bool has_dropout = call.options.number("dropout", 0) > 0;
-  Shape output_shape = call.options.integers("output_shape", {});
-  const Integers saved_axes = call.options.integers("attention_axes", {});
   const bool use_bias = call.options.flag("use_bias", true);
-  call.options.ignore({"query_shape", "key_shape", "value_shape", "flash_attention"});
-  call.options.expect_off({"use_gate", "sliding_window"});
+  const bool use_gate = call.options.flag("use_gate");
+  const std::int64_t reach = call.options.flag("sliding_window") ? call.options.count("sliding_window") : 0;
+  call.options.ignore("flash_attention");
 
   KerasTensor& query = call.finish_options().only();
   KerasTensor& value = only_tensor(call.arguments.take(1, "value"));
@@ -160,14 +176,22 @@ KerasTensors multi_head_attention(LayerCall& call) {
   const std::int64_t rank = query.value.rank();
   value.value.expect_rank(rank);
   key.value.expect_rank(rank);
+  const Integers& saved_axes = heads.saved_axes;
   const Integers attended = saved_axes.empty() ? count_from(1, rank - 1) : query.value.axes(saved_axes);
   if (attended.empty() || attended.back() == rank - 1 || (!saved_axes.empty() && saved_axes != attended)) {
     call.options.refuse_option("attention_axes");
   }
 
-  const Allowed allowed = read_masks(call, query, value, key);
-  const Value queries = project(call, "query", query.value, 1, {heads, key_size}, use_bias) * (1 / std::sqrt(key_size));
-  const Value keys = project(call, "key", key.value, 1, {heads, key_size}, use_bias);
+  const bool consumes_masks = call.has(heads.consumes_masks);
+  Allowed allowed = read_masks(call, query, value, key, consumes_masks);
+  if (reach > 0) allowed.narrow_to_neighbours(query.value, value.value, reach);
+  const auto project_for_groups = [&](std::string_view role, const Value& x, std::int64_t size) {
+    const Value projected = project(call, role, x, 1, {heads.key_count, size}, use_bias);
+    return heads.key_count == heads.count ? projected : repeat_each(projected, -2, heads.count / heads.key_count);
+  };
+  const Value queries =
+      project(call, "query", query.value, 1, {heads.count, heads.key_size}, use_bias) * (1 / std::sqrt(heads.key_size));
+  const Value keys = project_for_groups("key", key.value, heads.key_size);
   const HeadAxes axes(queries.rank(), attended);
   const Value scores = einsum({{axes.query, axes.source}, axes.scores}, {queries, keys});
   const Integers source_axes = count_from(-std::ssize(attended), 0);
@@ -181,14 +205,39 @@ KerasTensors multi_head_attention(LayerCall& call) {
   } else {
     weights = softmax(scores, source_axes);
   }
-  const Value values = project(call, "value", value.value, 1, {heads, value_size}, use_bias);
-  const Value mixed = einsum({{axes.scores, axes.source}, axes.query}, {weights, values});
-  if (output_shape.empty()) output_shape = {query.value.length(-1)};
+  const Value values = project_for_groups("value", value.value, heads.value_size);
+  Value mixed = einsum({{axes.scores, axes.source}, axes.query}, {weights, values});
+  if (use_gate) {
+    const Value gate = project(call, "gate", query.value, 1, {heads.count, heads.value_size}, use_bias);
+    mixed = mixed * unary(gate, UnaryFunction::sigmoid);
+  }
+  const Shape output_shape = heads.output_shape.empty() ? Shape{query.value.length(-1)} : heads.output_shape;
   KerasTensors results{project(call, "attention_output", mixed, 2, output_shape, use_bias)};
   if (call.has(quirk::attention_uses_input_masks)) results.front().mask = query.mask;
   if (return_scores) results.emplace_back(weights);
-  if (call.has(quirk::attention_consumes_masks)) query.mask = key.mask = value.mask = std::nullopt;
+  if (consumes_masks) query.mask = key.mask = value.mask = std::nullopt;
   return results;
+}
+
+KerasTensors multi_head_attention(LayerCall& call) {
+  const std::int64_t count = call.options.count("num_heads");
+  const std::int64_t key_size = call.options.count("key_dim");
+  call.options.ignore({"query_shape", "key_shape", "value_shape"});
+  return attend_by_heads(call, {.count = count,
+                                .key_count = count,
+                                .key_size = key_size,
+                                .value_size = call.options.count("value_dim", key_size),
+                                .output_shape = call.options.integers("output_shape", {}),
+                                .saved_axes = call.options.integers("attention_axes", {}),
+                                .consumes_masks = quirk::attention_consumes_masks});
+}
+
+KerasTensors grouped_query_attention(LayerCall& call) {
+  const std::int64_t count = call.options.count("num_query_heads");
+  const std::int64_t key_count = call.options.count("num_key_value_heads");
+  const std::int64_t size = call.options.count("head_dim");
+  if (count % key_count != 0) call.options.refuse_option("num_key_value_heads");
+  return attend_by_heads(call, {.count = count, .key_count = key_count, .key_size = size, .value_size = size});
 }
 
 }  // namespace
@@ -204,6 +253,7 @@ LayerClasses attention_classes() {
        .holds = Holds::projections,
        .telltale_option = "attention_axes"},
       {.names = {"GroupedQueryAttention"},
+       .lower = grouped_query_attention,
        .holds = Holds::projections,
        .telltale_option = "head_dim",
        .former_names = {{"GroupQueryAttention", "GroupedQueryAttention"}}},

@@ -1,4 +1,4 @@
-// Dense layers, embeddings, masks, layers that do nothing in a prediction, and TimeDistributed.
+// Dense layers, embeddings, masks, layers that do nothing in a prediction, and wrappers.
 #include "converter/src/frontends/keras/layers/activations.h"
 #include "converter/src/frontends/keras/layers/addition.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
@@ -139,6 +139,18 @@ KerasTensors time_distributed(LayerCall& call) {
   return results;
 }
 
+void spectral_normalization_weights(WeightList& list) { list.defer("vector_u sn_u"); }
+
+/// Training overwrites the layer's kernel with the normalised one.
+KerasTensors spectral_normalization(LayerCall& call) {
+  call.options.ignore("power_iterations");
+  LayerInputs& inputs = call.finish_options();
+  const Value x = inputs.only().value;
+  KerasTensors results = call.call_part(call.part("layer"), {x, inputs.mask()});
+  if (call.has(quirk::spectral_norm_keeps_dtype)) results.front().value = cast(results.front().value, x.dtype);
+  return results;
+}
+
 KerasTensors lambda(LayerCall& /*call*/) { refuse("it holds Python code"); }
 
 }  // namespace
@@ -161,6 +173,16 @@ LayerClasses core_classes() {
        .keeps_mask = quirk::always},
       {.names = {"Identity"}, .lower = identity, .keeps_mask = quirk::preprocessing_keeps_mask},
       {.names = {"TimeDistributed"}, .lower = time_distributed, .holds = Holds::layer},
+      {.names = {"SpectralNormalization"},
+       .weights = spectral_normalization_weights,
+       .lower = spectral_normalization,
+       .holds = Holds::layer,
+       .telltale_option = "power_iterations"},
+      {.names = {"tensorflow_addons.SpectralNormalization"},
+       .weights = spectral_normalization_weights,
+       .lower = spectral_normalization,
+       .holds = Holds::layer,
+       .telltale_option = "layer power_iterations"},
   };
 }
 

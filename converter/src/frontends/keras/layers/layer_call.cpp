@@ -44,7 +44,7 @@ LayerCall::LayerCall(ModelContext& model_context, const keras::Layer& called, Ca
       weights_read_(called.weights.size()) {
   refuse_foreign(layer);
   refuse_exotic_dtype(layer);
-  options.ignore({"seed", "autocast"});
+  options.ignore({"seed", "autocast", "lora_rank", "lora_alpha"});
   options.expect_off({"dynamic", "quantization_config"});
 }
 
@@ -87,8 +87,14 @@ const SourceTensor& LayerCall::source(std::string_view role, const Shape& shape)
 }
 
 Value LayerCall::weight(std::string_view role, const Shape& shape) {
-  source(role, shape);
-  return graph.stored(bound_tensor(role));
+  const SourceTensor& stored = source(role, shape);
+  const std::string left = concat("lora_", role, "_a");
+  if (layer.weight(left) == nullptr || stored.shape.empty()) return graph.stored(bound_tensor(role));
+  const std::int64_t rank = options.count("lora_rank");
+  const double scale = options.number("lora_alpha", static_cast<double>(rank)) / static_cast<double>(rank);
+  const SourceTensor& rows = source(left, joined(Shape(stored.shape.begin(), stored.shape.end() - 1), {rank}));
+  const SourceTensor& columns = source(concat("lora_", role, "_b"), {rank, stored.shape.back()});
+  return derive(concat(role, "_with_lora"), plus_product(stored, scale, rows, columns));
 }
 
 std::optional<Value> LayerCall::weight_if(bool present, std::string_view role, const Shape& shape) {
@@ -106,6 +112,15 @@ keras::LayerId LayerCall::part(std::string_view role) const {
   const auto id = layer.part(role);
   if (!id) refuse("it has no ", role);
   return *id;
+}
+
+KerasTensors LayerCall::call_part(keras::LayerId id, KerasTensor input) {
+  CallArguments inner;
+  input.same_as = nullptr;
+  inner.add("", Operand::of(input));
+  KerasTensors results = context.lower_inner(id, std::move(inner));
+  for (KerasTensor& result : results) result.same_as = nullptr;  // `input` ends here.
+  return results;
 }
 
 void LayerCall::read_part(keras::LayerId id, const std::function<void(LayerCall&)>& read) {

@@ -60,6 +60,7 @@ class LayerCall {
   /// The float tensor in that role, which must fit `shape`; `kUnknown` fits any length.
   const SourceTensor& source(std::string_view role, const Shape& shape);
   const SourceTensor& source(std::string_view role);
+  /// With its LoRA factors multiplied and added, where the file has them apart.
   Value weight(std::string_view role, const Shape& shape);
   std::optional<Value> weight_if(bool present, std::string_view role, const Shape& shape);
   Value derive(const std::string& role, SourceTensor tensor) { return graph.derived(&layer, role, std::move(tensor)); }
@@ -68,6 +69,8 @@ class LayerCall {
   void ignore_all_weights() { weights_read_.assign(weights_read_.size(), true); }
 
   [[nodiscard]] keras::LayerId part(std::string_view role) const;
+  /// Lowers a layer that this one holds, for one input.
+  KerasTensors call_part(keras::LayerId id, KerasTensor input);
   /// Has `read` take the options and weights of a layer that this one holds but does not simply call.
   void read_part(keras::LayerId id, const std::function<void(LayerCall&)>& read);
 

@@ -28,6 +28,7 @@ struct LayerClass {
   Holds holds = Holds::nothing;
   /// An option that the class always saves. People wrote layers of the same names before Keras had them, and HDF5
   /// does not say which module a class came from, so a layer without this option counts as custom.
+  /// For a class from outside `keras.layers` it lists every option: see config/borrowed_classes.h.
   std::string_view telltale_option{};
   std::vector<FormerName> former_names{};
   keras::UpgradeOptions upgrade = nullptr;
@@ -36,16 +37,20 @@ struct LayerClass {
 using LayerClasses = std::vector<LayerClass>;
 
 LayerClasses activation_classes();
+LayerClasses application_classes();
 LayerClasses attention_classes();
 LayerClasses cell_classes();
 LayerClasses convolution_classes();
 LayerClasses core_classes();
+LayerClasses group_normalization_classes();
 LayerClasses image_classes();
+LayerClasses locally_connected_classes();
 LayerClasses merging_classes();
 LayerClasses normalization_classes();
 LayerClasses pooling_classes();
 LayerClasses recurrent_classes();
 LayerClasses reshaping_classes();
+LayerClasses spectrogram_classes();
 LayerClasses transposed_convolution_classes();
 LayerClasses unsupported_classes();
 

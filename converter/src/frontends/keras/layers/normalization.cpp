@@ -1,3 +1,5 @@
+#include "converter/src/frontends/keras/layers/normalization.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,7 +11,6 @@
 namespace weightmap::converter::lowering {
 namespace {
 
-constexpr double kDefaultEpsilon = 1e-3;
 constexpr double kLeastFusedEpsilon = 1.001e-5;  // What cuDNN used to require.
 constexpr double kBackendEpsilon = 1e-7;
 
@@ -20,22 +21,8 @@ Shape lengths_at(const Value& x, const Integers& axes) {
   return shape;
 }
 
-/// `parameter`, which has just `axes`, with axes of length 1 added so that it broadcasts against `x`.
-Value spread_over(const Value& parameter, const Value& x, const Integers& axes) {
-  if (axes.empty()) return parameter;
-  Lengths lengths(x.rank() - axes.front(), 1);
-  for (std::size_t i = 0; i < axes.size(); ++i) lengths[axes[i] - axes.front()] = parameter.shape[i];
-  return reshape(parameter, lengths);
-}
-
 std::optional<Value> flat(const std::optional<Value>& parameter) {
   return parameter ? std::optional(merge_axes(*parameter, 0, parameter->rank())) : std::nullopt;
-}
-
-void scale_and_shift_weights(WeightList& list) {
-  const bool root_mean_square = list.flag("rms_scaling", false);
-  if (list.flag("scale", true) || root_mean_square) list.add("gamma");
-  if (list.flag("center", true) && !root_mean_square) list.add("beta");
 }
 
 void upgrade_batch_normalization(keras::Layer& layer, const keras::Release& /*release*/) {
@@ -47,7 +34,9 @@ void batch_normalization_weights(WeightList& list) {
   scale_and_shift_weights(list);
   list.add("moving_mean").trainable = false;
   list.add("moving_variance").trainable = false;
-  if (list.flag("renorm", false)) list.mark_unknown();
+  if (list.flag("renorm", false)) {
+    list.defer("moving_stddev renorm_mean renorm_stddev renorm_mean_weight renorm_stddev_weight");
+  }
 }
 
 /// Whether a BatchNormalization calls a `fused_batch_norm` that raises a smaller epsilon to `kLeastFusedEpsilon`.
@@ -65,9 +54,11 @@ KerasTensors batch_normalization(LayerCall& call) {
   const double saved_epsilon = call.options.number("epsilon", kDefaultEpsilon);
   const bool scales = call.options.flag("scale", true);
   const bool centers = call.options.flag("center", true);
-  const bool may_fuse = call.options.take("fused") != false && call.layer.saved_class_name != "SyncBatchNormalization";
+  const bool renormalises = call.options.flag("renorm");  // Only in training.
+  const bool may_fuse =
+      call.options.take("fused") != false && !renormalises && call.layer.saved_class_name != "SyncBatchNormalization";
   call.options.ignore({"momentum", "synchronized", "renorm_clipping", "renorm_momentum"});
-  call.options.expect_off({"renorm", "virtual_batch_size", "adjustment"});
+  call.options.expect_off({"virtual_batch_size", "adjustment"});
   const Value x = call.finish_options().only_float();
   const Integers axes = x.axes(saved_axes);
   const bool raises_epsilon =
@@ -136,30 +127,6 @@ KerasTensors rms_normalization(LayerCall& call) {
   return {trailing ? y : y * scale};  // Keras broadcasts the scale from the last axis, whichever it normalises.
 }
 
-KerasTensors group_normalization(LayerCall& call) {
-  const std::int64_t saved_axis = call.options.integer("axis", -1);
-  std::int64_t groups = call.options.integer("groups", 32);
-  const double epsilon = call.options.number("epsilon", kDefaultEpsilon);
-  const bool scales = call.options.flag("scale", true);
-  const bool centers = call.options.flag("center", true);
-  LayerInputs& inputs = call.finish_options();
-  const Value x = inputs.only_float();
-  if (inputs.mask() && call.has(quirk::group_normalization_uses_mask)) refuse("it gets a mask");
-  const std::int64_t axis = x.axis(saved_axis);
-  const std::int64_t channels = x.length(axis);
-  if (saved_axis != -1 && saved_axis < 1) call.options.refuse_option("axis");
-  if (groups == -1) groups = channels;
-  if (groups < 1 || channels < 1 || channels % groups != 0) call.options.refuse_option("groups");
-
-  const Value grouped = split_axis(x, axis, {groups, channels / groups});
-  const Integers within_group = joined(count_from(1, axis), count_from(axis + 1, grouped.rank()));
-  const auto normalise = [&](const Value& rows) { return layer_norm(rows, {}, {}, epsilon, true); };
-  Value y = reshape(along_axes(grouped, within_group, normalise), lengths_of(x));
-  if (scales) y = y * spread_over(call.weight("gamma", {channels}), x, {axis});
-  if (centers) y = y + spread_over(call.weight("beta", {channels}), x, {axis});
-  return {y};
-}
-
 KerasTensors unit_normalization(LayerCall& call) {
   const Integers axes = call.options.integers("axis", {-1});
   return {unit_length(call.finish_options().only_float(), axes,
@@ -214,6 +181,19 @@ KerasTensors normalization(LayerCall& call) {
 
 }  // namespace
 
+Value spread_over(const Value& parameter, const Value& x, const Integers& axes) {
+  if (axes.empty()) return parameter;
+  Lengths lengths(x.rank() - axes.front(), 1);
+  for (std::size_t i = 0; i < axes.size(); ++i) lengths[axes[i] - axes.front()] = parameter.shape[i];
+  return reshape(parameter, lengths);
+}
+
+void scale_and_shift_weights(WeightList& list) {
+  const bool root_mean_square = list.flag("rms_scaling", false);
+  if (list.flag("scale", true) || root_mean_square) list.add("gamma");
+  if (list.flag("center", true) && !root_mean_square) list.add("beta");
+}
+
 LayerClasses normalization_classes() {
   return {
       {.names = {"BatchNormalization"},
@@ -233,11 +213,6 @@ LayerClasses normalization_classes() {
        .weights = rms_normalization_weights,
        .lower = rms_normalization,
        .telltale_option = "axis"},
-      {.names = {"GroupNormalization"},
-       .weights = scale_and_shift_weights,
-       .lower = group_normalization,
-       .keeps_mask = quirk::always,
-       .telltale_option = "groups"},
       {.names = {"UnitNormalization"},
        .lower = unit_normalization,
        .keeps_mask = quirk::always,

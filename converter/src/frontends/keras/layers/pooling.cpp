@@ -1,6 +1,7 @@
 #include "converter/src/frontends/keras/layers/channels.h"
 #include "converter/src/frontends/keras/layers/layer_classes.h"
 #include "converter/src/frontends/keras/layers/windows.h"
+#include "converter/src/operators/adaptive_pooling.h"
 
 namespace weightmap::converter::lowering {
 namespace {
@@ -13,6 +14,14 @@ KerasTensors pooling(LayerCall& call) {
   }
   const Channels channels(call.options);
   return {channels.restore(pool(function, channels.to_last(call.finish_options().only_float()), window))};
+}
+
+template <schema::PoolFunction function>
+KerasTensors adaptive_pooling(LayerCall& call) {
+  if (!call.has(quirk::has_adaptive_pooling)) refuse("it is a custom class, whose code is not in the file");
+  const Integers size = call.options.counts("output_size", call.layer.spatial_rank());
+  const Channels channels(call.options);
+  return {channels.restore(adaptive_pool(function, channels.to_last(call.finish_options().only_float()), size))};
 }
 
 template <ReduceFunction function>
@@ -38,6 +47,12 @@ LayerClasses pooling_classes() {
       {.names = {"MaxPooling1D", "MaxPooling2D", "MaxPooling3D"}, .lower = pooling<schema::PoolFunction::maximum>},
       {.names = {"AveragePooling1D", "AveragePooling2D", "AveragePooling3D"},
        .lower = pooling<schema::PoolFunction::average>},
+      {.names = {"AdaptiveMaxPooling1D", "AdaptiveMaxPooling2D", "AdaptiveMaxPooling3D"},
+       .lower = adaptive_pooling<schema::PoolFunction::maximum>,
+       .telltale_option = "output_size"},
+      {.names = {"AdaptiveAveragePooling1D", "AdaptiveAveragePooling2D", "AdaptiveAveragePooling3D"},
+       .lower = adaptive_pooling<schema::PoolFunction::average>,
+       .telltale_option = "output_size"},
       {.names = {"GlobalMaxPooling1D", "GlobalMaxPooling2D", "GlobalMaxPooling3D"},
        .lower = global_pooling<ReduceFunction::maximum>},
       {.names = {"GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalAveragePooling3D"},

@@ -13,11 +13,11 @@ void kernel_and_bias(WeightList& list) {
 
 LayerClasses unsupported_classes() {
   return {
-      {.names = {"AddLoss", "Hashing", "HashedCrossing", "MelSpectrogram"}},
-      {.names = {"LocallyConnected1D", "LocallyConnected2D", "MaxoutDense"}, .weights = kernel_and_bias},
-      {.names = {"AddMetric", "SpectralNormalization", "TextVectorization", "StringLookup", "IntegerLookup",
-                 "CategoryEncoding", "Discretization", "STFTSpectrogram", "ReversibleEmbedding",
-                 "RandomFourierFeatures", "Highway", "SReLU", "ParametricSoftplus"},
+      {.names = {"AddLoss", "Hashing", "HashedCrossing"}},
+      {.names = {"MaxoutDense"}, .weights = kernel_and_bias},
+      {.names = {"AddMetric", "TextVectorization", "StringLookup", "IntegerLookup", "CategoryEncoding",
+                 "Discretization", "ReversibleEmbedding", "RandomFourierFeatures", "Highway", "SReLU",
+                 "ParametricSoftplus"},
        .weights = keras::unknown_weights},
   };
 }

@@ -50,7 +50,7 @@ TEST_CASE("a call argument that is not understood refuses its layer") {
   };
   CHECK(lower_config(one_call(function("math.reduce_sum"), R"("axis": 1)")).reasons.empty());
   check_refused(lower_config(one_call(function("math.reduce_sum"), R"("initial": 1)")), "call argument 'initial'");
-  check_refused(lower_config(one_call(function("math.cumsum"), "")), "operator 'math.cumsum' is not supported");
+  check_refused(lower_config(one_call(function("math.zeta"), "")), "operator 'math.zeta' is not supported");
   check_refused(lower_config(one_call(function("squeeze"), "")), "which axes it drops depends on the input");
 }
 
