@@ -106,8 +106,9 @@ void Stream::check_held_inputs(std::span<const ArrayView> inputs, std::span<Carr
   for (std::size_t i = 0; i < held_.size(); ++i) {
     const std::uint64_t digest = hash_of_values(inputs[held_[i]]);
     const Shape shape{sizeof(digest) / sizeof(float)};
-    const float* earlier = states[i].read(shape);
-    if (earlier != nullptr && std::memcmp(earlier, &digest, sizeof(digest)) != 0) {
+    std::uint64_t earlier = digest;
+    if (const float* kept = states[i].read(shape)) std::memcpy(&earlier, kept, sizeof(earlier));
+    if (earlier != digest) {
       refuse("the model needs all of input ", input_name(held_[i]),
              " at once, but it differs from that of the run before; give all of it with every chunk, or reset the "
              "predictor to start another stream");
