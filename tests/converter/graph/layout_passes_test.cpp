@@ -155,7 +155,7 @@ TEST_CASE("a recurrent network still streams") {
       [](auto x) {
         const Value features = clip(through_matrix(x, weight(x, {4, 3})) + weight(x, {3}), 0, 20);
         Recurrence cell;
-        cell.activation = {F::tanh};
+        cell.activation = Unary{F::tanh};
         cell.return_sequences = true;
         cell.kernel = weight(x, {3, 1});
         cell.recurrent_kernel = weight(x, {1, 1});
