@@ -1,6 +1,7 @@
 // Lookup.
+#include <algorithm>
+#include <array>
 #include <cstring>
-#include <optional>
 
 #include "runtime/src/base/hash.h"
 #include "runtime/src/base/sizes.h"
@@ -10,6 +11,24 @@
 
 namespace weightmap::executor {
 namespace {
+
+/// Most words take four overlapping loads, which is far sooner than a call of memcmp.
+bool same_text(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size > 16 || size == 0) return a == b;
+  if (size < 4) return ((a[0] ^ b[0]) | (a[size / 2] ^ b[size / 2]) | (a[size - 1] ^ b[size - 1])) == 0;
+  const std::size_t inward = size / 8 * 4;
+  std::uint32_t differences = 0;
+  for (const std::size_t offset : {std::size_t{0}, inward, size - 4 - inward, size - 4}) {
+    std::uint32_t first = 0;
+    std::uint32_t second = 0;
+    std::memcpy(&first, a.data() + offset, sizeof first);
+    std::memcpy(&second, b.data() + offset, sizeof second);
+    differences |= first ^ second;
+  }
+  return differences == 0;
+}
 
 /// A table in the mapping. Only what a probe touches is checked, so that its size costs nothing.
 struct MappedTable {
@@ -50,7 +69,7 @@ struct MappedTable {
       if (slot.tag != schema::tag_of(hash)) continue;
       std::size_t position = slot.entry - 1;
       const Item found = read(position, text_keys);
-      if (text_keys ? found.text() == key.text() : found.number == key.number) return read(position, text_values);
+      if (text_keys ? same_text(found.text(), key.text()) : found.number == key.number) return read(position, text_values);
     }
     return otherwise;
   }

@@ -1,4 +1,8 @@
 // Split, Ngrams and JoinRows.
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "runtime/src/base/utf8.h"
 #include "runtime/src/operations/ascii.h"
 #include "runtime/src/operations/items.h"
@@ -10,8 +14,28 @@ namespace {
 using schema::SplitRule;
 using Tokens = GrowingList<Item>;
 
+/// Keras's split. A branch at each word's end would be mispredicted, so the ends of a stretch are first listed without.
+void split_into_words(std::string_view text, Tokens& tokens) {
+  constexpr std::size_t kStretch = 256;
+  std::array<const char*, kStretch + 2> edges;  // Where each word starts and ends.
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < text.size(); first += kStretch) {
+    bool in_word = count == 1;
+    for (const char& byte : text.substr(first, kStretch)) {
+      edges[count] = &byte;
+      const bool was_in_word = std::exchange(in_word, !is_whitespace(byte));
+      count += in_word != was_in_word ? 1 : 0;
+    }
+    for (std::size_t i = 0; i + 1 < count; i += 2) tokens.push_back(Item::of(std::string_view(edges[i], edges[i + 1])));
+    if (in_word) edges[0] = edges[count - 1];
+    count %= 2;
+  }
+  if (count == 1) tokens.push_back(Item::of(text.substr(edges[0] - text.data())));
+}
+
 struct Splitter {
   void at_whitespace(std::string_view text, Tokens& tokens) const {
+    if (max_splits == SIZE_MAX) return split_into_words(text, tokens);
     if (max_splits == 0) return tokens.push_back(Item::of(text));
     for (text = without_leading_whitespace(text); !text.empty();) {
       const std::string_view token(text.begin(), std::ranges::find_if(text, is_whitespace));

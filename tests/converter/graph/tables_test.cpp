@@ -24,6 +24,21 @@ TEST_CASE("a table finds each of its keys and nothing else") {
   CHECK(elements_in<std::int64_t>(model.run(numbered_words(3000))[0]) == expected);
 }
 
+TEST_CASE("keys whose hashes agree are told apart by each of their bytes") {
+  const std::size_t size = GENERATE(Catch::Generators::range(1, 19));
+  const std::string key(size, 'a');
+  for (std::size_t changed = 0; changed < size; ++changed) {
+    std::string other = key;
+    other[changed] = 'b';
+    const TextSketch model([&](const Value& x) {
+      HashTable table = hash_table(*x.graph, Strings{key}, Integers{1});
+      table.entries = hash_table(*x.graph, Strings{other}, Integers{1}).entries;
+      return look_up(table, x, integer(x, -1));
+    });
+    CHECK(elements_in<std::int64_t>(model.run(Strings{key})[0]) == Integers{-1});
+  }
+}
+
 TEST_CASE("a table is read sparsely, and equal tables are stored once") {
   const auto sum_of_lookups = [](int count) {
     return [count](const Value& x) {
@@ -101,6 +116,11 @@ TEST_CASE("an id that loses bits on its way is an error") {
   const TextSketch floats([](const Value& x) { return as_string(cast(x, DType::i64)); }, DType::f64);
   CHECK(strings_in(floats.run(std::vector{-2.5, 0x1p40})[0]) == Strings{"-2", "1099511627776"});
   check_fails([&] { return floats.run(std::vector{0x1p24 + 1}); }, ErrorCode::invalid_argument, "would be rounded");
+}
+
+TEST_CASE("a constant past 32 bits may meet an int64 input") {
+  const TextSketch model([](const Value& x) { return x + integer(x, kPast32Bits); }, DType::i64);
+  CHECK(elements_in<std::int64_t>(model.run(Integers{-2})[0]) == Integers{kPast32Bits - 2});
 }
 
 TEST_CASE("a graph without tables or hashes has no longs, and stays in version 1") {

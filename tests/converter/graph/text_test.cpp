@@ -1,5 +1,4 @@
 #include "converter/src/io/json/json.h"
-#include "converter/src/operators/network.h"
 #include "converter/src/operators/shaping.h"
 #include "tests/converter/graph/text_sketch.h"
 
@@ -64,6 +63,25 @@ TEST_CASE("string operations and hashes give what TensorFlow's do, byte for byte
       REQUIRE(row == decoded_strings(each.as_array()[1].as_array()[i]));
     }
   }
+}
+
+TEST_CASE("the words of a long text are found wherever they start and end") {
+  const TextSketch model([](const Value& x) { return join_rows(split(x), "+"); });
+  Strings texts;
+  Strings expected;
+  for (const std::size_t length : {1, 2, 3, 255, 256, 257, 600}) {
+    for (const std::size_t gap : {0, 1, 255, 256}) {
+      const std::string word(length, 'w');
+      texts.emplace_back(gap, ' ');
+      expected.emplace_back();
+      for (std::size_t i = 0; i < 2 + 300 / length; ++i) {
+        texts.back() += (i == 0 ? "" : "\n") + word;
+        expected.back() += (i == 0 ? "" : "+") + word;
+      }
+      texts.back().append(gap, ' ');
+    }
+  }
+  CHECK(strings_in(model.run(texts)[0]) == expected);
 }
 
 TEST_CASE("a regular expression that needs an engine is refused, and quoted") {
