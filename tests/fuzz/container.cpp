@@ -114,8 +114,9 @@ Seeds container_seeds() {
   return all;
 }
 
-template <typename Number>
-void mutate_list(std::vector<Number>& list, Random& random) {
+template <typename List>
+void mutate_list(List& list, Random& random) {
+  using Number = typename List::value_type;
   if (list.empty() || random() % 8 == 0) {
     list.resize(random() % (list.size() + 3), 1);
     return;
@@ -142,6 +143,10 @@ void mutate_lists(schema::KindUnion& kind, Random& random) {
   if (auto* transpose = kind.AsTranspose()) mutate_list(transpose->order, random);
   if (auto* pad = kind.AsPad()) mutate_list(first ? pad->before : pad->after, random);
   if (auto* tile = kind.AsTile()) mutate_list(tile->repeats, random);
+  if (auto* literal = kind.AsLiteral())
+    first ? mutate_list(literal->shape, random) : mutate_list(literal->ends, random);
+  if (auto* replace = kind.AsReplace()) mutate_list(replace->ranges, random);
+  if (auto* ngrams = kind.AsNgrams()) mutate_list(ngrams->widths, random);
   if (auto* reshape = kind.AsReshape()) {
     if (reshape->shape.empty() || first) reshape->shape.emplace_back(1, -1, 0);
     schema::Extent& old = pick(reshape->shape, random);
@@ -164,6 +169,8 @@ void mutate_tensor(test::TensorSpec& tensor, Random& random) {
   constexpr std::size_t kMostBytes = 16 << 10;
   if (random() % 4 == 0) {
     tensor.dtype = static_cast<DType>(random() % 8);
+  } else if (tensor.dtype == DType::i32 && random() % 2 == 0) {  // The slots and entries of a table are offsets.
+    mutate_list(tensor.bytes, random);
   } else {
     mutate_list(tensor.shape, random);
   }

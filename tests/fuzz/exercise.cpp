@@ -2,6 +2,8 @@
 
 #include <weightmap/weightmap.h>
 
+#include <array>
+
 #include "converter/src/pipeline/conversion_plan.h"
 #include "converter/src/source/source_limits.h"
 #include "runtime/src/base/sizes.h"
@@ -15,8 +17,11 @@ constexpr std::uint64_t kMostStreamedBytes = 4 << 20;
 constexpr std::uint64_t kMostInputBytes = 32 << 10;
 constexpr std::size_t kMostScratchBytes = 1 << 20;
 
+constexpr std::array<std::string_view, 3> kTexts = {" The cat, \xC3\xA9t\xC3\xA9!\t\xF0\x9F", "", "cat"};
+
 void run_graph(const Model& model, const std::vector<Port>& ports, std::int64_t batch, PredictOptions options) {
   std::vector<std::vector<float>> values;
+  std::vector<std::vector<std::string_view>> texts;
   std::vector<ArrayView> inputs;
   for (const Port& port : ports) {
     std::vector<std::int64_t> shape = port.shape;
@@ -25,6 +30,12 @@ void run_graph(const Model& model, const std::vector<Port>& ports, std::int64_t 
     }
     const auto size = byte_size(shape, sizeof(float));
     if (!size || *size > kMostInputBytes) return;
+    if (port.dtype == DType::string) {
+      std::vector<std::string_view>& views = texts.emplace_back(*size / sizeof(float));
+      for (std::size_t i = 0; i < views.size(); ++i) views[i] = kTexts[i % kTexts.size()];
+      inputs.emplace_back(views, shape);
+      continue;
+    }
     std::vector<float>& elements = values.emplace_back(*size / sizeof(float));
     for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = static_cast<float>(i % 3);
     inputs.emplace_back(elements, shape);

@@ -5,4 +5,4 @@ if(WEIGHTMAP_BUILD_CONVERTER)
 endif()
 add_test(NAME header_libraries_are_private COMMAND "${CMAKE_NM}" --demangle --extern-only ${libraries})
 set_tests_properties(header_libraries_are_private PROPERTIES
-                     FAIL_REGULAR_EXPRESSION "[^_a-z:](flatbuffers|hwy|rapidjson|protozero)::;[^_a-z:]kissfft<; [A-Za-z] XXH")
+                     FAIL_REGULAR_EXPRESSION "[^_a-z:](flatbuffers|hwy|highwayhash|rapidjson|protozero|util|farmhash[a-z]*)::;[^_a-z:]kissfft<; [A-Za-z] XXH")

@@ -71,7 +71,26 @@ std::vector<double> elements_of(const ArrayView& array) {
   return widened(array.values<float>());
 }
 
+// Strings are recorded as an axis of bytes, padded with zeros. `views` keeps what the result points to.
+ArrayView as_strings(const ArrayView& recorded, std::vector<std::string_view>& views) {
+  const auto width = static_cast<std::size_t>(recorded.shape().back());
+  for (std::size_t start = 0; start < recorded.bytes().size(); start += width) {
+    const std::string_view padded(reinterpret_cast<const char*>(recorded.bytes().data()) + start, width);
+    views.push_back(padded.substr(0, padded.find('\0')));
+  }
+  return {views, recorded.shape().first(recorded.shape().size() - 1)};
+}
+
 void check_close(const ArrayView& found, const ArrayView& keras) {
+  if (found.dtype() == DType::string) {
+    std::vector<std::string_view> views;
+    const ArrayView expected = as_strings(keras, views);
+    CHECK(shape_text(found.shape()) == shape_text(expected.shape()));
+    CHECK(std::ranges::equal(found.values<std::string_view>(), views));
+    return;
+  }
+  if (found.dtype() == DType::i64)
+    CHECK(std::ranges::equal(found.bytes(), keras.bytes()));  // A hash is exact or wrong.
   REQUIRE(concat(found.dtype(), shape_text(found.shape())) == concat(keras.dtype(), shape_text(keras.shape())));
   const std::vector<double> expected = elements_of(keras);
   const double tolerance = 1e-4 * std::abs(std::ranges::max(expected, {}, [](double x) { return std::abs(x); }));
@@ -95,7 +114,12 @@ TEST_CASE("stored containers predict what Keras or TensorFlow did") {
   model.verify();
   Predictor predictor(model);
   for (int run = 0; run == 0 || recorded.find(concat(run, ".input.0")); ++run) {
-    const Outputs outputs = predictor.run(arrays_named(recorded, concat(run, ".input.")));
+    std::vector<ArrayView> inputs = arrays_named(recorded, concat(run, ".input."));
+    std::vector<std::vector<std::string_view>> views(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (describe_graph(model).inputs.at(i).dtype == DType::string) inputs[i] = as_strings(inputs[i], views[i]);
+    }
+    const Outputs outputs = predictor.run(inputs);
     const std::vector<ArrayView> expected = arrays_named(recorded, concat(run, ".output."));
     REQUIRE(outputs.size() == expected.size());
     for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -139,6 +163,9 @@ class Coverage {
     if (const auto* resize = operation.kind_as_Resize()) add(resize->interpolation());
     if (const auto* resize = operation.kind_as_Resize()) add(resize->sampling());
     if (const auto* fourier = operation.kind_as_Fourier()) add(fourier->transform());
+    if (const auto* edit = operation.kind_as_EditText()) add(edit->function());
+    if (const auto* split = operation.kind_as_Split()) add(split->rule());
+    if (const auto* hash = operation.kind_as_Hash()) add(hash->function());
     if (const auto* lengths = operation.kind_as_Lengths()) {
       for (const schema::Term* term : *lengths->terms()) add(term->kind());
     }
@@ -170,6 +197,9 @@ TEST_CASE("the stored containers use all that the schema defines") {
   coverage.check_has(schema::EnumValuesGateOrder());
   coverage.check_has(schema::EnumValuesFourierTransform());
   coverage.check_has(schema::EnumValuesTermKind());
+  coverage.check_has(schema::EnumValuesTextFunction());
+  coverage.check_has(schema::EnumValuesSplitRule());
+  coverage.check_has(schema::EnumValuesHashFunction());
   coverage.check_has({DType::f32, DType::f16, DType::bf16, DType::i32});
 }
 

@@ -22,6 +22,7 @@ TEST_CASE("a graph needs version 2 only for what version 1 lacks, and is damaged
   const std::vector<std::pair<Build, std::uint32_t>> cases = {
       {[](GraphBuilder& g, int x) { return g.lstm(g.unary(schema::UnaryFunction::fill, x), 2, 2); }, 1},
       {batch_size_of, 2},
+      {[](GraphBuilder& g, int x) { return g.add(schema::CastT{.to_int = true, .wide = true}, {x}); }, 2},
       {[](GraphBuilder& g, int x) { return g.unary(schema::UnaryFunction::erfc, x); }, 2},
       {[](GraphBuilder& g, int x) { return g.binary(schema::BinaryFunction::atan2, x, x); }, 2},
       {[](GraphBuilder& g, int x) {
