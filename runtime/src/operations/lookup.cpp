@@ -69,7 +69,8 @@ struct MappedTable {
       if (slot.tag != schema::tag_of(hash)) continue;
       std::size_t position = slot.entry - 1;
       const Item found = read(position, text_keys);
-      if (text_keys ? same_text(found.text(), key.text()) : found.number == key.number) return read(position, text_values);
+      if (text_keys ? same_text(found.text(), key.text()) : found.number == key.number)
+        return read(position, text_values);
     }
     return otherwise;
   }
