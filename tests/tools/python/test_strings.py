@@ -67,6 +67,12 @@ def test_every_form_of_strings(folder, form):
         assert found.dtype == object and found.tolist() == UPPER
 
 
+def test_a_result_as_large_as_those_whose_memory_numpy_takes_over():
+    weightmap.convert(GRAPHS / "strings/arrangements/graph.pb", "m.wmap", output_nodes="repeated")
+    found = weightmap.load("m.wmap").predict(np.full((2**18, 2), "a", object))
+    assert found.shape == (2**18, 4) and found[-1].tolist() == ["a", "a", "é", "é"]
+
+
 def test_a_lone_string_is_one_example(folder):
     model = weightmap.load(folder / "upper.wmap")
     assert model.predict("é a").tolist() == model.predict(["é a"]).tolist() == ["é A"]
@@ -117,6 +123,12 @@ def test_ids_in_an_object_column_keep_their_bits():
     weightmap.convert(GRAPHS / "strings/numbers_as_text/graph.pb", "m.wmap", output_nodes="digits")
     ids = [2**53 + 1, -(2**63)]
     assert weightmap.load("m.wmap").predict(np.array([ids], object)).tolist() == [[str(each) for each in ids]]
+
+
+def test_an_id_that_would_widen_a_bincount():
+    weightmap.convert(GRAPHS / "strings/bincounts/model", "m.wmap", output_nodes="at_least")
+    with pytest.raises(ValueError, match="7 would need more than the 7 bins"):
+        weightmap.load("m.wmap").predict([[0, 1, 2, 3, 6, 7]])
 
 
 def test_pandas_is_not_imported(folder):

@@ -55,7 +55,7 @@ Guards find_guards(const Function& function) {
     const Origin condition(function, node, 0);
     std::optional<Guard> guard = guard_of_lookup(condition, Origin(function, node, 1));
     if (!guard) guard = guard_of_range(condition);
-    if (guard) guards.emplace(guard->ids.edge().node, *guard);
+    if (guard) guards.emplace(guard->ids.edge().node, *guard)->second.assertion = node.name;
   }
   return guards;
 }

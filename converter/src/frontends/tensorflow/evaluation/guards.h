@@ -16,7 +16,8 @@ struct Guard {
   /// They lie from 0 to below this, as CategoryEncoding asks. Without it they are not -1, which a lookup without
   /// OOV indices gives for an unknown key.
   std::optional<std::int64_t> limit;
-  Origin keys;  ///< Of that lookup.
+  Origin keys;                 ///< Of that lookup.
+  std::string_view assertion;  ///< The node's name.
 };
 
 /// By the name of the node or argument that gives the ids.

@@ -154,6 +154,7 @@ Operand Scope::look_up_guarded(const Edge& edge) {
     if (!guard.ids.same_as({function_, edge})) continue;
     const auto [known, is_new] = guarded_.try_emplace(&guard);
     if (is_new) {
+      context_.graph.set_layer(guard.assertion);
       const bool has_keys = guard.keys && unvisited_source(guard.keys.edge()) == nullptr;
       known->second = checked(guard, operand, has_keys ? look_up(guard.keys.edge()) : Operand());
     }

@@ -38,12 +38,26 @@ Length bin_count(const NodeCall& call, std::size_t position) {
   return input_length(call, position);
 }
 
+/// With a `minlength` alone, as Keras 3.0 gives, the result has that length unless an id is too large for it.
+std::optional<Length> least_bin_count(const NodeCall& call, std::size_t position) {
+  const Origin size = call.origin(position);
+  const Origin end = size.input("Maximum", 1).input("Mul", 1);
+  const bool follows_ids =
+      end.input("AddV2", 1).holds({1}) && end.input("AddV2").input("Max").same_as(call.origin(position - 1));
+  return follows_ids ? call.length_at(size.input("Maximum", 0)) : std::nullopt;
+}
+
 /// How often each id below the size occurs in each row. The size and the weights are the node's last two inputs.
 Results counted(NodeCall& call, const Value& ids) {
-  const std::int64_t depth = bin_count(call, call.input_count() - 2).fixed();
+  const std::optional<Length> least = least_bin_count(call, call.input_count() - 2);
+  const std::int64_t depth = (least ? *least : bin_count(call, call.input_count() - 2)).fixed();
   const Value weights = call.input(call.input_count() - 1);
   // A negative id is an error, while one that is too large is left out.
-  const Value valid = require_that(ids, binary(BinaryFunction::greater_equal, ids, 0), ids, "is a negative id");
+  Value valid = require_that(ids, binary(BinaryFunction::greater_equal, ids, 0), ids, "is a negative id");
+  if (least) {
+    valid = require_that(valid, binary(BinaryFunction::less, ids, static_cast<double>(depth)), ids,
+                         concat("would need more than the ", depth, " bins that the converted model has"));
+  }
   if (call.attributes.flag("binary_output", false)) return {cast(multi_hot(valid, depth), weights.dtype)};
   if (element_count(weights.shape) == 0) return {cast(count_ids(valid, depth), weights.dtype)};
   if (ids.ragged) refuse("it weights the ids of a ragged tensor");

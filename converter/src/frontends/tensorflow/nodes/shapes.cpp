@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "converter/src/frontends/tensorflow/nodes/common.h"
+#include "converter/src/operators/categories.h"
 #include "converter/src/operators/shaping.h"
 
 namespace weightmap::converter::lowering::tf {
@@ -137,8 +138,12 @@ Results lin_space_node(NodeCall& call) {
 
 Results one_hot_node(NodeCall& call) {
   call.attributes.ignore({"TI"});
-  const Value classes = positions(call.graph(), input_length(call, 1).pinned());
-  const Value hits = binary(BinaryFunction::equal, expand(call.input(0), -1), classes);
+  const Length depth = input_length(call, 1).pinned();
+  const Value ids = expand(call.input(0), -1);
+  // Comparing ids of 64 bits with every class would be slow for a large vocabulary.
+  const Value hits = call.graph().may_be_wide(ids) && depth.number() > 0
+                         ? multi_hot(ids, depth.fixed())
+                         : binary(BinaryFunction::equal, ids, positions(call.graph(), depth));
   return {select(move_axis(hits, -1, call.attributes.integer("axis", -1)), call.input(2), call.input(3))};
 }
 
