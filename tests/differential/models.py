@@ -8,7 +8,7 @@ import formats
 import inputs
 from case import TAKES_LIST, Case, layer_classes
 
-ATTEMPTS = 12
+ATTEMPTS = 30
 # What random models are made of. The other classes need special inputs, or do nothing outside training.
 COMMON = re.compile(
     r"(Conv|DepthwiseConv|SeparableConv|(Global)?(Max|Average)Pooling|UpSampling|ZeroPadding|Cropping)[12]D(Transpose)?$"
