@@ -14,6 +14,32 @@ Value tangent(const Value& x) {
 
 Value logarithm(const Value& x, double base) { return unary(x, UnaryFunction::log) * (1 / std::log(base)); }
 
+Value round_toward_zero(const Value& x) {
+  if (is_integer(x.dtype)) return x;
+  const Value magnitude = unary(unary(x, UnaryFunction::abs), UnaryFunction::floor);
+  return magnitude * unary(x, UnaryFunction::sign);
+}
+
+Value log_add_exp(const Value& a, const Value& b) {
+  const Value first = as_float(a);
+  const Value gap = unary(first - b, UnaryFunction::abs);
+  const Value excess = unary(unary(gap * -1, UnaryFunction::exp), UnaryFunction::log1p);
+  const Value sum = binary(BinaryFunction::maximum, first, b) + excess;
+  // Two equal infinities have no gap.
+  const Value has_no_gap = is_nan(gap);
+  return select(has_no_gap, first + b, sum);
+}
+
+Value is_nan(const Value& x) { return binary(BinaryFunction::not_equal, x, x); }
+
+Value is_infinite(const Value& x) {
+  return binary(BinaryFunction::equal, unary(as_float(x), UnaryFunction::abs), kInfinity);
+}
+
+Value is_finite(const Value& x) {
+  return binary(BinaryFunction::less, unary(as_float(x), UnaryFunction::abs), kInfinity);
+}
+
 Value logical_xor(const Value& a, const Value& b) {
   const Value first = as_truth(a);
   return binary(BinaryFunction::not_equal, first, as_truth(b));

@@ -9,6 +9,12 @@ namespace weightmap::converter::lowering {
 
 Value tangent(const Value& x);
 Value logarithm(const Value& x, double base);
+Value round_toward_zero(const Value& x);
+/// log(exp(a) + exp(b)), without overflow.
+Value log_add_exp(const Value& a, const Value& b);
+Value is_nan(const Value& x);
+Value is_infinite(const Value& x);
+Value is_finite(const Value& x);
 Value logical_xor(const Value& a, const Value& b);
 /// a / b, and 0 where b is 0.
 Value divide_no_nan(const Value& a, const Value& b);

@@ -107,6 +107,11 @@ Value causal_mask(const Length& queries, const Length& keys, GraphBuilder& graph
   return binary(BinaryFunction::greater_equal, rows, positions(graph, keys));
 }
 
+Value diagonal_numbers(GraphBuilder& graph, const Length& rows, const Length& columns) {
+  const Value row_numbers = expand(positions(graph, rows), -1);
+  return positions(graph, columns) - row_numbers;
+}
+
 Value one_hot(const Value& ids, std::int64_t depth) {
   if (!is_integer(ids.dtype) || depth < 1) refuse("it needs integers and at least one class");
   const Value classes = positions(*ids.graph, depth);

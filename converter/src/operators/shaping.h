@@ -35,6 +35,8 @@ Value space_to_depth(const Value& image, std::int64_t block);
 /// Truth values [queries, keys], which hold where the key's position is not after the query's.
 Value causal_mask(const Length& queries, const Length& keys, GraphBuilder& graph);
 
+/// Each cell's column less its row, for a matrix of these lengths.
+Value diagonal_numbers(GraphBuilder& graph, const Length& rows, const Length& columns);
 /// Truth values on a new last axis. An id that is out of range gives none.
 Value one_hot(const Value& ids, std::int64_t depth);
 

@@ -1,4 +1,6 @@
 // The operations of `keras.ops`, by the names of their classes.
+#include <limits>
+
 #include "converter/src/frontends/keras/calls/adapters.h"
 #include "converter/src/frontends/keras/calls/dialects.h"
 #include "converter/src/frontends/keras/layers/addition.h"
@@ -29,6 +31,48 @@ KerasTensors round_whole(OperatorCall& call) {
 template <int base>
 KerasTensors logarithm_to(OperatorCall& call) {
   return {logarithm(call.x(), base)};
+}
+
+Value power_of_two(const Value& x) { return lowering::binary(B::power, x.graph->scalar(2, DType::f32), x); }
+
+KerasTensors nan_to_num(OperatorCall& call) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const Value x = call.x();
+  Value result = x;
+  const auto replace = [&](const Value& condition, std::string_view keyword, double usual) {
+    result = select(condition, call.graph.scalar(call.number(kKeyword, keyword, usual), DType::f32), result);
+  };
+  replace(is_nan(x), "nan", 0);
+  replace(lowering::binary(B::equal, x, kInfinity), "posinf", kLargest);
+  replace(lowering::binary(B::equal, x, -kInfinity), "neginf", -kLargest);
+  return {x.dtype == DType::f32 ? result : x};
+}
+
+/// Keeps the cells whose diagonal compares so with diagonal `k`.
+template <B comparison>
+KerasTensors triangle(OperatorCall& call) {
+  const Value x = call.x();
+  const Value diagonals = diagonal_numbers(call.graph, Length(x, -2), Length(x, -1));
+  return {zero_unless(lowering::binary(comparison, diagonals, call.number(kKeyword, "k", 0)), x)};
+}
+
+KerasTensors diff(OperatorCall& call) {
+  constexpr std::int64_t kHighestOrder = 64;
+  Value x = call.value(0, "a");
+  const std::int64_t order = call.integer(kKeyword, "n", 1);
+  const std::int64_t axis = call.integer(kKeyword, "axis", -1);
+  if (order < 0 || order > kHighestOrder) refuse("its n is not from 0 to ", kHighestOrder);
+  for (std::int64_t i = 0; i < order; ++i) {
+    const Value later = slice_axis(x, axis, {1});
+    x = later - slice_axis(x, axis, {0, -1});
+  }
+  return {x};
+}
+
+KerasTensors count_nonzero(OperatorCall& call) {
+  const Value x = call.x();
+  const Integers axes = reduced_axes(call, x);
+  return {lowering::reduce(R::sum, lowering::cast(as_truth(x), DType::i32), axes)};
 }
 
 KerasTensors full_like(OperatorCall& call) {
@@ -161,6 +205,27 @@ constexpr NamedAdapter kKerasOperations[] = {
     {"Mish", unary<F::mish>},
     {"Absolute", unary<F::abs>},
     {"Tan", of_one<tangent>},
+    {"Arcsin", unary<F::asin>},
+    {"Arccos", unary<F::acos>},
+    {"Arctan", unary<F::atan>},
+    {"Arctan2", binary<B::atan2>},
+    {"Sinh", unary<F::sinh>},
+    {"Cosh", unary<F::cosh>},
+    {"Arcsinh", unary<F::asinh>},
+    {"Arccosh", unary<F::acosh>},
+    {"Arctanh", unary<F::atanh>},
+    {"Erfc", unary<F::erfc>},
+    {"Exp2", of_one<power_of_two>},
+    {"Trunc", of_one<round_toward_zero>},
+    {"Logaddexp", of_two<log_add_exp>},
+    {"Isnan", of_one<is_nan>},
+    {"Isinf", of_one<is_infinite>},
+    {"Isfinite", of_one<is_finite>},
+    {"NanToNum", nan_to_num},
+    {"Tril", triangle<B::less_equal>},
+    {"Triu", triangle<B::greater_equal>},
+    {"Diff", diff},
+    {"CountNonzero", count_nonzero},
     {"Log2", logarithm_to<2>},
     {"Log10", logarithm_to<10>},
     {"Round", round_whole},

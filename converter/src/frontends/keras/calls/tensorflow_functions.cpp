@@ -16,6 +16,12 @@ KerasTensors scalar_mul(OperatorCall& call) {
   return {a * b};
 }
 
+KerasTensors arc_tangent(OperatorCall& call) {
+  const Operand& ordinate = call.arguments.take(0, "y");
+  const auto [y, x] = call.pair(ordinate, call.arguments.take(1, "x"));
+  return {lowering::binary(B::atan2, y, x)};
+}
+
 KerasTensors tf_gelu(OperatorCall& call) {
   return {lowering::unary(call.x(), call.arguments.flag(1, "approximate") ? F::gelu_tanh : F::gelu)};
 }
@@ -67,6 +73,19 @@ constexpr NamedAdapter kFunctions[] = {
     {"softsign", unary<F::softsign>},
     {"log_sigmoid", unary<F::log_sigmoid>},
     {"tan", of_one<tangent>},
+    {"asin", unary<F::asin>},
+    {"acos", unary<F::acos>},
+    {"atan", unary<F::atan>},
+    {"atan2", arc_tangent},
+    {"sinh", unary<F::sinh>},
+    {"cosh", unary<F::cosh>},
+    {"asinh", unary<F::asinh>},
+    {"acosh", unary<F::acosh>},
+    {"atanh", unary<F::atanh>},
+    {"erfc", unary<F::erfc>},
+    {"is_nan", of_one<is_nan>},
+    {"is_inf", of_one<is_infinite>},
+    {"is_finite", of_one<is_finite>},
     {"round", unary<F::round>},
     {"rint", unary<F::round>},
     {"negative", unary<F::negate>},

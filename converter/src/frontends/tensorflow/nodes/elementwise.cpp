@@ -54,9 +54,6 @@ Results node_of_one(NodeCall& call) {
 }
 
 Value unchanged(const Value& x) { return x; }
-Value is_nan(const Value& x) { return binary(B::not_equal, x, x); }
-Value is_infinite(const Value& x) { return binary(B::equal, unary(x, F::abs), kInfinity); }
-Value is_finite(const Value& x) { return binary(B::less, unary(x, F::abs), kInfinity); }
 
 template <B function>
 Results binary_node(NodeCall& call) {

@@ -147,12 +147,6 @@ Results one_hot_node(NodeCall& call) {
   return {select(move_axis(hits, -1, call.attributes.integer("axis", -1)), call.input(2), call.input(3))};
 }
 
-/// Each cell's column less its row, for a matrix of these lengths.
-Value diagonal_numbers(GraphBuilder& graph, const Length& rows, const Length& columns) {
-  const Value row_numbers = expand(positions(graph, rows), -1);
-  return positions(graph, columns) - row_numbers;
-}
-
 Results band_part_node(NodeCall& call) {
   call.attributes.ignore({"Tindex"});
   Value x = call.input(0);
