@@ -1,5 +1,6 @@
 // The operations of `keras.ops`, by the names of their classes.
 #include <limits>
+#include <utility>
 
 #include "converter/src/frontends/keras/calls/adapters.h"
 #include "converter/src/frontends/keras/calls/dialects.h"
@@ -137,8 +138,15 @@ KerasTensors keras_position_of(OperatorCall& call) {
 
 KerasTensors normalize(OperatorCall& call) {
   const Value x = call.x();
-  if (call.integer(kKeyword, "order", 2) != 2) refuse("its order is not 2");
-  return {unit_length(x, reduced_axes(call, x), call.number(kKeyword, "epsilon", 1e-7))};
+  Integers axes = reduced_axes(call, x);
+  std::int64_t order = call.integer(kKeyword, "order", 2);
+  const double epsilon = call.number(kKeyword, "epsilon", 1e-7);
+  // Where an axis is no valid order, a release that swaps them could not have run the model.
+  const bool swap_would_show = axes.size() == 1 && axes.front() >= 1 && axes.front() != order;
+  if (swap_would_show && call.quirks.has(quirk::normalize_swaps_axis_and_order)) std::swap(axes.front(), order);
+  if (order == 2) return {unit_length(x, axes, epsilon)};
+  if (order != 1 || axes.size() != 1) refuse("its norm of order ", order, " is not supported");
+  return {x / lowering::clip(manhattan_norm(as_float(x), axes, KeepDims::yes), epsilon, kInfinity)};
 }
 
 KerasTensors dot(OperatorCall& call) {

@@ -189,6 +189,8 @@ inline bool batch_norm_fuses_channels_first(const Release& r) { return !detail::
 inline bool unit_norm_has_smaller_epsilon(const Release& r) { return r.since(3, 6); }
 /// SpectralNormalization casts its layer's result to the type of its input.
 inline bool spectral_norm_keeps_dtype(const Release& r) { return detail::keras3(r); }
+/// On a Keras tensor, `ops.normalize` takes its axis for the order of the norm, and its order for the axis.
+inline bool normalize_swaps_axis_and_order(const Release& r) { return !r.since(3, 1); }
 /// Normalization gives an input of one axis a second one.
 inline bool normalization_expands_vectors(const Release& r) { return !r.since(2, 6); }
 
