@@ -1,5 +1,6 @@
 // The operations of `keras.ops`, by the names of their classes.
 #include <limits>
+#include <string_view>
 #include <utility>
 
 #include "converter/src/frontends/keras/calls/adapters.h"
@@ -39,6 +40,10 @@ Value power_of_two(const Value& x) { return lowering::binary(B::power, x.graph->
 KerasTensors nan_to_num(OperatorCall& call) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   const Value x = call.x();
+  if (x.dtype != DType::f32) {
+    for (const std::string_view keyword : {"nan", "posinf", "neginf"}) call.arguments.ignore(keyword);
+    return {x};
+  }
   Value result = x;
   const auto replace = [&](const Value& condition, std::string_view keyword, double usual) {
     result = select(condition, call.graph.scalar(call.number(kKeyword, keyword, usual), DType::f32), result);
@@ -46,7 +51,7 @@ KerasTensors nan_to_num(OperatorCall& call) {
   replace(is_nan(x), "nan", 0);
   replace(lowering::binary(B::equal, x, kInfinity), "posinf", kLargest);
   replace(lowering::binary(B::equal, x, -kInfinity), "neginf", -kLargest);
-  return {x.dtype == DType::f32 ? result : x};
+  return {result};
 }
 
 /// Keeps the cells whose diagonal compares so with diagonal `k`.
