@@ -90,8 +90,8 @@ def _as_array(value: Any, port: Port) -> Array:
     elif port.shape and array.ndim == len(port.shape) + 1 and array.shape[-1] == 1:
         array = array[..., 0]  # Likewise.
     native = np.dtype(array.dtype.char)
-    array = np.require(array, native, ["C_CONTIGUOUS", "ALIGNED"])
-    return array.view(native)
+    prepared: Array = np.require(array, native, ["C_CONTIGUOUS", "ALIGNED"]).view(native)
+    return prepared
 
 
 def _as_numbers(value: Any, port: Port) -> Array:
