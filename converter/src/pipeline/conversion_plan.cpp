@@ -112,9 +112,11 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
     plan.contents.no_graph_reason += concat(kAdvice, convert_command_text("SOURCE", front_end.working_options));
     summary.no_graph_reason += concat(kAdvice, convert_command_text(path, front_end.working_options));
   }
-  if (std::holds_alternative<VariableGroups>(source.structure) && !binding.architecture) {
+  if (std::holds_alternative<VariableGroups>(source.structure) && !binding.knows_order()) {
     plan.contents.metadata.emplace_back("weight_order", "by_path");
-    source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
+    if (!binding.architecture) {
+      source.notes.emplace_back("without an architecture, the tensors are ordered by path and not as get_weights() is");
+    }
   }
   if (options.require_graph && plan.contents.graph.empty()) {
     fail(ErrorCode::unsupported, printable(path.native()),

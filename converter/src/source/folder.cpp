@@ -35,15 +35,6 @@ std::vector<fs::path> list(const fs::path& folder, std::error_code& error) {
   return paths;
 }
 
-void attach_file(Source& source, const fs::path& path, std::string name) {
-  const std::uint64_t size = InputFile(path).size();
-  source.files.push_back(path);
-  // Opened when it is read, since there can be more assets than descriptors.
-  source.attachments.push_back({std::move(name), size, [path, size](const ByteSink& sink) {
-                                  InputFile(path).stream(0, size, "the asset")(sink);
-                                }});
-}
-
 void attach_entries(Source& source, const fs::path& folder, const std::string& name) {
   std::error_code error;
   const std::vector<fs::path> paths = list(folder, error);
@@ -52,7 +43,8 @@ void attach_entries(Source& source, const fs::path& folder, const std::string& n
     const std::string inner_name = concat(name, '/', path.filename().native());
     const fs::file_type type = type_of(path, true);
     if (type == fs::file_type::regular || type == fs::file_type::unknown) {
-      attach_file(source, path, inner_name);
+      source.attachments.push_back(file_attachment(path, inner_name));
+      source.files.push_back(path);
     } else if (type_of(path, false) == fs::file_type::directory) {
       attach_entries(source, path, inner_name);
     } else {
@@ -75,6 +67,12 @@ std::vector<fs::path> entries_in(const fs::path& folder) {
   if (error && !names_nothing(error) && error.value() != EACCES) fail_system(error.value(), folder.native(), "list");
   std::erase_if(paths, is_apple_double);
   return paths;
+}
+
+Attachment file_attachment(const fs::path& path, std::string name) {
+  const std::uint64_t size = InputFile(path).size();
+  return {std::move(name), size,
+          [path, size](const ByteSink& sink) { InputFile(path).stream(0, size, "the asset")(sink); }};
 }
 
 void attach_folder(Source& source, const fs::path& folder, std::string_view name) {

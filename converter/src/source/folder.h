@@ -21,6 +21,9 @@ bool is_apple_double(const std::filesystem::path& path);
 /// Sorted, and without those. Empty if there is no such folder, or if it may not be listed.
 std::vector<std::filesystem::path> entries_in(const std::filesystem::path& folder);
 
+/// The file is opened when it is read, since there can be more assets than descriptors.
+Attachment file_attachment(const std::filesystem::path& path, std::string name);
+
 /// Attaches every file under `folder / name`, if that is there, and lists anything else as skipped.
 void attach_folder(Source& source, const std::filesystem::path& folder, std::string_view name);
 

@@ -8,6 +8,7 @@
 #include "converter/src/frontends/keras/binding/shared_copies.h"
 #include "converter/src/frontends/keras/binding/tensor_hints.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
+#include "converter/src/frontends/keras/binding/vocabulary_files.h"
 #include "converter/src/frontends/keras/config/complaints.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/normalise.h"
@@ -120,9 +121,11 @@ Binding bind(Source& source, const std::optional<KerasConfig>& given, const Defi
   // Only now, since binding knows the copies of a shared layer by their equal options.
   recover_unsaved_options(*binding.architecture, lowering::find_layer_class);
   mark_bound_weights(source, *binding.architecture);
-  binding.hints = std::ranges::any_of(binding.architecture->layers, has_weighted_activation_but_prelu)
-                      ? hints_from_structure(source)
-                      : hints_from_architecture(source, *binding.architecture);
+  bind_vocabulary_paths(source, *binding.architecture);
+  binding.hints =
+      !binding.knows_order() || std::ranges::any_of(binding.architecture->layers, has_weighted_activation_but_prelu)
+          ? hints_from_structure(source)
+          : hints_from_architecture(source, *binding.architecture);
   resolve_deferred_layers(source, *binding.architecture, lowering::find_layer_class, definitions);
   // A definition may be for something inside one of those layers.
   if (!binding.bad_definition.empty())

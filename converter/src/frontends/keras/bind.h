@@ -20,6 +20,8 @@ struct Binding {
   TensorHints hints;
   std::string bad_definition{};  ///< Why a definition cannot apply to this config, if one cannot.
 
+  /// Whether the config tells the order of `get_weights()`.
+  [[nodiscard]] bool knows_order() const { return architecture && architecture->root().weights_known; }
   /// Follows the tensors to where `arrange_tensors` has put them.
   void renumber(const NewPositions& positions);
 };

@@ -21,6 +21,17 @@ bool may_lack_option(const keras::Architecture& architecture, const keras::Layer
   return description != nullptr && description->recover != nullptr;
 }
 
+/// Keras 3 records shapes for these that their results do not have, and so for all that follows them.
+bool misrecords_shape(const keras::Architecture& architecture, const keras::Layer& layer) {
+  if (layer.graph) {
+    return std::ranges::any_of(layer.graph->layers, [&](keras::LayerId id) {
+      return misrecords_shape(architecture, architecture.layers[id]);
+    });
+  }
+  const std::string_view mode = layer.options["output_mode"].text();
+  return layer.class_name == "TextVectorization" || (!mode.empty() && mode != "int");
+}
+
 }  // namespace
 
 void ShapeCheck::note_input(const keras::Call& input, const Value& given) {
@@ -50,6 +61,7 @@ void ShapeCheck::check(const keras::Argument& argument, const Operand& operand) 
 }
 
 void ShapeCheck::note_call(const keras::Call& call) {
+  records_apply_ = records_apply_ && !misrecords_shape(architecture_, architecture_.layers[call.layer]);
   in_doubt_ = in_doubt_ || may_lack_option(architecture_, architecture_.layers[call.layer]);
 }
 

@@ -100,18 +100,10 @@ std::optional<Checkpoint> with_prefix(std::string prefix) {
   return std::nullopt;
 }
 
-// The recorded path is often absolute, and from another machine. Only its last parts are used, inside `folder`.
 std::optional<Checkpoint> resolve_recorded(const fs::path& folder, std::string recorded) {
-  constexpr std::size_t kMaxParts = 8;
+  std::vector<fs::path> tails = tails_of_recorded_path(recorded);
   std::replace(recorded.begin(), recorded.end(), '\\', '/');
-  if (recorded.find('\0') != std::string::npos) return std::nullopt;
   const fs::path path = fs::path(recorded).lexically_normal();
-  std::vector<fs::path> tails;
-  for (auto part = path.end(); part != path.begin() && tails.size() < kMaxParts;) {
-    --part;
-    if (part->empty() || *part == ".." || *part == "." || part->has_root_path()) break;
-    tails.push_back(tails.empty() ? *part : *part / tails.back());
-  }
   if (!tails.empty() && tails.back() == path) std::rotate(tails.begin(), tails.end() - 1, tails.end());
   for (const fs::path& tail : tails) {
     if (auto checkpoint = with_prefix(folder / tail)) return checkpoint;

@@ -33,7 +33,7 @@ class GroupBinder {
   void bind(LayerId id, const LayerGroup& group) {
     Layer& layer = architecture_.layers[id];
     if (layer.name.empty()) layer.name = group.layer;  // An old Sequential saved no name.
-    if (holds_graph(id) && bind_by_scope(id, group.weights)) return;
+    if (holds_graph(id) && bind_by_scope({id}, group.weights)) return;
     bind_in_order(id, group.weights, group.layer);
     if (own_config_ && layer.graph && architecture_.release.generation <= Generation::keras2)
       check_scopes(id, group.weights);
@@ -46,11 +46,19 @@ class GroupBinder {
       weight.role = weight.name = paths[i];
       weight.tensor = stored[i].tensor;
     }
+    Layer& layer = architecture_.layers[id];
+    if (layer.weights_known) return;
+    bind_inner_layers(layer, [&] {
+      if (!bind_by_scope(layer.graph->layers, stored)) {
+        fail(ErrorCode::unsupported, "the names of its weights do not tell whose they are");
+      }
+    });
   }
 
  private:
   [[nodiscard]] bool holds_graph(LayerId id) const {
     const Layer& layer = architecture_.layers[id];
+    if (!layer.weights_known) return false;
     return layer.graph || std::ranges::any_of(layer.parts, [&](const Part& part) { return holds_graph(part.layer); });
   }
 
@@ -78,9 +86,9 @@ class GroupBinder {
 
   /// A nested model's order depends on which layers were frozen when the weights were saved, which a config may not
   /// record, and layers of one shape would swap unnoticed. So names decide wherever they account for everything.
-  bool bind_by_scope(LayerId id, const Stored& stored) {
+  bool bind_by_scope(const std::vector<LayerId>& layers, const Stored& stored) {
     std::vector<LayerId> members;
-    collect_members(id, members);
+    for (const LayerId id : layers) collect_members(id, members);
     std::unordered_map<std::string_view, Stored> by_name;
     for (const LayerId member : members) by_name[architecture_.layers[member].name];
     // TensorFlow may have numbered a scope. Under a separate config, the number may as well be a layer's own.

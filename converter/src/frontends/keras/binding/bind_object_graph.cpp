@@ -8,6 +8,8 @@
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/names.h"
 #include "converter/src/frontends/keras/binding/object_walker.h"
+#include "converter/src/frontends/keras/binding/vocabulary_files.h"
+#include "converter/src/frontends/keras/binding/weight_order.h"
 #include "converter/src/frontends/keras/config/words.h"
 #include "runtime/src/base/message.h"
 
@@ -29,6 +31,7 @@ class ObjectBinder {
            " such models");
     }
     bind(0, models.front());
+    if (std::ranges::any_of(layers_, has_vocabulary)) bind_vocabularies_by_name(0, models.front());
   }
 
  private:
@@ -50,6 +53,7 @@ class ObjectBinder {
     Layer& layer = layers_[id];
     if (!layer.weights_known) {
       if (node) list_weights(layer, *node);
+      if (node && has_vocabulary(layer)) bind_vocabulary(layer, *node);
       return;
     }
     for (Weight& weight : layer.weights) assign(weight, find_weight(layer, weight, node));
@@ -68,6 +72,35 @@ class ObjectBinder {
       for (std::size_t position = 0; position < inner.size(); ++position) bind(inner[position], nodes[position]);
     } else if (node) {
       refuse_leftovers(*node);
+    }
+  }
+
+  void bind_vocabulary(Layer& layer, NodeId node) {
+    for (const auto owner :
+         {std::optional(node), objects_.child(node, "_lookup_layer"), objects_.child(node, "_index_lookup_layer")}) {
+      for (const std::string_view name : {"lookup_table", "_table"}) {
+        const auto child = objects_.child(owner, name);
+        const StoredTable* table = child ? objects_[*child].table.get() : nullptr;
+        if (table == nullptr) continue;
+        const auto file = std::ranges::find(source_.attachments, table->attachment, &Attachment::name);
+        if (table->read) {
+          layer.vocabulary = std::make_shared<const StoredVocabulary>(
+              StoredVocabulary{.name = std::string(name), .entries = table->read});
+        } else if (file != source_.attachments.end()) {
+          layer.vocabulary = vocabulary_in(*file, StoredVocabulary::Form::users_file);
+        }
+      }
+    }
+  }
+
+  // A layer that was given its vocabulary has no weights, so `match` need not have found its object.
+  void bind_vocabularies_by_name(LayerId id, NodeId node) {
+    Layer& layer = layers_[id];
+    if (has_vocabulary(layer)) bind_vocabulary(layer, node);
+    std::unordered_map<std::string_view, LayerId> by_name;
+    for (const LayerId inner : children_of(layer)) by_name.emplace(layers_[inner].name, inner);
+    for (const auto& [number, object] : objects_.numbered(node, "layer-")) {
+      if (const auto inner = by_name.extract(saved_name(object))) bind_vocabularies_by_name(inner.mapped(), object);
     }
   }
 

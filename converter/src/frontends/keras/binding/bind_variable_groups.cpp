@@ -7,6 +7,7 @@
 
 #include "converter/src/frontends/keras/binding/misfit.h"
 #include "converter/src/frontends/keras/binding/variable_names.h"
+#include "converter/src/frontends/keras/binding/vocabulary_files.h"
 #include "converter/src/frontends/keras/binding/weight_order.h"
 #include "converter/src/frontends/keras/config/words.h"
 
@@ -37,6 +38,14 @@ class VariableBinder {
       const bool holds_weights = !group.tensors.empty() && source.tensors[group.tensors.front()].role == Role::weight;
       if (holds_weights) weighted_[group.path] = &group;
     }
+    constexpr std::string_view kFolder = "assets/";
+    constexpr std::string_view kFile = "/vocabulary.txt";
+    for (const Attachment& attachment : source.attachments) {
+      std::string_view path = attachment.name;
+      if (!path.ends_with(kFile)) continue;
+      path.remove_suffix(kFile.size());
+      if (path.starts_with(kFolder)) vocabularies_[path.substr(kFolder.size())] = &attachment;
+    }
   }
 
   void bind_model() {
@@ -49,18 +58,27 @@ class VariableBinder {
  private:
   using Groups = std::map<std::string_view, const Group*>;
 
-  static bool has_any_at(const Groups& groups, const std::string& path) {
+  template <typename ByPath>
+  static bool has_any_at(const ByPath& groups, const std::string& path) {
     if (groups.contains(path)) return true;
     const std::string prefix = path + "/";
     const auto next = groups.lower_bound(prefix);
     return next != groups.end() && next->first.starts_with(prefix);
   }
 
+  [[nodiscard]] bool has_state_at(const std::string& path) const {
+    return has_any_at(weighted_, path) || has_any_at(vocabularies_, path);
+  }
+
   void bind(LayerId id, const std::string& path) {
     Layer& layer = architecture_.layers[id];
-    if (id != 0 && !has_any_at(weighted_, path) && bind_as_copy(id)) return;
+    if (id != 0 && !has_state_at(path) && bind_as_copy(id)) return;
     if (!layer.weights_known) {
       adopt_all(layer, path);
+      bind_inner_layers(layer, [&] { bind_list(layer.graph->layers, path, list_name(path)); });
+      if (const auto found = vocabularies_.find(path); found != vocabularies_.end()) {
+        layer.vocabulary = vocabulary_in(*found->second, StoredVocabulary::Form::saved_list);
+      }
     } else {
       bind_own(layer, layer.holds == Holds::own_cell && !weighted_.contains(path) ? join(path, "cell") : path);
       if (layer.graph) bind_list(layer.graph->layers, path, list_name(path));
@@ -73,8 +91,9 @@ class VariableBinder {
   }
 
   [[nodiscard]] std::string_view list_name(const std::string& path) const {
-    for (const std::string_view name : {"layers", "_layer_checkpoint_dependencies", "_layers"}) {
-      if (has_any_at(weighted_, join(path, name))) return name;
+    for (const std::string_view name :
+         {"layers", "_layer_checkpoint_dependencies", "_layers", "_pipeline_layers", "preprocessors"}) {
+      if (has_state_at(join(path, name))) return name;
     }
     return "layers";
   }
@@ -147,7 +166,8 @@ class VariableBinder {
       const std::string member = join(path, numbered(stem, numbers[stem]++));
       check_name(layer, member);
       bind(id, member);
-      if (doubled && !weights_order(architecture_, id).empty()) ++numbers[stem];
+      const bool leaves_gap = has_vocabulary(layer) && !has_any_at(groups_, join(path, numbered(stem, numbers[stem])));
+      if (doubled && (leaves_gap || !weights_order(architecture_, id).empty())) ++numbers[stem];
     }
   }
 
@@ -210,6 +230,9 @@ class VariableBinder {
     if (!std::ranges::equal(originals, copies, {}, key, key)) return false;
     for (std::size_t i = 0; i < copies.size(); ++i) {
       architecture_.layers[copies[i]].weights = architecture_.layers[originals[i]].weights;
+      const Layer& first = architecture_.layers[originals[i]];
+      if (first.vocabulary && stored_[key_of(first)].size() == 1)
+        architecture_.layers[copies[i]].vocabulary = first.vocabulary;
     }
     return true;
   }
@@ -218,6 +241,7 @@ class VariableBinder {
   Architecture& architecture_;
   Groups groups_;
   Groups weighted_;
+  std::map<std::string_view, const Attachment*> vocabularies_;
   std::unordered_set<const Group*> used_;
   std::unordered_map<std::string, std::vector<LayerId>> stored_;
   std::unordered_set<std::string>

@@ -39,6 +39,19 @@ inline std::string misfit_text(const Layer& layer, const Weight& weight, const S
   throw Contradiction(missing_text(layer, weight));
 }
 
+/// Runs `bind` on the layers inside a Pipeline or FeatureSpace. Its tensors have their names anyway, so a failure
+/// costs only the prediction.
+template <typename Bind>
+void bind_inner_layers(Layer& layer, const Bind& bind) {
+  if (!layer.graph || !layer.problem.empty()) return;
+  try {
+    bind();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::limit_exceeded) throw;
+    layer.problem = error.what();
+  }
+}
+
 [[noreturn]] inline void fail_left_over(const SourceTensor& tensor) {
   fail(ErrorCode::unsupported, label(tensor), " belongs to no weight of the architecture");
 }

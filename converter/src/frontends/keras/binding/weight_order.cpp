@@ -67,7 +67,7 @@ void collect_weights(const Architecture& architecture, LayerId id, std::vector<S
 }  // namespace
 
 std::vector<LayerId> children_of(const Layer& layer) {
-  if (layer.graph) return layer.graph->layers;
+  if (layer.graph) return layer.weights_known ? layer.graph->layers : std::vector<LayerId>();
   std::vector<LayerId> children;
   children.reserve(layer.parts.size());
   for (const Part& part : layer.parts) children.push_back(part.layer);

@@ -13,7 +13,7 @@ struct Slot {
   std::size_t weight = 0;  ///< Position in `Layer::weights`.
 };
 
-/// The layers directly inside `layer`: its parts, or those of its graph.
+/// The layers directly inside `layer`: its parts, or those of its graph, unless it lists their weights as its own.
 std::vector<LayerId> children_of(const Layer& layer);
 
 /// `id` and everything inside it, each layer before its children.

@@ -127,6 +127,8 @@ struct Part {
   LayerId layer = 0;
 };
 
+struct StoredVocabulary;
+
 struct Layer {
   enum class Kind {
     builtin,  ///< A class that Keras ships, as far as the config shows. `class_name` is Keras 3's where it has one.
@@ -152,6 +154,8 @@ struct Layer {
 
   Holds holds = Holds::nothing;
   std::vector<Part> parts;
+  /// Of a model, a Pipeline or a FeatureSpace. The last two do not have `weights_known`: their layers are bound too,
+  /// but have no say in the names and order of tensors.
   std::optional<Graph> graph;
 
   /// Its own, as Keras creates them.
@@ -162,6 +166,7 @@ struct Layer {
   std::string_view spare_weights;
   /// Its entry in the config, if it can be read more fully once it is bound: see binding/adopted_weights.h.
   json::Value deferred_entry;
+  std::shared_ptr<const StoredVocabulary> vocabulary{};  ///< Once bound, if the source has it outside the config.
 
   /// Why the layer, or for a model its calls, could not be understood. If not empty, it must not be lowered.
   std::string problem;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/src/frontends/keras/config/borrowed_classes.h"
+#include "converter/src/frontends/keras/config/feature_space.h"
 #include "converter/src/frontends/keras/config/functional.h"
 #include "converter/src/frontends/keras/config/identify_release.h"
 #include "converter/src/frontends/keras/config/keras1.h"
@@ -22,6 +23,10 @@ bool holds_bidirectional(const json::Value& value) {
   if (value.is_array()) return std::ranges::any_of(value.as_array(), holds_bidirectional);
   return value.is_object() && (value["class_name"].text() == "Bidirectional" ||
                                std::ranges::any_of(value.as_object(), holds_bidirectional, &json::Member::value));
+}
+
+bool is_preprocessing_model(const Layer& layer) {
+  return layer.kind == Layer::Kind::builtin && is_one_of(layer.class_name, {"Pipeline", "FeatureSpace"});
 }
 
 class Normaliser {
@@ -56,6 +61,8 @@ class Normaliser {
     if (layer.kind == Layer::Kind::model) {
       layer.deferred_entry = {};
       read_model(layer, entry, depth);
+    } else if (is_preprocessing_model(layer)) {
+      read_preprocessing_model(layer, config, depth);
     } else {
       read_plain_layer(layer, entry, depth);
     }
@@ -219,10 +226,31 @@ class Normaliser {
         graph.layers.push_back(read_layer(layer, depth + 1));
       attempt(model, [&] { link_functional(architecture_, config, graph); });
     } else {
-      const LayerReader reader{
-          [&](const json::Value& layer, std::size_t levels) { return read_layer(layer, depth + levels); },
-          [&](Layer layer) { return add(std::move(layer)); }};
-      model.problem = read_sequential(architecture_, entry, reader, graph);
+      model.problem = read_sequential(architecture_, entry, reader_at(depth), graph);
+    }
+    finish_model(model, std::move(graph));
+  }
+
+  void read_preprocessing_model(Layer& model, const json::Value& config, std::size_t depth) {
+    model.weights_known = false;
+    Graph graph;
+    attempt(model, [&] {
+      if (model.class_name == "FeatureSpace") return read_feature_space(architecture_, config, reader_at(depth), graph);
+      model.problem = read_sequential(architecture_, json::Object{{"config", config}}, reader_at(depth), graph);
+    });
+    finish_model(model, std::move(graph));
+  }
+
+  LayerReader reader_at(std::size_t depth) {
+    return {[this, depth](const json::Value& layer, std::size_t levels) { return read_layer(layer, depth + levels); },
+            [this](Layer layer) { return add(std::move(layer)); }};
+  }
+
+  void finish_model(Layer& model, Graph graph) const {
+    for (Call& call : graph.calls) {
+      // A Pipeline defaults to training=True, which is saved with the call but which `predict` overrides.
+      if (!is_preprocessing_model(architecture_.layers[call.layer])) continue;
+      std::erase_if(call.kwargs, [](const Keyword& keyword) { return keyword.name == "training"; });
     }
     if (model.problem.empty() && graph.outputs.empty()) model.problem = "it has no outputs";
     if (!model.problem.empty()) {

@@ -194,6 +194,40 @@ inline bool normalize_swaps_axis_and_order(const Release& r) { return !r.since(3
 /// Normalization gives an input of one axis a second one.
 inline bool normalization_expands_vectors(const Release& r) { return !r.since(2, 6); }
 
+// ---- Vocabularies and categories
+
+/// A lookup's table has entries for the mask and the unknown token. TensorFlow 2.1 and 2.2 give neither one.
+inline bool table_holds_special_tokens(const Release& r) { return r.since(2, 4) && !r.since(2, 5); }
+/// A lookup compares its input with the mask token, whatever its table says.
+inline bool lookup_applies_mask_token(const Release& r) { return r.since(2, 5); }
+/// With `num_oov_indices=0` an unknown token is an error, rather than the id -1.
+inline bool lookup_rejects_unknown_tokens(const Release& r) { return r.since(2, 6); }
+/// A lookup's `one_hot`, `multi_hot` and `count` are int64, though the config records floats.
+inline bool lookup_counts_in_int64(const Release& r) { return detail::keras3(r) || !r.since(2, 4); }
+/// Ids and counts have the layer's dtype if that is an integer type. Otherwise they are int64 and floats.
+inline bool categories_have_layers_dtype(const Release& r) { return r.since(2, 8); }
+/// The ids of a vector are counted as an example each, rather than all together.
+inline bool lookup_expands_vectors(const Release& r) { return !r.since(2, 5); }
+inline bool category_encoding_expands_vectors(const Release& r) { return !r.since(2, 6); }
+/// An id outside `num_tokens` is an error, rather than counting for nothing.
+inline bool category_encoding_checks_range(const Release& r) { return detail::tf_keras(r) && r.since(2, 5); }
+/// `one_hot` in CategoryEncoding and Discretization adds an axis after a last one of 1, rather than replacing that.
+inline bool one_hot_keeps_axis_of_one(const Release& r) { return r.since(3, 0) && !r.since(3, 4); }
+/// Ids with more than two axes are counted along the second, in every layer as in CategoryEncoding.
+inline bool counts_run_along_second_axis(const Release& r) { return r.since(3, 4); }
+/// A Hashing without a salt saves a default one, which it did not use.
+inline bool hashing_saves_unused_salt(const Release& r) { return !r.since(2, 6); }
+/// In TensorFlow 2.4 and 2.5, Discretization puts a value on a boundary into the bin below it. Unlike 2.3, which
+/// states the same version as 2.4, they add infinity as a last boundary.
+inline bool bins_may_be_closed_above(const Release& r) { return !r.since(2, 6); }
+/// In `fit`, `predict` and a FeatureSpace, though not in a direct call, Discretization first casts its input to its
+/// dtype. Up to 3.11 that is int64 by default, where it gives ids.
+inline bool discretization_casts_input(const Release& r) { return detail::keras3(r) && detail::on_tensorflow(r); }
+/// Discretization's ids are floats if its dtype is.
+inline bool bins_may_be_floats(const Release& r) { return detail::keras3(r); }
+/// They are int32, whatever its dtype.
+inline bool bins_are_int32(const Release& r) { return !r.since(2, 6) || r.since(3, 12); }
+
 // ---- Recurrent layers and wrappers
 
 /// An LSTM or GRU has a matrix for each gate, unless its `consume_less` is "gpu". A ConvLSTM always has.

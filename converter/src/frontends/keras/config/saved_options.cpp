@@ -114,7 +114,9 @@ void classify(Layer& layer, const json::Value& entry, const ConfigDialect& diale
     return;
   }
   // Keras 3's operations share class names with layers. In HDF5 only the missing `trainable` sets them apart.
-  const bool saves_trainable = layer.class_name != "InputLayer" && !layer.class_name.starts_with("SpatialDropout");
+  const bool saves_trainable =
+      !is_one_of(layer.class_name, {"InputLayer", "Discretization", "HashedCrossing", "Pipeline"}) &&
+      !layer.class_name.starts_with("SpatialDropout");
   const bool keras3_operation = dialect.release.generation == Generation::keras3 && saves_trainable &&
                                 (module != nullptr ? module->text().find(".ops") != std::string_view::npos
                                                    : entry.contains("inbound_nodes") && !config.contains("trainable"));

@@ -23,13 +23,6 @@ const json::Value* find_input_config(const json::Value& entry) {
   return layers.is_array() && !layers.as_array().empty() ? find_input_config(layers.as_array().front()) : nullptr;
 }
 
-Argument tensor_argument(std::size_t call) {
-  Argument argument;
-  argument.kind = Argument::Kind::tensor;
-  argument.tensor.call = call;
-  return argument;
-}
-
 /// Whether the input shape of a Sequential with at least one layer comes from a batch, and not from its author.
 bool has_observed_shape(const json::Value& sequential, Generation generation) {
   const json::Array& entries = layer_entries(sequential["config"]);
@@ -131,6 +124,12 @@ class SequentialReader {
       if (shape.is_null()) shape = sequential["build_config"]["input_shape"];
       if (shape.is_array() && !shape.as_array().empty()) shape.as_array().front() = {};  // Any batch size will do.
     }
+    const Layer& reader = architecture_.layers[first];
+    const bool splits_text = reader.class_name == "TextVectorization";
+    if (splits_text || (reader.class_name == "StringLookup" && !is_truthy(reader.options["invert"]))) {
+      input.dtype = "string";
+      if (splits_text && shape.is_null()) shape = json::Array(1);
+    }
     input.options.set("batch_shape", std::move(shape));
     graph_.inputs.push_back({input.name, {graph_.calls.size(), 0}});
     graph_.calls.emplace_back().layer = reader_.add(std::move(input));
@@ -145,6 +144,13 @@ class SequentialReader {
 };
 
 }  // namespace
+
+Argument tensor_argument(std::size_t call) {
+  Argument argument;
+  argument.kind = Argument::Kind::tensor;
+  argument.tensor.call = call;
+  return argument;
+}
 
 std::string read_sequential(const Architecture& architecture, const json::Value& entry, const LayerReader& reader,
                             Graph& graph) {

@@ -15,6 +15,9 @@ struct LayerReader {
   std::function<LayerId(Layer)> add;
 };
 
+/// The first result of that call.
+Argument tensor_argument(std::size_t call);
+
 /// Reads the layers of the model `entry` and fills in `graph`. Returns the model's `problem`, if it has one.
 std::string read_sequential(const Architecture& architecture, const json::Value& entry, const LayerReader& reader,
                             Graph& graph);

@@ -122,6 +122,7 @@ void CallArguments::refuse_unread(std::string_view keywords) const {
 }
 
 std::optional<DType> find_dtype(std::string_view name) {
+  if (name == "string") return DType::string;
   for (auto dtype = DType::f32; dtype <= DType::boolean; dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
     if (dtype_name(dtype) == name) return dtype;
   }

@@ -20,11 +20,26 @@ ClassIndex index_classes() {
         {name, row.weights, row.holds, row.telltale_option, row.upgrade, row.recover}, row.lower, row.keeps_mask};
     if (!index.emplace(key, entry).second) throw std::logic_error(concat("the Keras class ", key, " is listed twice"));
   };
-  for (const auto family :
-       {activation_classes, application_classes, attention_classes, cell_classes, convolution_classes, core_classes,
-        group_normalization_classes, image_classes, locally_connected_classes, merging_classes, normalization_classes,
-        pooling_classes, recurrent_classes, reshaping_classes, spectrogram_classes, transposed_convolution_classes,
-        unsupported_classes}) {
+  for (const auto family : {activation_classes,
+                            application_classes,
+                            attention_classes,
+                            category_classes,
+                            cell_classes,
+                            convolution_classes,
+                            core_classes,
+                            group_normalization_classes,
+                            hashing_classes,
+                            image_classes,
+                            locally_connected_classes,
+                            merging_classes,
+                            normalization_classes,
+                            pooling_classes,
+                            recurrent_classes,
+                            reshaping_classes,
+                            spectrogram_classes,
+                            text_classes,
+                            transposed_convolution_classes,
+                            unsupported_classes}) {
     for (const LayerClass& row : family()) {
       for (const std::string_view name : row.names) add(name, name, row);
       for (const auto& [saved, current] : row.former_names) add(saved, current, row);

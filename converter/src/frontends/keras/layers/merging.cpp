@@ -164,7 +164,7 @@ LayerClasses merging_classes() {
       {.names = {"Multiply"}, .lower = multiply},
       {.names = {"Maximum"}, .lower = extreme<BinaryFunction::maximum>},
       {.names = {"Minimum"}, .lower = extreme<BinaryFunction::minimum>},
-      {.names = {"Concatenate"}, .lower = concatenate_layer},
+      {.names = {"Concatenate"}, .lower = concatenate_layer, .former_names = {{"TFDConcat", "Concatenate"}}},
       {.names = {"Dot"}, .lower = dot},
       {.names = {"Merge"}, .upgrade = upgrade_merge},
   };

@@ -13,11 +13,9 @@ void kernel_and_bias(WeightList& list) {
 
 LayerClasses unsupported_classes() {
   return {
-      {.names = {"AddLoss", "Hashing", "HashedCrossing"}},
+      {.names = {"AddLoss"}},
       {.names = {"MaxoutDense"}, .weights = kernel_and_bias},
-      {.names = {"AddMetric", "TextVectorization", "StringLookup", "IntegerLookup", "CategoryEncoding",
-                 "Discretization", "ReversibleEmbedding", "RandomFourierFeatures", "Highway", "SReLU",
-                 "ParametricSoftplus"},
+      {.names = {"AddMetric", "ReversibleEmbedding", "RandomFourierFeatures", "Highway", "SReLU", "ParametricSoftplus"},
        .weights = keras::unknown_weights},
   };
 }

@@ -33,7 +33,7 @@ TEST_CASE("an option that is not understood refuses its layer") {
       {layer("Permute", "it", R"("dims": [1, 1])"), "an axis is named twice"},
       {layer("RepeatVector", "it", R"("n": 1e12)"), "option 'n'"},
       {layer("UpSampling2D", "it", R"("interpolation": "lanczos3")"), "interpolation 'lanczos3'"},
-      {layer("Hashing", "it"), "this class is not supported"},
+      {layer("AddLoss", "it"), "this class is not supported"},
       {layer("Attention", "it", R"("step_dim": 3)"), "custom class"},
   };
   for (const auto& [entry, reason] : cases) check_refused(lower_config(sequential("[null, 3, 4]", {entry})), reason);
