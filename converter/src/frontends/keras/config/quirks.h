@@ -58,6 +58,8 @@ inline bool backend_is_unknown(const Release& r) { return r.backend.empty(); }
 /// `ops.add` takes an addend with one long axis for a bias, and adds it along the last axis if that has its length,
 /// or else along axis 1. So it misplaces the bias of a `channels_first` convolution with as many filters as columns.
 inline bool add_guesses_bias_axis(const Release& r) { return r.since(3, 7) && detail::on_tensorflow(r); }
+/// `ops.dot_product_attention` multiplies its scores by themselves, and not by its scale.
+inline bool attention_operator_squares_scores(const Release& r) { return !r.since(3, 7) && detail::on_tensorflow(r); }
 /// An operation in the config is one of `keras.ops`, under the name of its class.
 inline bool saves_keras_operations(const Release& r) { return detail::keras3(r); }
 /// A layer computes in its dtype. Before tf.keras, that is only the dtype of the input that it would create.
