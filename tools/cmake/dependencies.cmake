@@ -19,6 +19,16 @@ function(weightmap_add_header_library name)
   endforeach()
 endfunction()
 
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <algorithm>\nint main() { int a[1]{}; std::ranges::stable_sort(a); }"
+                          WEIGHTMAP_HAS_RANGE_ALGORITHMS)
+if(NOT WEIGHTMAP_HAS_RANGE_ALGORITHMS)
+  find_path(WEIGHTMAP_RANGE_V3_INCLUDE_DIR range/v3/algorithm.hpp)
+  weightmap_require(WEIGHTMAP_RANGE_V3_INCLUDE_DIR "range-v3 with this standard library" librange-v3-dev)
+  include_directories(SYSTEM "${WEIGHTMAP_RANGE_V3_INCLUDE_DIR}")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/runtime/src/base/ranges_from_range_v3.h>")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
 weightmap_require(PKG_CONFIG_FOUND "pkg-config" pkg-config)

@@ -17,7 +17,7 @@ ByteStream stream_of(std::vector<std::byte> bytes) {
 }
 
 Attachment text_attachment(std::string name, std::string_view text) {
-  const auto bytes = std::as_bytes(std::span(text));
+  const auto bytes = std::as_bytes(std::span<const char>(text));
   return {std::move(name), text.size(), stream_of({bytes.begin(), bytes.end()})};
 }
 

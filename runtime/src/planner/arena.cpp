@@ -18,7 +18,7 @@ void* BlockAllocator::allocate(std::size_t bytes) {
     if (mark_.blocks == blocks_.size()) blocks_.emplace_back();
     if (Block& next = blocks_[mark_.blocks]; next.size < std::max<std::size_t>(bytes, 1)) {
       const std::size_t size = std::max(bytes, std::clamp(mark_.used, kSmallestBlock, kLargestUsualBlock));
-      next = {std::make_unique_for_overwrite<std::byte[]>(size), size};
+      next = {std::unique_ptr<std::byte[]>(new std::byte[size]), size};
     }
     mark_ = {mark_.blocks + 1, 0, mark_.used};
   }

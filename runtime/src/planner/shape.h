@@ -34,6 +34,9 @@ class SmallList {
   Index operator[](int axis) const { return numbers_[axis]; }
   Index& back() { return numbers_[rank_ - 1]; }
   [[nodiscard]] Index back() const { return numbers_[rank_ - 1]; }
+  // libc++ 14 makes a span only of what has these two.
+  [[nodiscard]] const Index* data() const { return numbers_.data(); }
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rank_); }
   [[nodiscard]] const Index* begin() const { return numbers_.data(); }
   [[nodiscard]] const Index* end() const { return numbers_.data() + rank_; }
 

@@ -23,7 +23,8 @@ Plan& RowMeasurer::plan_for(Stage& stage, std::span<const ArrayView> inputs) {
   const auto fits = [](const ArrayView& array, const PlannedValue& input) {
     return Shape(array.shape()) == input.shape;
   };
-  if (stage.plan && stage.earlier_rows == longest_rows_ && std::ranges::equal(inputs, stage.plan->inputs, fits)) {
+  if (stage.plan && stage.earlier_rows == longest_rows_ &&
+      std::equal(inputs.begin(), inputs.end(), stage.plan->inputs.begin(), stage.plan->inputs.end(), fits)) {
     return *stage.plan;
   }
   std::vector<Shape> shapes;

@@ -142,7 +142,7 @@ std::vector<std::string> parse_strings(std::string_view stored, std::uint64_t co
     crc.add(length_bytes);
   }
   if (total + kLengthChecksumSize != stored.size()) malformed("text of ", total, " bytes does not fill its range");
-  crc.add(std::as_bytes(std::span(stored)));
+  crc.add(std::as_bytes(std::span<const char>(stored)));
   if (crc.masked() != crc32c) malformed("its crc32c checksum does not match; the file is damaged");
   stored.remove_prefix(kLengthChecksumSize);
   std::vector<std::string> strings;

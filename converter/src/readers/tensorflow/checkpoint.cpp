@@ -56,7 +56,7 @@ struct Checkpoint {
   fs::path prefix;
   bool is_v1 = false;
   std::uint64_t v1_shard_count = 0;  // 0 if the prefix is the one file.
-  auto operator<=>(const Checkpoint& other) const { return prefix.native() <=> other.prefix.native(); }
+  bool operator<(const Checkpoint& other) const { return prefix.native() < other.prefix.native(); }
 };
 
 // The checkpoint of which this is the index, a shard, or the only file.

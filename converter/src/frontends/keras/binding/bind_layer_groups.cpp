@@ -155,7 +155,7 @@ class GroupBinder {
          {trainable_first_order(architecture_, id, Freezing::as_configured),
           trainable_first_order(architecture_, id, Freezing::nothing_frozen), weights_order(architecture_, id)}) {
       const auto accepts = [&](Slot slot, const LayerGroups::Weight& weight) { return takes(slot, weight); };
-      if (!std::ranges::equal(slots, stored, accepts)) continue;
+      if (!std::equal(slots.begin(), slots.end(), stored.begin(), stored.end(), accepts)) continue;
       std::size_t agreement = 0;
       for (std::size_t i = 0; i < slots.size(); ++i) {
         const std::string& layer = architecture_.layers[slots[i].layer].name;
