@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "converter/src/frontends/keras/binding/bind_layer_groups.h"
 #include "converter/src/frontends/keras/binding/bind_object_graph.h"
@@ -16,12 +17,26 @@ namespace {
 
 /// A layer with LoRA trains two factors in place of its first weight. `.keras` and `.weights.h5` hold only the sum.
 void add_lora_factors(Layer& layer) {
-  if (!is_truthy(layer.options["lora_rank"]) || layer.weights.empty()) return;
   layer.weights.front().trainable = false;
   for (const char factor : {'a', 'b'}) {
     const std::string role = concat("lora_", layer.weights.front().role, '_', factor);
     Weight& weight = layer.weights.emplace_back();
     weight.role = weight.name = role;
+  }
+}
+
+/// Keras 3.0 leaves `lora_rank` out of the config, so there only the names in `groups` show the factors.
+void add_all_lora_factors(Architecture& architecture, const LayerGroups& groups = {}) {
+  std::unordered_set<std::string_view> with_factors;
+  for (const LayerGroups::Group& group : groups.groups) {
+    const auto is_factor = [](const LayerGroups::Weight& weight) {
+      return weight.name == "lora_kernel_a" || weight.name == "lora_embeddings_a";
+    };
+    if (std::ranges::any_of(group.weights, is_factor)) with_factors.insert(group.layer);
+  }
+  for (Layer& layer : architecture.layers) {
+    if (layer.weights.empty()) continue;
+    if (is_truthy(layer.options["lora_rank"]) || with_factors.contains(layer.name)) add_lora_factors(layer);
   }
 }
 
@@ -49,12 +64,12 @@ void bind_by_name(const Source& source, Architecture& architecture) {
 
 void bind_weights(Source& source, Architecture& architecture, bool own_config) {
   if (const auto* layers = std::get_if<LayerGroups>(&source.structure)) {
-    std::ranges::for_each(architecture.layers, add_lora_factors);
+    add_all_lora_factors(architecture, *layers);
     bind_layer_groups(source, *layers, architecture, own_config);
   } else if (const auto* variables = std::get_if<VariableGroups>(&source.structure)) {
     bind_variable_groups(source, *variables, architecture, own_config);
   } else if (const auto* objects = std::get_if<ObjectGraph>(&source.structure)) {
-    std::ranges::for_each(architecture.layers, add_lora_factors);
+    add_all_lora_factors(architecture);
     bind_object_graph(source, *objects, architecture);
   } else {
     bind_by_name(source, architecture);

@@ -90,7 +90,7 @@ Value LayerCall::weight(std::string_view role, const Shape& shape) {
   const SourceTensor& stored = source(role, shape);
   const std::string left = concat("lora_", role, "_a");
   if (layer.weight(left) == nullptr || stored.shape.empty()) return graph.stored(bound_tensor(role));
-  const std::int64_t rank = options.count("lora_rank");
+  const std::int64_t rank = source(left).shape.empty() ? 1 : source(left).shape.back();
   const double scale = options.number("lora_alpha", static_cast<double>(rank)) / static_cast<double>(rank);
   const SourceTensor& rows = source(left, joined(Shape(stored.shape.begin(), stored.shape.end() - 1), {rank}));
   const SourceTensor& columns = source(concat("lora_", role, "_b"), {rank, stored.shape.back()});
