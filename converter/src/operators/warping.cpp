@@ -2,6 +2,7 @@
 
 #include "converter/src/graph/refusal.h"
 #include "converter/src/operators/formulas.h"
+#include "converter/src/operators/network.h"
 #include "converter/src/operators/shaping.h"
 #include "converter/src/operators/slicing.h"
 
@@ -38,7 +39,23 @@ Value nearest_whole(const Value& x) {
   return unary(x, UnaryFunction::sign) * rounded_down(unary(x, UnaryFunction::abs) + 0.5);
 }
 
+/// Each cell of `axis` becomes the mean of the stretch that it covers.
+Value averaged_along(const Value& x, std::int64_t axis, const Length& count) {
+  GraphBuilder& graph = *x.graph;
+  const Value scale = as_float(graph.integers({Length(x, axis)}, {})) / as_float(graph.integers({count}, {}));
+  const Value cells = expand(as_float(positions(graph, Length(x, axis))), -1);
+  const Value targets = as_float(positions(graph, count));
+  const Value overlaps = binary(BinaryFunction::minimum, cells + 1, (targets + 1) * scale) -
+                         binary(BinaryFunction::maximum, cells, targets * scale);
+  return move_axis(matmul(move_axis(x, axis, -1), clip(overlaps, 0, kInfinity) / scale, false), -1, axis);
+}
+
 }  // namespace
+
+Value resize_by_area(const Value& images, const Length& height, const Length& width) {
+  images.expect_rank(4);
+  return averaged_along(averaged_along(as_float(images), 1, height), 2, width);
+}
 
 Value warp(const Value& images, const Warp& options) {
   images.expect_rank(4);

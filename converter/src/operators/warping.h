@@ -21,4 +21,7 @@ struct Warp {
 /// A projective transform of float images, as TensorFlow computes it.
 Value warp(const Value& images, const Warp& options);
 
+/// Each pixel becomes the mean of the area that it covers.
+Value resize_by_area(const Value& images, const Length& height, const Length& width);
+
 }  // namespace weightmap::converter::lowering

@@ -33,6 +33,16 @@ std::string_view refused_activation(const keras::Architecture& architecture, ker
   return {};
 }
 
+/// The name under which the user has said that a layer is a built-in class, if they have.
+std::string_view alias_of(const keras::Architecture& architecture, const keras::Layer& layer, std::string_view path) {
+  if (layer.kind != keras::Layer::Kind::builtin) return {};
+  const std::string_view saved = layer.saved_class_name;
+  for (const std::string_view name : {path, std::string_view(layer.name), saved, saved.substr(saved.rfind('>') + 1)}) {
+    if (architecture.matched_definitions.contains(std::string(name))) return name;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string> suggest_definitions(const keras::Architecture& architecture, const RefusalLog& refusals,
@@ -49,6 +59,12 @@ std::vector<std::string> suggest_definitions(const keras::Architecture& architec
     const std::string_view name = is_lambda  ? std::string_view(complaint.layer)
                                   : has_code ? std::string_view(layer.saved_class_name)
                                              : refused_activation(architecture, id, complaint.cause);
+    const std::string_view alias = alias_of(architecture, layer, complaint.layer);
+    if (name.empty() && !alias.empty() && complaint.cause.starts_with("option ") && names.insert(alias).second) {
+      lines.push_back(concat("with that option ", quote(alias), " is no plain ", layer.class_name,
+                             ", so say what it computes with ", define_option(alias, "<expression>"),
+                             " (converting without a definition lists its weights)"));
+    }
     if (name.empty() || !names.insert(name).second) continue;
     if (has_code && layer.options.contains("input_layers")) {
       lines.push_back(

@@ -175,6 +175,13 @@ KerasTensors dot_product_attention(OperatorCall& call);
 KerasTensors extract_patches(OperatorCall& call);
 KerasTensors keras_extract_patches(OperatorCall& call);
 KerasTensors rgb_to_grayscale(OperatorCall& call);
+/// TensorFlow 1's, which does not sample at the centres of pixels.
+KerasTensors resize_images(OperatorCall& call);
+// Those of `tf.nn`.
+KerasTensors conv2d(OperatorCall& call);
+KerasTensors max_pool2d(OperatorCall& call);
+KerasTensors average_pool2d(OperatorCall& call);
+KerasTensors batch_normalization(OperatorCall& call);
 KerasTensors adaptive_max_pool(OperatorCall& call);
 KerasTensors adaptive_average_pool(OperatorCall& call);
 

@@ -1,10 +1,13 @@
 // Adapters for the operators on images and volumes.
 #include <algorithm>
 #include <array>
+#include <string_view>
+#include <utility>
 
 #include "converter/src/frontends/keras/calls/adapters.h"
 #include "converter/src/operators/adaptive_pooling.h"
 #include "converter/src/operators/patches.h"
+#include "converter/src/operators/warping.h"
 
 namespace weightmap::converter::lowering::adapt {
 namespace {
@@ -44,7 +47,77 @@ KerasTensors pool_to_size(OperatorCall& call, schema::PoolFunction function) {
   return {on_batch_of_images(call, x, rank, 2, [&](const Value& each) { return adaptive_pool(function, each, size); })};
 }
 
+/// `tf.nn` takes one number, a height and a width, or those between the batch's and the channels' 1.
+Integers height_and_width(Integers numbers) {
+  if (numbers.size() == 4 && numbers.front() == 1 && numbers.back() == 1) numbers = {numbers[1], numbers[2]};
+  return per_axis(std::move(numbers), 2);
+}
+
+/// With the strides, padding and format that the functions of `tf.nn` share.
+Window sliding_window(OperatorCall& call, Integers size, Integers dilations) {
+  if (call.text(kKeyword, "data_format", "NHWC") != "NHWC") refuse("its data_format is not 'NHWC'");
+  const Integers strides = height_and_width(call.integers(2, "strides").value_or(Integers()));
+  return {height_and_width(std::move(size)),
+          strides,
+          height_and_width(std::move(dilations)),
+          pads_to_same(call, 3),
+          {0, 0},
+          {0, 0}};
+}
+
+KerasTensors pool_by_window(OperatorCall& call, schema::PoolFunction function) {
+  const Value x = call.value(0, "input value");
+  if (x.dtype != DType::f32) refuse("its images hold ", x.dtype);
+  x.expect_rank(4);
+  return {pool(function, x, sliding_window(call, call.integers(1, "ksize").value_or(Integers()), {1}))};
+}
+
 }  // namespace
+
+KerasTensors resize_images(OperatorCall& call) {
+  constexpr std::array<std::string_view, 4> kMethods = {"bilinear", "nearest", "bicubic", "area"};  // By number.
+  const Value images = call.value(0, "images");
+  const Lengths size = image_size(call, images);
+  const json::Value& given = call.arguments.take(2, "method").json();
+  std::string_view method = given.is_null() ? kMethods.front() : given.text();
+  if (given.is_integer() && given.as_integer() >= 0 && given.as_integer() < std::ssize(kMethods)) {
+    method = kMethods.at(given.as_integer());
+  }
+  const bool aligns = call.arguments.flag(3, "align_corners");
+  if (method == "area" && !aligns) return {resize_by_area(images, size[0], size[1])};
+  if (method != "bilinear" && method != "nearest") {
+    refuse("its method ", json::excerpt(given), aligns ? " with aligned corners" : "", " is not supported");
+  }
+  return {resize_to(images, size, method == "nearest" ? schema::Interpolation::nearest : schema::Interpolation::linear,
+                    aligns ? schema::Sampling::align_corners : schema::Sampling::asymmetric)};
+}
+
+KerasTensors conv2d(OperatorCall& call) {
+  const Value x = call.value(0, "input");
+  const Value kernel = call.value(1, "filters filter");
+  x.expect_rank(4);
+  kernel.expect_rank(4);
+  const Integers size = {Length(kernel, 0).fixed(), Length(kernel, 1).fixed()};
+  const Window window = sliding_window(call, size, call.integers(kKeyword, "dilations").value_or(Integers{1}));
+  return {conv(x, kernel, {}, window, 1)};
+}
+
+KerasTensors max_pool2d(OperatorCall& call) { return pool_by_window(call, schema::PoolFunction::maximum); }
+
+KerasTensors average_pool2d(OperatorCall& call) { return pool_by_window(call, schema::PoolFunction::average); }
+
+KerasTensors batch_normalization(OperatorCall& call) {
+  const Value x = call.x();
+  const Value mean = call.value(1, "mean");
+  // Keras's function of this name has its axis here.
+  const double epsilon = call.number(5, "variance_epsilon", -1);
+  if (epsilon < 0 || epsilon >= 1) refuse("it needs a 'variance_epsilon' below 1");
+  Value factor = lowering::unary(call.value(2, "variance") + epsilon, F::rsqrt);
+  if (const Operand& scale = call.arguments.take(4, "scale"); !scale.is_none()) factor = factor * call.value(scale);
+  const Value y = (x - mean) * factor;
+  const Operand& offset = call.arguments.take(3, "offset");
+  return {offset.is_none() ? y : y + call.value(offset)};
+}
 
 KerasTensors extract_patches(OperatorCall& call) {
   const auto setting = [&](std::size_t position, std::string_view keywords) {

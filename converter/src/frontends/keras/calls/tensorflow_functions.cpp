@@ -211,6 +211,13 @@ constexpr NamedAdapter kFunctions[] = {
     {"cumprod", running<running_total, true>},
     {"image.extract_patches", extract_patches},
     {"image.rgb_to_grayscale", rgb_to_grayscale},
+    {"image.resize_images", resize_images},
+    {"conv2d", conv2d},
+    {"max_pool", max_pool2d},
+    {"max_pool2d", max_pool2d},
+    {"avg_pool", average_pool2d},
+    {"avg_pool2d", average_pool2d},
+    {"batch_normalization", batch_normalization},
 };
 static_assert(has_distinct_names(kFunctions));
 

@@ -10,6 +10,7 @@
 #include "converter/src/frontends/keras/layers/activations.h"
 #include "converter/src/graph/option_text.h"
 #include "converter/src/operators/arithmetic.h"
+#include "runtime/src/base/ascii.h"
 
 namespace weightmap::converter::lowering::expression {
 namespace {
@@ -32,6 +33,8 @@ bool remove_any(std::string_view& text, std::initializer_list<std::string_view> 
 Qualified qualified(std::string_view path) {
   std::string_view name = path;
   remove_any(name, {"tf.keras.", "tensorflow.keras.", "tensorflow.python.keras.", "tf_keras.", "keras."});
+  // Multi-backend Keras let its TensorFlow be imported from the backend.
+  if (remove_any(name, {"K.tf.", "backend.tf.", "ktf."})) return {Module::tensorflow, name};
   if (remove_any(name, {"K.", "backend."})) return {Module::backend, name};
   if (remove_any(name, {"activations."})) return {Module::activations, name};
   if (remove_any(name, {"ops.nn.", "ops.numpy.", "ops.linalg.", "ops.image.", "ops."})) {
@@ -83,7 +86,7 @@ std::optional<Operand> python_builtin(Objects& objects, std::string_view name, c
 std::string without_case(std::string_view name) {
   std::string letters;
   for (const char letter : name) {
-    if (letter != '_') letters += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    if (letter != '_') letters += ascii_lower(letter);
   }
   return letters;
 }

@@ -30,8 +30,11 @@ std::vector<std::string> names_of(std::string_view layer, const keras::Weight& w
     names.emplace_back(name);
   }
   std::erase_if(names, [](const std::string& name) { return !is_identifier(name); });
-  if (std::ranges::all_of(keras::split(weight.name, '/'), is_identifier)) {
-    std::ranges::replace(names.emplace_back(weight.name), '/', '.');
+  std::vector<std::string_view> scopes = keras::split(weight.name, '/');
+  std::erase(scopes, std::string_view());  // A block that was named '' leaves an empty scope.
+  if (!scopes.empty() && std::ranges::all_of(scopes, is_identifier)) {
+    std::string& path = names.emplace_back();
+    for (const std::string_view scope : scopes) path += concat(path.empty() ? "" : ".", scope);
   }
   return names;
 }
@@ -43,11 +46,26 @@ std::string input_text(const keras::Architecture& architecture, keras::LayerId i
     const auto call = std::ranges::find(model.graph->calls, id, &keras::Call::layer);
     if (call == model.graph->calls.end() || call->args.empty()) continue;
     const keras::Argument& first = call->args.front();
-    if (call->args.size() > 1) return concat("a list of ", call->args.size(), " inputs");
-    if (first.kind == keras::Argument::Kind::list) return concat("a list of ", first.items.size(), " inputs");
-    if (first.kind == keras::Argument::Kind::dict) return "a dict with the keys " + list_text(first.keys);
+    std::string text = "the input";
+    if (first.kind == keras::Argument::Kind::list) text = concat("a list of ", first.items.size(), " inputs");
+    if (first.kind == keras::Argument::Kind::dict) text = "a dict with the keys " + list_text(first.keys);
+    if (call->args.size() > 1) text = concat("a list of ", call->args.size(), " inputs");
+    for (const auto& [name, value] : call->kwargs) {
+      const bool is_input = name != "mask" && is_identifier(name) && !keras::tensors_in(value).empty();
+      if (is_input) text += concat(", ", name, " is another input");
+    }
+    return text;
   }
   return "the input";
+}
+
+/// HDF5 gives a TimeDistributed, which has no weights of its own, those of a custom layer inside it.
+keras::LayerId holder_of_weights(const keras::Architecture& architecture, keras::LayerId id) {
+  for (; id > 0; --id) {
+    const keras::Layer& before = architecture.layers[id - 1];  // A wrapper comes just before its layer.
+    if (before.class_name != "TimeDistributed" || before.part("layer") != id) break;
+  }
+  return id;
 }
 
 const json::Value& settings_of(const keras::Layer& layer) {
@@ -58,9 +76,9 @@ const json::Value& settings_of(const keras::Layer& layer) {
 
 LayerNames::LayerNames(const keras::Architecture& architecture, keras::LayerId id, const GraphBuilder& graph)
     : architecture_(architecture), id_(id), graph_(graph), settings_(settings_of(architecture.layers[id])) {
-  for (const keras::Slot slot : keras::weights_order(architecture, id)) {
-    const keras::Layer& owner = architecture.layers[slot.layer];
-    const keras::Weight& weight = owner.weights[slot.weight];
+  for (const keras::Slot slot : keras::weights_order(architecture, holder_of_weights(architecture, id))) {
+    const keras::Layer& owner = architecture.layers[std::max(slot.layer, id)];
+    const keras::Weight& weight = architecture.layers[slot.layer].weights[slot.weight];
     if (weight.tensor) weights_.push_back({*weight.tensor, names_of(owner.name, weight, graph.source(*weight.tensor))});
   }
 }

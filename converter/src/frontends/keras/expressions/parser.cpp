@@ -99,9 +99,11 @@ class Parser {
     return std::string(tokens_[next_++].text);
   }
 
+  [[nodiscard]] bool sees_docstring() const { return has_triple_quotes(peek().text) && separates(tokens_[next_ + 1]); }
+
   /// The body of a Lambda often has imports, so that it can be loaded elsewhere.
   void skip_blank_statements() {
-    for (; separates(peek()) || sees("import from"); ++next_) {
+    for (; separates(peek()) || sees("import from") || sees_docstring(); ++next_) {
       while (!ends_statement()) ++next_;
       if (peek().kind == Token::Kind::end) return;
     }

@@ -17,8 +17,6 @@ constexpr Signature kOperationSignatures[] = {
     {"average", "_ axis weights"},
     {"celu", "_ alpha"},
     {"concatenate", "_ axis=0"},
-    {"cumprod", "_ axis dtype"},
-    {"cumsum", "_ axis dtype"},
     {"einsum", "subscripts *"},
     {"elu", "_ alpha"},
     {"glu", "_ axis"},
@@ -36,9 +34,7 @@ constexpr Signature kOperationSignatures[] = {
     {"swapaxes", "_ axis1 axis2"},
     {"swish", "_", "Silu"},
     {"take", "_ indices axis"},
-    {"take_along_axis", "_ indices axis"},
     {"tensordot", "_ _ axes=2"},
-    {"top_k", "_ k sorted"},
     {"unstack", "_ num axis"},
 };
 
@@ -46,12 +42,11 @@ constexpr Signature kOperationSignatures[] = {
 constexpr Signature kTensorflowSignatures[] = {
     {"argmax", "_ axis output_type"},
     {"argmin", "_ axis output_type"},
-    {"compat.v1.image.resize", "_ _ method align_corners", "ResizeBilinear"},
+    {"compat.v1.image.resize", "*", "image.resize_images"},
     {"constant", "_ dtype shape", "convert_to_tensor"},
     {"gather", "_ _ validate_indices axis batch_dims"},
     {"image.resize", "_ size method preserve_aspect_ratio antialias"},
     {"image.resize_bilinear", "_ _ align_corners", "ResizeBilinear"},
-    {"image.resize_images", "_ _ method align_corners", "ResizeBilinear"},
     {"image.resize_nearest_neighbor", "_ _ align_corners", "ResizeNearestNeighbor"},
     {"matmul", "_ _ transpose_a transpose_b adjoint_a adjoint_b"},
     {"mod", "_ _", "floormod"},

@@ -82,6 +82,8 @@ class Tokenizer {
     token.kind = Token::Kind::literal;
     if (is_digit(first) || (first == '.' && is_digit(peek(1)))) {
       token.value = read_number();
+    } else if (has_triple_quotes(text_.substr(at_))) {
+      token.value = read_long_string();
     } else if (skip(kSingleQuotes)) {
       token.value = read_string(token.place, kSingleQuotes);
     } else if (skip(kDoubleQuotes)) {
@@ -129,6 +131,16 @@ class Tokenizer {
     throw DefinitionError(text_, opening, "this quote is never closed");
   }
 
+  json::Value read_long_string() {
+    const std::size_t opening = at_;
+    const std::string_view quotes = text_.substr(opening, 3);
+    const std::size_t start = opening + quotes.size();
+    for (at_ = start; at_ < text_.size(); at_ += peek() == '\\' ? 2 : 1) {
+      if (const std::size_t end = at_; skip({&quotes, 1})) return text_.substr(start, end - start);
+    }
+    throw DefinitionError(text_, opening, "this quote is never closed");
+  }
+
   std::string_view text_;
   std::size_t at_ = 0;
   int open_brackets_ = 0;
@@ -138,6 +150,8 @@ class Tokenizer {
 
 DefinitionError::DefinitionError(std::string_view text, std::size_t place, std::string_view cause)
     : Error(ErrorCode::invalid_argument, concat("in the definition, ", place_text(text, place), ": ", cause)) {}
+
+bool has_triple_quotes(std::string_view text) { return text.starts_with(R"(""")") || text.starts_with("'''"); }
 
 std::vector<Token> tokenize(std::string_view text) { return Tokenizer(text).run(); }
 

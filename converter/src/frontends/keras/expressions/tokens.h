@@ -26,6 +26,9 @@ class DefinitionError : public Error {
   DefinitionError(std::string_view text, std::size_t place, std::string_view cause);
 };
 
+/// Whether it starts as a docstring does.
+bool has_triple_quotes(std::string_view text);
+
 /// The last is `end`. A line break within brackets is no separator. The tokens point into `text`.
 std::vector<Token> tokenize(std::string_view text);
 

@@ -98,8 +98,17 @@ class Distribution {
   ModelContext& context_;
 };
 
+/// Whether the layer, or the one that it distributes, has an expression.
+bool is_defined(const keras::Architecture& architecture, keras::LayerId id) {
+  const keras::Layer& layer = architecture.layers[id];
+  const auto inner = layer.class_name == "TimeDistributed" ? layer.part("layer") : std::nullopt;
+  return layer.definition != nullptr || (inner && is_defined(architecture, *inner));
+}
+
 KerasTensors time_distributed(LayerCall& call) {
   const keras::LayerId inner = call.part("layer");
+  // HDF5 gives the wrapper a custom layer's weights, and the definition reads them from there.
+  if (is_defined(call.context.architecture, inner)) call.ignore_all_weights();
   const Distribution distribution(call.context);
   CallArguments arguments;
   if (call.arguments.blocked) {  // The inner layer may have a fault of its own to report.

@@ -199,23 +199,11 @@ Results resize_node(NodeCall& call) {
   return {gather(merge_axes(x, 1, 2), chosen, 1, false)};
 }
 
-/// Each cell of `axis` becomes the mean of the stretch that it covers.
-Value averaged_along(const Value& x, std::int64_t axis, const Length& count) {
-  GraphBuilder& graph = *x.graph;
-  const Value scale = as_float(graph.integers({Length(x, axis)}, {})) / as_float(graph.integers({count}, {}));
-  const Value cells = expand(as_float(positions(graph, Length(x, axis))), -1);
-  const Value targets = as_float(positions(graph, count));
-  const Value overlaps = binary(BinaryFunction::minimum, cells + 1, (targets + 1) * scale) -
-                         binary(BinaryFunction::maximum, cells, targets * scale);
-  return move_axis(matmul(move_axis(x, axis, -1), clip(overlaps, 0, kInfinity) / scale, false), -1, axis);
-}
-
 Results resize_area_node(NodeCall& call) {
   if (call.attributes.flag("align_corners", false)) refuse("aligned corners are not supported");
   const Lengths size = input_lengths(call, 1);
   if (size.size() != 2) refuse("its size is not a height and a width");
-  call.input(0).expect_rank(4);
-  return {averaged_along(averaged_along(as_float(call.input(0)), 1, size[0]), 2, size[1])};
+  return {resize_by_area(call.input(0), size[0], size[1])};
 }
 
 Results adjust_contrast_node(NodeCall& call) {

@@ -34,6 +34,8 @@ TEST_CASE("a definition means the same however it was pasted") {
            "return tf.math.tanh(K.cast(inputs, \u2018float32\u2019)) * units;",
            "def call(self, a, training=None):\r\n  import tensorflow as tf  # here\r\n  a = self.activation(a)\r\n"
            "  a *= \\\r\n 2\r\n  return K.in_train_phase(K.random_normal(a.shape), a, training=training)",
+           "def f(a):\n  \"\"\"It's \"twice\" # \\\"\"\"\n  (tanh\n  \"\"\"\n  return K.tf.tanh(K.cast(a, "
+           "'''float32''')) * 2",
            "y = tensorflow.nn.tanh(\n  tf.cast(x, \u201cfloat32\u201d),\n)\ny = y * self.units",
        }) {
     INFO(text);
@@ -54,6 +56,7 @@ TEST_CASE("a definition that cannot be parsed is an error at its place") {
            {"x\n+ 1", "a second result"},
            {"0 < x < 1", "column 7 (< 1): comparisons cannot be chained"},
            {"K.cast(x, 'int32)", "column 11 ('int32)): this quote is never closed"},
+           {"'''Doubles it.''\nx * 2", "this quote is never closed"},
            {"y = x\nif units: y = 1", "no loops or blocks"},
            {"x * 1e", "no decimal number"},
            {"x[0] = 1", "only a name can be assigned"},
@@ -79,6 +82,9 @@ TEST_CASE("a definition that cannot be computed is refused at its place") {
            {"K.sum(x, axes_=1)", "'axes_' = 1 is not supported"},
            {"x + K.random_normal(K.shape(x))", "no random numbers"},
            {"x[[0, 1]]", "use gather()"},
+           {"ktf.image.resize_images(x[..., None], (2, 2), 2)", "its method 2 is not supported"},
+           {"tf.nn.max_pool(x[..., None], [1, 1, 1, 2], 1, 'SAME')", "does not fit"},
+           {"batch_normalization(x, x, x, x, x, 2)", "'variance_epsilon'"},
            {"x ^ 2", "a power is '**'"},
            {"max(x, 0)", "maximum(a, b)"},
            {"x if x > 0 else 0", "use where()"},
@@ -97,6 +103,13 @@ TEST_CASE("a definition that cannot be computed is refused at its place") {
     CHECK_THAT(lowered.bad_definition, test::mentions("layer 'it' (Mine): in the definition"));
   }
   check_refused(lower_definition("tf.image.resize(x[..., None], (2, 2))", "2.2.4"), "tf.compat.v1.image.resize");
+}
+
+TEST_CASE("an input that came as a keyword is named") {
+  const std::string call = one_call(layer("Mine", "it", ""), R"("other": ["input", 0, 0])");
+  const auto definitions = keras::read_definitions({{"Mine", "x - y"}});
+  check_refused(lower(keras::normalise({call, "2.15.0", ""}, find_layer_class, definitions), {}),
+                "x is the input, other is another input");
 }
 
 TEST_CASE("a definition must match, and fit the recorded shapes") {
