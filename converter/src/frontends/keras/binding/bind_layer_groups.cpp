@@ -18,6 +18,7 @@ using Stored = std::vector<LayerGroups::Weight>;
 
 /// Whether the stored name plainly is that of another weight. Names such as "param_0" say nothing.
 bool names_another_weight(std::string_view stored_name, const Weight& weight) {
+  if (stored_name == weight.role) return false;  // Keras 3.0's bare "lora_kernel_b" ends as Keras 1's biases do.
   const std::string path = weight_path("", stored_name);
   const std::string_view leaf = without_number(std::string_view(path).substr(path.rfind('/') + 1));
   if (leaf == weight.role || leaf == weight.name || (leaf == "kernel" && weight.role == "embeddings")) return false;

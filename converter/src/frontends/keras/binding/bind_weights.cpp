@@ -34,6 +34,10 @@ void add_all_lora_factors(Architecture& architecture, const LayerGroups& groups 
     };
     if (std::ranges::any_of(group.weights, is_factor)) with_factors.insert(group.layer);
   }
+  for (const Layer& wrapper : architecture.layers) {
+    if (wrapper.parts.size() != 1 || !with_factors.contains(wrapper.name)) continue;
+    with_factors.insert(architecture.layers[wrapper.parts.front().layer].name);
+  }
   for (Layer& layer : architecture.layers) {
     if (layer.weights.empty()) continue;
     if (is_truthy(layer.options["lora_rank"]) || with_factors.contains(layer.name)) add_lora_factors(layer);
