@@ -10,7 +10,8 @@ from typing import Any
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
 REPOSITORY = BENCHMARKS.parent.parent
-PACKAGES = ("tensorflow", "tf_keras", "ai-edge-litert", "onnxruntime", "tf2onnx", "safetensors", "h5py", "numpy")
+PEERS = ("tensorflow", "tf_keras", "ai-edge-litert", "onnxruntime", "openvino")
+PACKAGES = (*PEERS, "tf2onnx", "safetensors", "h5py", "numpy")
 
 
 class WorkerError(Exception):
@@ -42,6 +43,7 @@ class Environment:
         if subprocess.run(query, capture_output=True).returncode != 0:
             say(f"Installing the peers into {self._folder}")
             self._pip_install("-r", str(BENCHMARKS / "requirements.txt"))
+            self._pip_install("--no-deps", "openvino")
         return dict(zip(PACKAGES, subprocess.check_output(query, text=True).split(), strict=True))
 
     def install_weightmap(self, build: Path) -> None:

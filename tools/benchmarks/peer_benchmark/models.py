@@ -10,7 +10,7 @@ from typing import Any
 from peer_benchmark.catalog import Format, Workload
 from peer_benchmark.environment import Environment, say
 
-COMPANION_SUFFIXES = (".data", ".cache")  # Files that a model refers to.
+COMPANION_SUFFIXES = (".data", ".cache", ".bin")  # Files that a model refers to.
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,15 @@ class Converted:
     @property
     def models(self) -> list[Path]:
         return [file for file in self.files if file.suffix not in COMPANION_SUFFIXES]
+
+    @property
+    def plain_files(self) -> list[Path]:
+        """Those inside folders too."""
+        return [file for top in self.files for file in (top, *top.rglob("*")) if file.is_file()]
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.plain_files)
 
 
 class ModelStore:
@@ -38,7 +47,7 @@ class ModelStore:
                 say(f"Building the workload {workload.name}")
                 # An interrupted build must not pass for a whole one.
                 unfinished = self.workloads / "unfinished"
-                self._environment.run_script("make_workloads.py", str(unfinished), workload.name)
+                self._environment.run_script(workload.script, str(unfinished), workload.name)
                 (unfinished / workload.name).rename(self.workloads / workload.name)
                 shutil.rmtree(unfinished)
 
@@ -61,7 +70,7 @@ class ModelStore:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(parents=True)
                 job = {"format": target.name, "batch": batch, "sources": base.models, "folder": folder}
-                return self._environment.run_worker("convert", job)
+                return self._environment.run_worker("convert", job | {"workload": self.workloads / workload.name})
 
             keep = folder.is_dir() and not target.is_ours
             cost = self._remembered(folder.with_suffix(".json"), base.models, convert, keep)

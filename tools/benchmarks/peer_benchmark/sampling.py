@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from peer_benchmark import machine
-from peer_benchmark.catalog import LARGE_BATCH, Contender, Workload
+from peer_benchmark.catalog import FIRST_FIVE, LARGE_BATCH, Contender, Workload
 from peer_benchmark.environment import Environment, WorkerError, say
 from peer_benchmark.models import Converted, ModelStore
 from peer_benchmark.results import Results
@@ -43,7 +43,10 @@ class Sample:
 def takes_part(contender: Contender, workload: Workload, measure: str) -> bool:
     if measure == "weights":
         return contender.reads_weights and workload.compares_weights
-    return contender.predicts and workload.predicts and contender.only_on in (None, workload.name)
+    if measure == "batch" and (not workload.in_batches or contender.weights != "float32" or contender.is_slow):
+        return False
+    is_wanted = not contender.only_on or workload.name in contender.only_on
+    return contender.predicts and workload.predicts and is_wanted
 
 
 def samples_of(plan: Plan, round_number: int) -> Iterator[Sample]:
@@ -99,14 +102,13 @@ class Sampler:
                 self._record(conversion, failure=str(error))
                 continue
             if contender.format and batch == 1:
-                size = sum(file.stat().st_size for file in converted.files)
-                cost = {"ms": 1000 * converted.seconds, "peak_bytes": converted.peak_bytes, "file_bytes": size}
-                self._record(conversion, figures=cost)
+                cost = {"ms": 1000 * converted.seconds, "peak_bytes": converted.peak_bytes}
+                self._record(conversion, figures=cost | {"file_bytes": converted.size})
 
     def measure_rooflines(self, plan: Plan, folder: Path) -> None:
         program = machine.build_peak_program(folder)
         for workload in plan.workloads:
-            for threads in plan.threads if workload.predicts else []:
+            for threads in plan.threads if workload.group == FIRST_FIVE else []:
                 roofline = machine.roofline_of(self._store.work_of(workload), program, threads)
                 row = {"workload": workload.name, "contender": "machine", "measure": "roofline", "threads": threads}
                 self._results.samples.append(row | {"figures": roofline})
@@ -126,11 +128,11 @@ class Sampler:
         self._record(sample, figures=figures)
 
     def _run_cold(self, sample: Sample, converted: Converted) -> dict[str, Any]:
-        evict(converted.files)
+        evict(converted.plain_files)
         before = bytes_read()
         figures = self._run(sample, converted)
-        # A contender may well skip some of its files, such as the optimizer's state.
-        if bytes_read() - before < sum(file.stat().st_size for file in converted.files) / 10:
+        # A contender may well skip most of its files, such as the optimizer's state or rows of an embedding.
+        if bytes_read() - before < converted.size / 20:
             raise WorkerError("the files were not read from a disk; they are on tmpfs, or mapped by another process")
         return figures
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from peer_benchmark.workers.keras_files import load_model, traced
+from peer_benchmark.workers.keras_files import load_function, traced
 
 Predict = Callable[[list[Any]], Any]  # From NumPy inputs to the one NumPy output.
 Load = Callable[[Path], Predict]
@@ -19,8 +19,13 @@ def weightmap(job: Job) -> Load:
     import weightmap
 
     def load(path: Path) -> Predict:
-        predict: Predict = weightmap.load(path, paging=job["paging"], threads=job["threads"]).predict
-        return predict
+        predict = weightmap.load(path, paging=job["paging"], threads=job["threads"]).predict
+
+        def first_output(inputs: list[Any]) -> Any:
+            outputs = predict(inputs)
+            return outputs[0] if isinstance(outputs, list) else outputs
+
+        return first_output
 
     return load
 
@@ -33,7 +38,7 @@ def keras(job: Job) -> Load:
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
     def load(path: Path) -> Predict:
-        model = load_model(path)
+        model = load_function(path)
         function = None
         calls = 0
 
@@ -42,9 +47,9 @@ def keras(job: Job) -> Load:
             calls += 1
             # Tracing takes longer than one eager call, and pays from then on.
             if calls == 1 and job["batch"] == 1:
-                return model(inputs if len(inputs) > 1 else inputs[0], training=False).numpy()
+                return model(*map(tf.constant, inputs)).numpy()
             if function is None:
-                function = traced(model, job["batch"]).get_concrete_function()
+                function = traced(model, Path(job["workload"]), job["batch"]).get_concrete_function()
             return function(*map(tf.constant, inputs)).numpy()
 
         return predict
@@ -88,11 +93,14 @@ def litert_cached(job: Job) -> Load:
         options.cpu_options.num_threads = job["threads"]
         options.cpu_options.xnnpack_weight_cache_path = str(path.with_suffix(".cache"))
         model = CompiledModel.from_file(str(path), environment=environment, options=options)
-        ports, outputs = model.create_input_buffers(0), model.create_output_buffers(0)
+        names = next(iter(model.get_signature_list().values()))["inputs"]
+        by_name = dict(zip(names, model.create_input_buffers(0), strict=True))
+        ports, outputs = list(by_name.values()), model.create_output_buffers(0)
+        in_order = [by_name[name] for name in sorted(by_name)]
         shape = outputs[0].get_tensor_details()["shape"]
 
         def predict(inputs: list[Any]) -> Any:
-            for port, values in zip(ports, inputs, strict=True):
+            for port, values in zip(in_order, inputs, strict=True):
                 port.write(values)
             model.run_by_index(0, ports, outputs)
             return outputs[0].read(math.prod(shape), np.float32).reshape(shape)
@@ -121,10 +129,28 @@ def onnxruntime(job: Job, optimised: bool = False, prepacks: bool = True) -> Loa
     return load
 
 
+def openvino(job: Job) -> Load:
+    import openvino as ov
+
+    core = ov.Core()
+    core.get_property("CPU", "FULL_DEVICE_NAME")  # Loads the plugin, which counts as an import.
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+
+    def load(path: Path) -> Predict:
+        own = {"INFERENCE_NUM_THREADS": job["threads"], "CACHE_DIR": str(path.with_suffix(".cache"))}
+        model = core.compile_model(str(path), "CPU", settings | own)
+        request = model.create_infer_request()
+        names = sorted(port.any_name for port in model.inputs)
+        return lambda inputs: request.infer(dict(zip(names, inputs, strict=True)), share_inputs=True)[0]
+
+    return load
+
+
 RUNTIMES: dict[str, Callable[[Job], Load]] = {
     "weightmap": weightmap,
     "weightmap-f16": weightmap,
     "weightmap-bf16": weightmap,
+    "weightmap-int8": weightmap,
     "keras": keras,
     "litert": partial(litert, xnnpack=False),
     "litert-xnnpack": partial(litert, xnnpack=True),
@@ -132,4 +158,10 @@ RUNTIMES: dict[str, Callable[[Job], Load]] = {
     "onnxruntime": onnxruntime,
     "onnxruntime-mapped": partial(onnxruntime, optimised=True, prepacks=False),
     "onnxruntime-packed": partial(onnxruntime, optimised=True),
+    "openvino": openvino,
+    "litert-int8": partial(litert, xnnpack=True),
+    "litert-int8-cached": litert_cached,
+    "onnxruntime-int8": onnxruntime,
+    "onnxruntime-int8-mapped": partial(onnxruntime, optimised=True, prepacks=False),
+    "onnxruntime-int8-packed": partial(onnxruntime, optimised=True),
 }
