@@ -52,6 +52,30 @@ std::string shape_advice(const Ports& ports, const Attempt& refused) {
                 quote(concat(open->name, '[', lengths, ']')));
 }
 
+// Feeds the data where it leaves a dataset, a queue or a WAV file.
+GraphOptions with_pipelines_cut(const Program& program, const GraphOptions& options, const Ports& ports) {
+  constexpr double kUsualSampleRate = 16000;
+  GraphOptions cut = options;
+  const auto is_end = [&](const Edge& edge) {
+    const GraphNode* node = program.main().find(edge.node);
+    if (node == nullptr || !is_pipeline_end(*node) || edge.control) return false;
+    const std::string name = port_name(edge.node, edge.index);
+    if (std::ranges::count(ports.feeds, name, &Feed::name) != 0) return true;
+    if (node->op == "DecodeWav" && edge.index == 1) {
+      cut.fix.emplace(name, kUsualSampleRate);
+    } else if (std::ranges::count(cut.input_nodes, name) == 0) {
+      cut.input_nodes.push_back(name);
+    }
+    return true;
+  };
+  std::vector<Edge> outputs;
+  for (const Fetch& output : ports.outputs) outputs.push_back(output.edge);
+  if (std::ranges::any_of(ports.reached, [](const GraphNode* node) { return is_pipeline_end(*node); })) {
+    ancestors(program.main(), outputs, is_end);
+  }
+  return cut;
+}
+
 class OptionSearch {
  public:
   enum class Outputs { all, those_that_work };
@@ -81,7 +105,7 @@ class OptionSearch {
   [[nodiscard]] Variations variations(const GraphOptions& options, const Attempt& refused) const {
     Variations all;
     if (const std::optional<Ports>& ports = refused.ports()) {
-      all = with_pipelines_cut(options, *ports);
+      if (GraphOptions cut = with_pipelines_cut(program_, options, *ports); cut != options) all = {std::move(cut)};
       if (all.empty()) all = joined(with_scalars_fixed(options, *ports), with_a_rank(options, *ports));
       if (outputs_ == Outputs::those_that_work && !refused.working_outputs().empty()) {
         all.insert(all.begin(), options)->output_nodes = refused.working_outputs();
@@ -102,30 +126,6 @@ class OptionSearch {
       if (infers && &signature != default_signature(program_)) all.emplace_back(options).signature = signature.name;
     }
     return all;
-  }
-
-  // Feeds the data where it leaves a dataset, a queue or a WAV file.
-  [[nodiscard]] Variations with_pipelines_cut(const GraphOptions& options, const Ports& ports) const {
-    constexpr double kUsualSampleRate = 16000;
-    GraphOptions cut = options;
-    const auto is_end = [&](const Edge& edge) {
-      const GraphNode* node = program_.main().find(edge.node);
-      if (node == nullptr || !is_pipeline_end(*node) || edge.control) return false;
-      const std::string name = port_name(edge.node, edge.index);
-      if (std::ranges::count(ports.feeds, name, &Feed::name) != 0) return true;
-      if (node->op == "DecodeWav" && edge.index == 1) {
-        cut.fix.emplace(name, kUsualSampleRate);
-      } else if (std::ranges::count(cut.input_nodes, name) == 0) {
-        cut.input_nodes.push_back(name);
-      }
-      return true;
-    };
-    std::vector<Edge> outputs;
-    for (const Fetch& output : ports.outputs) outputs.push_back(output.edge);
-    if (std::ranges::any_of(ports.reached, [](const GraphNode* node) { return is_pipeline_end(*node); })) {
-      ancestors(program_.main(), outputs, is_end);
-    }
-    return cut == options ? Variations() : Variations{cut};
   }
 
   static Variations with_scalars_fixed(const GraphOptions& options, const Ports& ports) {
@@ -180,9 +180,14 @@ std::optional<GraphOptions> find_working_options(Program& program, const GraphOp
 std::string choices_text(const Program& program, const GraphOptions& given, const Attempt& refused) {
   const std::optional<Ports>& ports = refused.ports();
   if (!ports) return "";
+  std::vector<std::string> ends = with_pipelines_cut(program, given, *ports).input_nodes;
+  ends.erase(ends.begin(), ends.begin() + std::ssize(given.input_nodes));
+  std::string choices = ends.empty() ? "" : concat("--input-node can feed ", list_text(ends));
   std::vector<std::string> scalars;
   for (const Feed* feed : open_scalars(*ports)) scalars.push_back(feed->name);
-  if (!scalars.empty()) return concat("--fix can give a value to ", list_text(scalars));
+  if (!scalars.empty())
+    choices += concat(choices.empty() ? "" : "; ", "--fix can give a value to ", list_text(scalars));
+  if (!choices.empty()) return choices;
   const auto is_random = [](const std::string& reason) { return reason.ends_with(why_unsupported("RandomUniform")); };
   if (program.stored().has_objects() && std::ranges::any_of(refused.reasons(), is_random)) {
     return "if that is dropout or augmentation, weightmap.convert(model, ...) in Python traces the live model without "

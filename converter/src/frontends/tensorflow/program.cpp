@@ -112,10 +112,10 @@ SourceTensor Program::saved_tensor(std::string_view key) const {
   return std::move(tensor->source);
 }
 
-std::vector<std::string> Program::saved_strings(std::string_view key) const {
+Program::Strings Program::saved_strings(std::string_view key) const {
   if (!stored_.bundle.empty()) {
     const tensorflow::Bundle bundle(stored_.bundle);
-    if (const tensorflow::BundleEntry* entry = bundle.find(key)) return bundle.strings(*entry);
+    if (const tensorflow::BundleEntry* entry = bundle.find(key)) return {bundle.strings(*entry), entry->shape};
   }
   refuse("the checkpoint is incomplete: it lacks ", quote(key));
 }
@@ -130,6 +130,9 @@ std::string Program::asset(std::string_view name) const {
 }
 
 VariableKey Program::key_of(const GraphNode& variable) {
+  if (stored_.meta_graph.empty()) {
+    refuse("the graph was never frozen, so this variable has no value; convert its checkpoint, with the .meta file");
+  }
   if (!variable_keys_) variable_keys_ = find_variable_keys(stored_, graph_);
   const auto found = variable_keys_->find(&variable);
   return found == variable_keys_->end() ? VariableKey() : found->second;
@@ -140,14 +143,17 @@ std::string Program::variable_identity(const GraphNode& node) {
   return std::string(!stored_.has_objects() && shared && !shared->text().empty() ? shared->text() : node.name);
 }
 
+std::optional<Program::Strings> Program::string_variable(const GraphNode& node) {
+  const std::optional<Attribute> dtype = node.attribute("dtype");
+  if (!dtype || dtype->type() != tensorflow::kStringType) return std::nullopt;
+  const VariableKey key = key_of(node);
+  if (key.name.empty()) refuse("the checkpoint is incomplete: it has no value for this variable");
+  if (key.rows || key.cut_otherwise) refuse("a partitioned variable of strings is not supported");
+  return saved_strings(key.name);
+}
+
 Program::Tensor Program::variable(const GraphNode& node) {
   const VariableKey key = key_of(node);
-  if (stored_.meta_graph.empty()) {
-    refuse("the graph was never frozen, so this variable has no value; convert its checkpoint, with the .meta file");
-  }
-  if (const auto dtype = node.attribute("dtype"); dtype && dtype->type() == tensorflow::kStringType) {
-    refuse("a variable of strings is not supported");
-  }
   std::optional<Tensor> tensor = stored_.listed_constants.contains(key.name) ? std::nullopt : find_tensor(key.name);
   if (!tensor) refuse("the checkpoint is incomplete: it has no value for this variable");
   if (key.cut_otherwise) refuse("it is a part of a variable that is partitioned along another axis than the first");

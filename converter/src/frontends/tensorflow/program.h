@@ -27,6 +27,11 @@ class Program {
     std::optional<std::size_t> position;  ///< Among `tensors()`, if the graph is to read it there.
   };
 
+  struct Strings {
+    std::vector<std::string> elements;
+    Shape shape;
+  };
+
   /// `source` has a graph, and the tensors that the container will list. `dropped` are those that it will not.
   /// Throws `ParseError`.
   Program(const Source& source, std::span<const SourceTensor> dropped, std::function<void()> sign_of_life);
@@ -41,9 +46,11 @@ class Program {
   Tensor constant(const GraphNode& node);
   /// The saved value of a variable of the main graph. Refuses one that has none.
   Tensor variable(const GraphNode& node);
+  /// The same for a variable of strings, which is no tensor of the source. Nothing for any other.
+  std::optional<Strings> string_variable(const GraphNode& node);
   /// These three refuse what the source lacks.
   [[nodiscard]] SourceTensor saved_tensor(std::string_view key) const;
-  [[nodiscard]] std::vector<std::string> saved_strings(std::string_view key) const;
+  [[nodiscard]] Strings saved_strings(std::string_view key) const;
   [[nodiscard]] std::string asset(std::string_view name) const;
   /// Equal for nodes that stand for one variable or table.
   std::string variable_identity(const GraphNode& node);

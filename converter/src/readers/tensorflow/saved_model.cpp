@@ -124,7 +124,19 @@ bool has_variables(const MetaGraph& graph) {
   return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const GraphNode& node) { return node.is_variable(); });
 }
 
+// People give a frozen graph this name, for tools that ask for it.
+std::optional<Source> read_if_frozen(const fs::path& graph_path, const Probe& probe) {
+  Probe inner{.path = graph_path, .keep_alive = probe.keep_alive};
+  const InputFile& file = inner.file.emplace(graph_path);
+  inner.head = file.read(0, std::min<std::uint64_t>(file.size(), kProbeSize));
+  if (!kFrozenGraphFormat.matches(inner)) return std::nullopt;
+  Source source = kFrozenGraphFormat.read(inner);
+  source.notes.push_back(concat(graph_path.filename().native(), " holds a bare graph, and no SavedModel"));
+  return source;
+}
+
 Source read_saved_model(const fs::path& graph_path, const Probe& probe) {
+  if (std::optional<Source> frozen = read_if_frozen(graph_path, probe)) return std::move(*frozen);
   const fs::path folder = graph_path.has_parent_path() ? graph_path.parent_path() : ".";
   Source source{.kind = "saved-model", .files = {graph_path}};
   const Blob blob = open_graph(graph_path, probe);

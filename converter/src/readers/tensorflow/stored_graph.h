@@ -36,7 +36,7 @@ struct StoredGraph {
   Blob blob;
   std::string_view graph_def;
   std::string_view meta_graph;  ///< Empty for a frozen graph.
-  /// For each object of a TF2 SavedModel, the `source_name` of the tensor that holds its value, or "".
+  /// For each object of a TF2 SavedModel, the key in the bundle of the tensor that holds its value, or "".
   std::vector<std::string> object_tensors;
   /// The constants that are among the source's tensors, by `source_name`.
   std::map<std::string, GraphNode> listed_constants;

@@ -158,11 +158,15 @@ std::vector<std::string> add_variables(Source& source, const std::filesystem::pa
         const std::string& key = trackable.details[node].table_key;
         if (!key.empty()) trackable.graph.nodes[node].table = mutable_table(shared, key);
       }
-      add_objects(source, bundle, std::move(trackable), probe);
       std::vector<std::string> object_tensors;
       for (const std::optional<std::size_t> node : node_of_object) {
+        object_tensors.emplace_back(node ? trackable.details[*node].checkpoint_key : "");
+      }
+      add_objects(source, bundle, std::move(trackable), probe);
+      for (std::size_t object = 0; object < node_of_object.size(); ++object) {
+        const std::optional<std::size_t> node = node_of_object[object];
         const auto tensor = node ? std::get<ObjectGraph>(source.structure).nodes[*node].tensor : std::nullopt;
-        object_tensors.push_back(tensor ? source.tensors[*tensor].source_name : "");
+        if (tensor) object_tensors[object] = source.tensors[*tensor].source_name;  // A twin has its original's key.
       }
       return object_tensors;
     });

@@ -23,7 +23,7 @@ std::size_t size_of_column(const Column& column) {
 }
 
 Column saved_column(const Program& program, const std::string& key, DType dtype) {
-  if (dtype == DType::string) return program.saved_strings(key);
+  if (dtype == DType::string) return program.saved_strings(key).elements;
   return read_integers(program.saved_tensor(key));
 }
 

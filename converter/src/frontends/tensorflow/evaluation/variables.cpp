@@ -6,6 +6,7 @@
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/operators/arithmetic.h"
 #include "converter/src/operators/state.h"
+#include "converter/src/operators/text.h"
 
 namespace weightmap::converter::lowering::tf {
 namespace {
@@ -92,6 +93,9 @@ Operand Variables::handle(const GraphNode& node) {
 Operand Variables::loaded_value(const Variable& variable) {
   if (variable.loaded) return *variable.loaded;
   try {
+    if (const auto saved = context_.program.string_variable(*variable.node)) {
+      return strings(context_.graph, saved->elements, saved->shape);
+    }
     return context_.value_of(context_.program.variable(*variable.node));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw;
@@ -148,6 +152,8 @@ std::optional<VariablePlan> Variables::finish_run() {
     if (!variable.written || !variable.at_start || variable.at_start->is_refused()) continue;
     if (variable.written->is_refused()) {
       next.unknown.emplace(identity, *variable.written->refusal);
+    } else if (!variable.at_start->is_dense() || variable.at_start->value.dtype == DType::string) {
+      next.unknown.emplace(identity, refusal_of(*variable.node, "the graph changes this variable of strings"));
     } else if (!can_replace(*variable.at_start, *variable.written)) {
       next.unknown.emplace(identity, refusal_of(*variable.node, "the graph changes this variable's shape or dtype"));
     } else if (variable.written->value.id != variable.at_start->value.id && !next.state.insert(identity).second) {

@@ -24,7 +24,13 @@ std::optional<std::int64_t> first_sliced_column(const MutableGraph::Operation& s
   return std::clamp<std::int64_t>(*start < 0 ? *start + width : *start, 0, width);
 }
 
+// Dropout that keeps everything leaves a product with 1 or, up to TensorFlow 1.12, a quotient by 1.
 std::optional<Value> without_ones(const Value& product) {
+  if (const auto parts = inputs_of(product, BinaryFunction::divide)) {
+    const auto& [dividend, divisor] = *parts;
+    if (dividend.dtype == product.dtype && dividend.shape == product.shape && is_filled_with(divisor, 1))
+      return dividend;
+  }
   const auto factors = inputs_of(product, BinaryFunction::multiply);
   for (std::size_t i = 0; factors && i < 2; ++i) {
     const Value& other = (*factors)[1 - i];
