@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "converter/src/frontends/keras/binding/weight_order.h"
 #include "converter/src/frontends/keras/config/definitions.h"
@@ -49,6 +50,7 @@ std::vector<std::string> suggest_definitions(const keras::Architecture& architec
                                              const GraphBuilder& graph) {
   std::vector<std::string> lines;
   std::set<std::string_view> names;
+  bool has_operator = false;
   for (std::size_t i = 0; i < refusals.complaints().size() && lines.size() < kMostSuggestions; ++i) {
     const keras::LayerComplaint& complaint = refusals.complaints()[i];
     const keras::LayerId id = refusals.layers()[i];
@@ -64,6 +66,12 @@ std::vector<std::string> suggest_definitions(const keras::Architecture& architec
       lines.push_back(concat("with that option ", quote(alias), " is no plain ", layer.class_name,
                              ", so say what it computes with ", define_option(alias, "<expression>"),
                              " (converting without a definition lists its weights)"));
+    }
+    if (layer.kind == keras::Layer::Kind::operation && complaint.cause.starts_with("operator ") &&
+        !std::exchange(has_operator, true)) {
+      lines.push_back(concat("write that operator in others with ", define_option(complaint.layer, "<expression>"),
+                             ", or compute it yourself and feed a later layer's result with ",
+                             shell_option("--input-node", "<layer>[<shape>]")));
     }
     if (name.empty() || !names.insert(name).second) continue;
     if (has_code && layer.options.contains("input_layers")) {

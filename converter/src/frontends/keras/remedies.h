@@ -9,7 +9,7 @@
 
 namespace weightmap::converter::lowering {
 
-/// A `--define` to fill in for the first few Lambdas, custom classes and activations that were refused.
+/// A `--define` to fill in for the first few Lambdas, custom classes, activations and operators that were refused.
 std::vector<std::string> suggest_definitions(const keras::Architecture& architecture, const RefusalLog& refusals,
                                              const GraphBuilder& graph);
 

@@ -177,7 +177,15 @@ KerasTensors keras_extract_patches(OperatorCall& call);
 KerasTensors rgb_to_grayscale(OperatorCall& call);
 /// TensorFlow 1's, which does not sample at the centres of pixels.
 KerasTensors resize_images(OperatorCall& call);
+/// `keras.ops.conv`, whose kernel tells the rank, and the backend's, of which each has its own.
+KerasTensors keras_conv(OperatorCall& call);
+KerasTensors backend_conv(OperatorCall& call, std::int64_t spatial_rank);
+template <std::int64_t spatial_rank>
+KerasTensors backend_conv(OperatorCall& call) {
+  return backend_conv(call, spatial_rank);
+}
 // Those of `tf.nn`.
+KerasTensors conv1d(OperatorCall& call);
 KerasTensors conv2d(OperatorCall& call);
 KerasTensors max_pool2d(OperatorCall& call);
 KerasTensors average_pool2d(OperatorCall& call);

@@ -65,6 +65,28 @@ Window sliding_window(OperatorCall& call, Integers size, Integers dilations) {
           {0, 0}};
 }
 
+/// With the arguments that `keras.ops.conv` and the backend's functions share.
+KerasTensors convolve(OperatorCall& call, const Value& x, const Value& kernel, bool is_causal) {
+  if (x.dtype != DType::f32) refuse("its input holds ", x.dtype);
+  if (kernel.rank() < 3 || kernel.rank() > 5) refuse("its kernel has ", kernel.rank(), " axes");
+  x.expect_rank(kernel.rank());
+  const std::int64_t rank = kernel.rank() - 2;
+  Window window{known_shape(lengths_of(kernel, 0, rank)),
+                per_axis(call.integers(2, "strides").value_or(Integers{1}), rank),
+                per_axis(call.integers(5, "dilation_rate").value_or(Integers{1}), rank),
+                !is_causal && pads_to_same(call, 3),
+                Integers(rank, 0),
+                Integers(rank, 0)};
+  window.size = per_axis(std::move(window.size), rank);
+  if (is_causal) window.before = {window.reach(0) - 1};
+  if (call.quirks.has(quirk::kernels_are_flipped) ||
+      (window.same && call.quirks.has(quirk::uneven_padding_may_differ))) {
+    refuse("the file's backend convolves otherwise than TensorFlow");
+  }
+  return {on_batch_of_images(call, x, rank, 4,
+                             [&](const Value& each) { return conv(each, as_float(kernel), {}, window, 1); })};
+}
+
 KerasTensors pool_by_window(OperatorCall& call, schema::PoolFunction function) {
   const Value x = call.value(0, "input value");
   if (x.dtype != DType::f32) refuse("its images hold ", x.dtype);
@@ -90,6 +112,42 @@ KerasTensors resize_images(OperatorCall& call) {
   }
   return {resize_to(images, size, method == "nearest" ? schema::Interpolation::nearest : schema::Interpolation::linear,
                     aligns ? schema::Sampling::align_corners : schema::Sampling::asymmetric)};
+}
+
+KerasTensors keras_conv(OperatorCall& call) {
+  const Value x = call.value(0, "inputs");
+  return convolve(call, x, call.value(1, "kernel"), false);
+}
+
+KerasTensors backend_conv(OperatorCall& call, std::int64_t spatial_rank) {
+  const Value x = call.x();
+  x.expect_rank(spatial_rank + 2);
+  const bool is_causal = spatial_rank == 1 && call.text(3, "padding") == "causal";
+  // The backend pads axis 1 for this, even where the channels lie there.
+  if (is_causal && call.text(4, "data_format") == "channels_first") refuse("'causal' needs the channels last");
+  return convolve(call, x, call.value(1, "kernel"), is_causal);
+}
+
+KerasTensors conv1d(OperatorCall& call) {
+  const auto along_steps = [&](std::size_t position, std::string_view keywords) {
+    Integers numbers = call.integers(position, keywords).value_or(Integers{1});
+    if (numbers.size() == 3 && numbers.front() == 1 && numbers.back() == 1) numbers = {numbers[1]};
+    return per_axis(std::move(numbers), 1);
+  };
+  const Value x = call.value(0, "input value");
+  const Value kernel = call.value(1, "filters");
+  if (x.dtype != DType::f32) refuse("its input holds ", x.dtype);
+  x.expect_rank(3);
+  kernel.expect_rank(3);
+  const std::string_view format = call.text(kKeyword, "data_format", "NWC");
+  if (format != "NWC" && format != "NHWC") refuse("its data_format is not 'NWC'");
+  const Window window{{Length(kernel, 0).fixed()},
+                      along_steps(2, "stride"),
+                      along_steps(kKeyword, "dilations"),
+                      pads_to_same(call, 3),
+                      {0},
+                      {0}};
+  return {conv(x, as_float(kernel), {}, window, 1)};
 }
 
 KerasTensors conv2d(OperatorCall& call) {

@@ -349,6 +349,7 @@ constexpr NamedAdapter kKerasOperations[] = {
     {"Cumsum", running<keras_running_total, false>},
     {"Cumprod", running<keras_running_total, true>},
     {"DotProductAttention", dot_product_attention},
+    {"Conv", keras_conv},
     {"ExtractPatches", keras_extract_patches},
     {"RGBToGrayscale", rgb_to_grayscale},
     {"AdaptiveMaxPool", adaptive_max_pool},

@@ -212,6 +212,7 @@ constexpr NamedAdapter kFunctions[] = {
     {"image.extract_patches", extract_patches},
     {"image.rgb_to_grayscale", rgb_to_grayscale},
     {"image.resize_images", resize_images},
+    {"conv1d", conv1d},
     {"conv2d", conv2d},
     {"max_pool", max_pool2d},
     {"max_pool2d", max_pool2d},

@@ -62,8 +62,10 @@ class DefinedCall {
     }
     if (arguments_.has(name)) return arguments_.take(name);
     if (const json::Value* setting = names_.find_setting(name)) return objects_.saved(*setting);
-    if (name != "weights") return std::nullopt;
     std::vector<Operand> all;
+    for (const std::size_t position : names_.find_list(name)) all.push_back(weight(position));
+    if (!all.empty()) return objects_.list(std::move(all));
+    if (name != "weights") return std::nullopt;
     for (std::size_t i = 0; i < used_.size(); ++i) all.push_back(weight(i));
     return objects_.list(std::move(all));
   }

@@ -1,6 +1,7 @@
 #include "converter/src/frontends/keras/expressions/layer_names.h"
 
 #include <algorithm>
+#include <span>
 
 #include "converter/src/frontends/keras/binding/weight_order.h"
 #include "converter/src/frontends/keras/config/words.h"
@@ -17,6 +18,22 @@ bool is_identifier(std::string_view word) {
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+/// "block/dense/kernel" as "block.dense.kernel". Empty if that is no name.
+std::string dotted(std::string_view path) {
+  std::vector<std::string_view> scopes = keras::split(path, '/');
+  std::erase(scopes, std::string_view());  // A block that was named '' leaves an empty scope.
+  if (!std::ranges::all_of(scopes, is_identifier)) return "";
+  std::string name;
+  for (const std::string_view scope : scopes) name += concat(name.empty() ? "" : ".", scope);
+  return name;
+}
+
+/// A `.keras` file tells which inner layer holds a weight, even where it has no name for the weight.
+std::string list_of(const keras::Weight& weight) {
+  const std::string holder = dotted(std::string_view(weight.name).substr(0, weight.name.rfind('/') + 1));
+  return holder.empty() ? "" : holder + ".weights";
+}
+
 /// HDF5 has the variable's name, which older layers began with their own. A checkpoint has the attribute's too.
 std::vector<std::string> names_of(std::string_view layer, const keras::Weight& weight, const SourceTensor& tensor) {
   const bool in_checkpoint = tensor.source_name.find("/.ATTRIBUTES/") != std::string::npos;
@@ -30,12 +47,7 @@ std::vector<std::string> names_of(std::string_view layer, const keras::Weight& w
     names.emplace_back(name);
   }
   std::erase_if(names, [](const std::string& name) { return !is_identifier(name); });
-  std::vector<std::string_view> scopes = keras::split(weight.name, '/');
-  std::erase(scopes, std::string_view());  // A block that was named '' leaves an empty scope.
-  if (!scopes.empty() && std::ranges::all_of(scopes, is_identifier)) {
-    std::string& path = names.emplace_back();
-    for (const std::string_view scope : scopes) path += concat(path.empty() ? "" : ".", scope);
-  }
+  if (std::string path = dotted(weight.name); !path.empty()) names.push_back(std::move(path));
   return names;
 }
 
@@ -79,7 +91,9 @@ LayerNames::LayerNames(const keras::Architecture& architecture, keras::LayerId i
   for (const keras::Slot slot : keras::weights_order(architecture, holder_of_weights(architecture, id))) {
     const keras::Layer& owner = architecture.layers[std::max(slot.layer, id)];
     const keras::Weight& weight = architecture.layers[slot.layer].weights[slot.weight];
-    if (weight.tensor) weights_.push_back({*weight.tensor, names_of(owner.name, weight, graph.source(*weight.tensor))});
+    if (!weight.tensor) continue;
+    weights_.push_back({*weight.tensor, names_of(owner.name, weight, graph.source(*weight.tensor)),
+                        slot.layer <= id ? list_of(weight) : ""});
   }
 }
 
@@ -97,11 +111,21 @@ std::optional<std::size_t> LayerNames::find_weight(std::string_view name) const 
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
+std::vector<std::size_t> LayerNames::find_list(std::string_view name) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < weights_.size() && !name.empty(); ++i) {
+    if (weights_[i].list == name) found.push_back(i);
+  }
+  return found;
+}
+
 std::string LayerNames::weight_text(std::size_t weight) const {
   for (const std::string& name : weights_[weight].names) {
     if (weights_named(name).size() == 1 && !keras::is_one_of(name, "x inputs lambda")) return name;
   }
-  return concat("weights[", weight, "]");
+  const std::string& list = weights_[weight].list;
+  if (list.empty()) return concat("weights[", weight, "]");
+  return concat(list, '[', std::ranges::count(std::span(weights_).first(weight), list, &NamedWeight::list), ']');
 }
 
 std::string LayerNames::describe() const {
@@ -122,6 +146,7 @@ std::string LayerNames::describe() const {
   }
   return concat("x is ", input_text(architecture_, id_),
                 weights.empty() ? "" : ", the weights are " + enumeration(weights, weights_.size()),
+                weights.size() < weights_.size() ? " (weightmap inspect lists all)" : "",
                 settings.empty() ? "" : ", and the config has " + enumeration(settings, count));
 }
 

@@ -23,7 +23,9 @@ class LayerNames {
   [[nodiscard]] std::size_t tensor(std::size_t weight) const { return weights_[weight].tensor; }
   /// Refuses a name that several weights have.
   [[nodiscard]] std::optional<std::size_t> find_weight(std::string_view name) const;
-  /// How a definition can write it: by a name if it has one, or else as "weights[1]".
+  /// Those of an inner layer, for a name such as "norm.weights". Empty for any other name.
+  [[nodiscard]] std::vector<std::size_t> find_list(std::string_view name) const;
+  /// How a definition can write it: by a name if it has one, or else as "norm.weights[1]" or "weights[1]".
   [[nodiscard]] std::string weight_text(std::size_t weight) const;
 
   /// One of a Lambda's `arguments`, or a value of any other layer's config. Null if there is none.
@@ -36,6 +38,7 @@ class LayerNames {
   struct NamedWeight {
     std::size_t tensor = 0;
     std::vector<std::string> names;  ///< The likeliest first.
+    std::string list;                ///< Such as "norm.weights", if an inner layer holds it.
   };
 
   [[nodiscard]] std::vector<std::size_t> weights_named(std::string_view name) const;
