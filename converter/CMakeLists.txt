@@ -24,6 +24,8 @@ target_include_directories(weightmap_converter PUBLIC ${public_headers})
 target_link_libraries(weightmap_converter PUBLIC weightmap::runtime weightmap::exchange
                       PRIVATE $<BUILD_INTERFACE:weightmap_schema> $<BUILD_INTERFACE:weightmap_dep_protozero>
                               PkgConfig::weightmap_zlib PkgConfig::weightmap_isal Snappy::snappy HDF5::HDF5)
+# The bytes of a container must not depend on whether the compiler fuses a product with a sum.
+set_source_files_properties(src/writer/quantizer.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 weightmap_unity_build(weightmap_converter)
 if(NOT WEIGHTMAP_UNITY_BUILD)
   # Reading these takes longer than compiling most files does.

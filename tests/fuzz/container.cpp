@@ -6,6 +6,7 @@
 #include <set>
 
 #include "converter/src/pipeline/conversion_plan.h"
+#include "runtime/src/base/sizes.h"
 #include "runtime/src/container/container.h"
 #include "runtime/src/graph/graph.h"
 #include "tests/fuzz/exercise.h"
@@ -50,6 +51,8 @@ struct Unpacked {
       const std::string bytes(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
       tensors.push_back(
           {std::to_string(position), tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}, bytes});
+      tensors.back().layout = container_of(model).index().entry(position).layout();
+      tensors.back().row_axes = container_of(model).index().entry(position).row_axes();
     }
   }
 
@@ -167,7 +170,15 @@ void mutate_lists(schema::KindUnion& kind, Random& random) {
 
 void mutate_tensor(test::TensorSpec& tensor, Random& random) {
   constexpr std::size_t kMostBytes = 16 << 10;
-  if (random() % 4 == 0) {
+  if (random() % 8 == 0 && !tensor.shape.empty() && byte_size(tensor.shape, 1).value_or(0) - 1 < kMostBytes) {
+    tensor.dtype = DType::qint8;
+    tensor.layout = random() % 4 == 0 ? schema::Layout::scaled_rows : schema::Layout::scaled_panels;
+    tensor.row_axes =
+        static_cast<std::uint8_t>(random() % 4 == 0 ? random() % tensor.shape.size() : tensor.shape.size() - 1);
+    return tensor.bytes.resize(schema::QuantizedLayout::of(tensor.layout, tensor.shape, tensor.row_axes).size());
+  }
+  tensor.layout = schema::Layout::row_major;
+  if (random() % 4 == 0 || tensor.dtype == DType::qint8) {
     tensor.dtype = static_cast<DType>(random() % 8);
   } else if (tensor.dtype == DType::i32 && random() % 2 == 0) {  // The slots and entries of a table are offsets.
     mutate_list(tensor.bytes, random);

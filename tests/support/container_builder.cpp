@@ -39,9 +39,10 @@ schema::TensorEntry place_tensor(std::string& file, IndexParts& parts, const Ten
           static_cast<std::uint8_t>(tensor.shape.size()),
           dtype,
           dtype,
-          schema::Layout::row_major,
+          tensor.layout,
           tensor.access,
-          false};
+          false,
+          tensor.row_axes};
 }
 
 const std::uint8_t* unsigned_bytes(const std::string& text) {
@@ -110,7 +111,7 @@ Model ContainerBuilder::model() const { return model_from(bytes()); }
 schema::TensorEntry with_range(const schema::TensorEntry& entry, std::uint64_t offset, std::uint64_t size) {
   return schema::TensorEntry(offset, size, entry.hash(), entry.source_hash(), entry.name(), entry.source_name(),
                              entry.shape_start(), entry.rank(), entry.dtype(), entry.source_dtype(), entry.layout(),
-                             entry.access(), entry.finite());
+                             entry.access(), entry.finite(), entry.row_axes());
 }
 
 Model model_from(std::string_view bytes) {

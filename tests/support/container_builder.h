@@ -22,6 +22,8 @@ struct TensorSpec {
   std::vector<std::int64_t> shape;
   std::string bytes;
   schema::Access access = schema::Access::whole;
+  schema::Layout layout = schema::Layout::row_major;
+  std::uint8_t row_axes = 0;
 };
 
 /// The vectors of an index, just before they are serialised.

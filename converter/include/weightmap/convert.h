@@ -28,7 +28,7 @@ struct ConvertOptions {
   bool keep_training_state = false;
   /// Fail rather than write a container that cannot predict.
   bool require_graph = false;
-  /// f16 or bf16: round large float matrices to it.
+  /// f16, bf16 or qint8, which i8 also means: round large float matrices to it.
   std::optional<DType> dtype{};
   ConvertProgress progress{};
 

@@ -9,7 +9,7 @@ void export_npz(const Model& model, const std::filesystem::path& output, const E
   converter::TensorCopier copier(model, output, progress);
   converter::NpzWriter writer(output);
   for (const Tensor tensor : model.tensors()) {
-    writer.begin_array(tensor.name(), tensor.dtype(), tensor.shape());
+    writer.begin_array(tensor.name(), converter::exported_dtype(tensor), tensor.shape());
     copier.copy(tensor, [&](std::span<const std::byte> piece) { writer.write(piece); });
   }
   writer.commit();

@@ -14,6 +14,8 @@ namespace weightmap {
 namespace {
 
 namespace json = converter::json;
+using converter::exported_dtype;
+using converter::exported_size;
 
 [[noreturn]] void fail_unexportable(const Model& model, const Tensor& tensor, std::string_view problem) {
   fail(ErrorCode::unsupported, printable(model.path()), ": safetensors cannot hold tensor ", quote(tensor.name()), ", ",
@@ -25,7 +27,8 @@ std::vector<std::size_t> data_order(const TensorList& tensors) {
   std::vector<std::size_t> order(tensors.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
-    return std::pair(dtype_size(tensors[right].dtype()), left) < std::pair(dtype_size(tensors[left].dtype()), right);
+    return std::pair(dtype_size(exported_dtype(tensors[right])), left) <
+           std::pair(dtype_size(exported_dtype(tensors[left])), right);
   });
   return order;
 }
@@ -33,14 +36,15 @@ std::vector<std::size_t> data_order(const TensorList& tensors) {
 // One member of the header's object. Each is written alone, since a million of them as values would take gigabytes.
 std::string header_entry(const Model& model, const Tensor& tensor, std::uint64_t offset) {
   const auto& known = converter::kSafetensorsDTypes;
-  const auto* dtype = std::find_if(known.begin(), known.end(), [&](auto& row) { return row.first == tensor.dtype(); });
+  const auto* dtype =
+      std::find_if(known.begin(), known.end(), [&](auto& row) { return row.first == exported_dtype(tensor); });
   if (dtype == known.end()) fail_unexportable(model, tensor, concat("which is ", tensor.dtype()));
   if (tensor.name() == "__metadata__") fail_unexportable(model, tensor, "whose name it reserves");
   if (!json::is_utf8(tensor.name())) fail_unexportable(model, tensor, "whose name is not UTF-8");
   json::Value entry;
   entry.set("dtype", dtype->second);
   entry.set("shape", json::Array(tensor.shape().begin(), tensor.shape().end()));
-  entry.set("data_offsets", json::Array{offset, offset + tensor.bytes().size()});
+  entry.set("data_offsets", json::Array{offset, offset + exported_size(tensor)});
   return concat(json::write(tensor.name()), ':', json::write(entry));
 }
 
@@ -50,7 +54,7 @@ std::string make_header(const Model& model, const std::vector<std::size_t>& orde
   std::uint64_t end = 0;
   for (const std::size_t position : order) {
     offsets[position] = end;
-    end += tensors[position].bytes().size();
+    end += exported_size(tensors[position]);
   }
   std::string header = "{";
   for (std::size_t i = 0; i < tensors.size(); ++i) {

@@ -3,8 +3,17 @@
 #include <weightmap/export.h>
 
 #include "converter/src/io/byte_stream.h"
+#include "runtime/src/base/sizes.h"
 
 namespace weightmap::converter {
+
+/// A `qint8` tensor is exported as the floats that it stands for.
+inline DType exported_dtype(const Tensor& tensor) {
+  return tensor.dtype() == DType::qint8 ? DType::f32 : tensor.dtype();
+}
+inline std::uint64_t exported_size(const Tensor& tensor) {
+  return byte_size(tensor.shape(), dtype_size(exported_dtype(tensor))).value_or(0);
+}
 
 /// What the exporters share: it checks each tensor, passes it on in pieces and reports the progress.
 class TensorCopier {

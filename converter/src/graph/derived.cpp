@@ -55,6 +55,7 @@ Wide widen(DType dtype, const std::byte* bytes) {
     case DType::c64:
     case DType::c128:
     case DType::string:
+    case DType::qint8:
       break;
   }
   refuse("a tensor holds ", dtype);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "converter/src/graph/matrix_uses.h"
 #include "converter/src/graph/refusal.h"
 #include "schema/limits.h"
 #include "schema/operations.h"
@@ -33,7 +34,10 @@ TensorAccess access_to_input(const MutableGraph::Operation& operation, std::size
 class Serializer {
  public:
   explicit Serializer(MutableGraph& graph)
-      : graph_(graph), numbers_(graph.values.size(), -1), elementwise_(elementwise_values(graph)) {
+      : graph_(graph),
+        numbers_(graph.values.size(), -1),
+        elementwise_(elementwise_values(graph)),
+        matrix_uses_(matrix_uses(graph)) {
     lowered_.uses.resize(graph.stored.size());
   }
 
@@ -69,6 +73,8 @@ class Serializer {
       TensorUse& use = lowered_.uses[*value.tensor];
       if (first || access == TensorAccess::whole) use.access = access;
       use.elementwise = elementwise_[id];
+      use.matrix_columns = matrix_uses_[id].matrix_columns;
+      use.by_rows = matrix_uses_[id].by_rows;
     }
     return numbers_[id];
   }
@@ -127,6 +133,7 @@ class Serializer {
   std::vector<schema::Constant> constants_;
   std::vector<std::int32_t> numbers_;
   std::vector<bool> elementwise_;
+  std::vector<TensorUse> matrix_uses_;
   std::int32_t count_ = 0;
 };
 

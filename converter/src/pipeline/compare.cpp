@@ -18,6 +18,7 @@
 #include "converter/src/writer/encoder.h"
 #include "runtime/src/base/hash.h"
 #include "runtime/src/base/message.h"
+#include "runtime/src/container/container.h"
 
 namespace weightmap {
 namespace converter {
@@ -66,16 +67,16 @@ std::size_t weight_count(const Model& model) {
 }
 
 // How `stored` differs from `original`, or "" if it does not.
-std::string difference(const Tensor& stored, const SourceTensor& original, const std::string& label,
+std::string difference(const Tensor& stored, MatrixForm form, const SourceTensor& original, const std::string& label,
                        const std::function<void(std::uint64_t)>& advance) {
-  // An export of a rounded container has the stored dtype, and is compared as it is.
-  const bool encoded = stored.dtype() != original.dtype;
-  const std::unique_ptr<Encoder> encoder = encoded ? make_encoder(original, stored.dtype(), label) : nullptr;
-  if (encoded && (stored.source_dtype() != original.dtype || !encoder)) {
-    return concat("was ", stored.source_dtype(), ", but is ", original.dtype, " in the source");
-  }
   if (!std::ranges::equal(stored.shape(), original.shape)) {
     return concat("has the shape ", shape_text(stored.shape()), ", but ", shape_text(original.shape), " in the source");
+  }
+  // An export of a rounded container has the stored dtype, and is compared as it is.
+  const bool encoded = stored.dtype() != original.dtype;
+  const std::unique_ptr<Encoder> encoder = encoded ? make_encoder(original, stored.dtype(), form, label) : nullptr;
+  if (encoded && (stored.source_dtype() != original.dtype || !encoder)) {
+    return concat("was ", stored.source_dtype(), ", but is ", original.dtype, " in the source");
   }
   std::optional<Hasher> hasher;
   const std::span<const std::byte> bytes = stored.bytes();
@@ -98,6 +99,7 @@ std::string difference(const Tensor& stored, const SourceTensor& original, const
     advance(piece.size());
   };
   encoded ? encoder->encode(hashed, compare_piece) : hashed(compare_piece);
+  if (first_unequal && stored.dtype() == DType::qint8) return "differs from the source";
   if (first_unequal)
     return concat("differs from the source, first at element ", *first_unequal / dtype_size(stored.dtype()));
   if (position != bytes.size() ||
@@ -123,8 +125,10 @@ std::vector<std::string> tensor_differences(const Model& model, const Source& so
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const Tensor tensor = tensors[i];
     if (partners[i] == nullptr && i >= required) continue;
-    const std::string how = partners[i] == nullptr ? concat("is not in the source, as ", quote(tensor.source_name()))
-                                                   : difference(tensor, *partners[i], label, advance);
+    const schema::TensorEntry& entry = container_of(model).index().entry(i);
+    const std::string how = partners[i] == nullptr
+                                ? concat("is not in the source, as ", quote(tensor.source_name()))
+                                : difference(tensor, {entry.layout(), entry.row_axes()}, *partners[i], label, advance);
     if (!how.empty()) differences.push_back(concat("tensor ", quote(tensor.name()), " ", how));
   }
   const std::unordered_set<const SourceTensor*> paired(partners.begin(), partners.end());

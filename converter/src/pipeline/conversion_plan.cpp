@@ -3,6 +3,7 @@
 #include <weightmap/model.h>
 
 #include <algorithm>
+#include <array>
 
 #include "converter/src/frontends/keras/bind.h"
 #include "converter/src/frontends/keras/config/config_file.h"
@@ -16,6 +17,7 @@
 #include "converter/src/source/folder.h"
 #include "converter/src/source/format.h"
 #include "converter/src/source/source_limits.h"
+#include "schema/quantized.h"
 
 namespace weightmap::converter {
 namespace {
@@ -73,7 +75,8 @@ ContainerContents contents_of(Source& source, FrontEndResult& front_end, const C
   };
   store(source.tensors, contents.tensors);
   store(lowered.derived, contents.derived);
-  if (options.dtype) choose_narrowed(contents, lowered.uses, *options.dtype);
+  if (options.dtype)
+    choose_narrowed(contents, lowered.uses, options.dtype == DType::i8 ? DType::qint8 : *options.dtype);
   contents.attachments = std::move(source.attachments);
   if (source.config) {
     contents.attachments.insert(contents.attachments.begin(),
@@ -86,8 +89,10 @@ ContainerContents contents_of(Source& source, FrontEndResult& front_end, const C
 
 Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& options, Progress& progress,
                      Outline outline) {
-  if (options.dtype && options.dtype != DType::f16 && options.dtype != DType::bf16) {
-    fail(ErrorCode::invalid_argument, "expected float16 or bfloat16 as the dtype to round to, found ", *options.dtype);
+  constexpr std::array kNarrow = {DType::f16, DType::bf16, DType::qint8, DType::i8};
+  if (options.dtype && std::ranges::count(kNarrow, *options.dtype) == 0) {
+    fail(ErrorCode::invalid_argument, "expected float16, bfloat16 or qint8 as the dtype to round to, found ",
+         *options.dtype);
   }
   const keras::Definitions definitions = keras::read_definitions(options.define);
   Source source = open_source(path, progress.keep_alive());
@@ -129,6 +134,10 @@ Plan plan_conversion(const std::filesystem::path& path, const ConvertOptions& op
   for (const StoredTensor& tensor : plan.contents.tensors) {
     summary.tensors.push_back(summarise(tensor.source, tensor.narrow_to.value_or(tensor.source.dtype)));
     if (tensor.narrow_to) ++summary.rounded_tensors;
+    if (tensor.narrow_to == DType::qint8) {
+      summary.tensors.back().size =
+          schema::QuantizedLayout::of(tensor.form.layout, tensor.source.shape, tensor.form.row_axes).size();
+    }
   }
   for (const Attachment& attachment : plan.contents.attachments) summary.attachments.push_back(attachment.name);
   summary.skipped = std::move(source.skipped);

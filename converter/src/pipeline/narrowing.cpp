@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "converter/src/source/source_limits.h"
+#include "schema/quantized.h"
 
 namespace weightmap::converter {
 namespace {
@@ -18,17 +19,33 @@ bool is_large_float_matrix(const SourceTensor& tensor) {
   return elements >= kFewestElements && elements / longest >= kFewestRows;
 }
 
+/// Nothing if a reader needs floats, or if the scales and the padding would take most of what is saved.
+std::optional<MatrixForm> form_in_8_bits(const SourceTensor& tensor, const TensorUse& use) {
+  const std::span<const std::int64_t> shape = tensor.shape;
+  const std::int64_t columns = use.access == TensorAccess::unused ? shape.back() : use.matrix_columns;
+  const schema::Layout layout = use.by_rows ? schema::Layout::scaled_rows : schema::Layout::scaled_panels;
+  for (std::size_t row_axes = 1; row_axes < shape.size(); ++row_axes) {
+    const auto matrix = schema::QuantizedLayout::of(layout, shape, row_axes);
+    if (matrix.columns == columns && matrix.size() < 3 * matrix.rows * matrix.columns) {
+      return MatrixForm{layout, static_cast<std::uint8_t>(row_axes)};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void choose_narrowed(ContainerContents& contents, std::span<const TensorUse> uses, DType dtype) {
   std::size_t position = 0;
   for (auto* list : {&contents.tensors, &contents.derived}) {
     for (StoredTensor& tensor : *list) {
+      const TensorUse use = uses.empty() ? TensorUse{} : uses[position++];
       // In a product, rounding errors average out. Those of a mean that is subtracted can exceed what is left.
-      const bool needs_precision = !uses.empty() && uses[position++].elementwise;
-      if (tensor.source.role == Role::weight && is_large_float_matrix(tensor.source) && !needs_precision) {
-        tensor.narrow_to = dtype;
-      }
+      if (tensor.source.role != Role::weight || !is_large_float_matrix(tensor.source) || use.elementwise) continue;
+      const std::optional<MatrixForm> form = dtype == DType::qint8 ? form_in_8_bits(tensor.source, use) : MatrixForm{};
+      if (!form) continue;
+      tensor.narrow_to = dtype;
+      tensor.form = *form;
     }
   }
 }

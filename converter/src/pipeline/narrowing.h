@@ -1,11 +1,11 @@
-// Which tensors `--dtype` rounds to 16 bits.
+// Which tensors `--dtype` rounds to fewer bits.
 #pragma once
 
 #include "converter/src/writer/writer.h"
 
 namespace weightmap::converter {
 
-/// Sets `narrow_to` for the large float matrices, except those that the graph applies element by element.
+/// Sets `narrow_to` and `form` for the large float matrices, except those that the graph applies element by element.
 /// `uses` has an entry for each tensor and then each derived one, or none where there is no graph.
 void choose_narrowed(ContainerContents& contents, std::span<const TensorUse> uses, DType dtype);
 

@@ -1,11 +1,13 @@
 #include "converter/src/writer/encoder.h"
 
+#include "converter/src/writer/quantizer.h"
 #include "converter/src/writer/rounding.h"
 #include "runtime/src/kernels/encodings.h"
 
 namespace weightmap::converter {
 
-std::unique_ptr<Encoder> make_encoder(const SourceTensor& tensor, DType target, std::string_view label) {
+std::unique_ptr<Encoder> make_encoder(const SourceTensor& tensor, DType target, MatrixForm form,
+                                      std::string_view label) {
   const std::optional<kernels::Encoding> encoding = kernels::find_encoding(target);
   if (!encoding || (tensor.dtype != DType::f32 && tensor.dtype != DType::f64)) return nullptr;
   switch (*encoding) {
@@ -15,6 +17,8 @@ std::unique_ptr<Encoder> make_encoder(const SourceTensor& tensor, DType target, 
       return std::make_unique<Rounder<Float16>>(tensor, label);
     case kernels::Encoding::bf16:
       return std::make_unique<Rounder<BFloat16>>(tensor, label);
+    case kernels::Encoding::int8:
+      return std::make_unique<Quantizer>(tensor, form, label);
   }
   return nullptr;
 }

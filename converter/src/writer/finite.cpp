@@ -34,6 +34,8 @@ bool all_finite(std::span<const std::byte> elements, DType dtype) {
       return none_is_special<std::uint16_t>(elements, 0x7C00);
     case kernels::Encoding::bf16:
       return none_is_special<std::uint16_t>(elements, 0x7F80);
+    case kernels::Encoding::int8:
+      return true;
   }
   return false;
 }

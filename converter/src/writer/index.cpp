@@ -76,7 +76,7 @@ struct Pools {
           source.source_name == source.name ? name : add(source.source_name),
           static_cast<std::uint32_t>(dimensions.size()), static_cast<std::uint8_t>(source.shape.size()),
           static_cast<schema::DType>(tensor.narrow_to.value_or(source.dtype)), static_cast<schema::DType>(source.dtype),
-          schema::Layout::row_major, static_cast<schema::Access>(tensor.access), place.finite);
+          tensor.form.layout, static_cast<schema::Access>(tensor.access), place.finite, tensor.form.row_axes);
       dimensions.insert(dimensions.end(), source.shape.begin(), source.shape.end());
     }
     return entries;

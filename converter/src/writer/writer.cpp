@@ -25,7 +25,7 @@ class Writer {
     for (const auto* list : {&contents.tensors, &contents.derived}) {
       for (const StoredTensor& tensor : *list) {
         tensors_.push_back(&tensor);
-        total_ += checked_size(tensor.source, label);
+        total_ += checked_size(tensor.source, label) * (tensor.narrow_to ? encoder_for(tensor)->readings() : 1);
       }
     }
     for (const Attachment& attachment : contents.attachments) total_ += attachment.size;
@@ -47,8 +47,8 @@ class Writer {
   }
 
  private:
-  // The source's checksum, its size and dtype, and the stored dtype.
-  using DuplicateKey = std::tuple<std::uint32_t, std::uint64_t, DType, std::optional<DType>>;
+  // The source's checksum, its size and dtype, and how it is stored.
+  using DuplicateKey = std::tuple<std::uint32_t, std::uint64_t, DType, std::optional<DType>, MatrixForm>;
 
   [[nodiscard]] std::vector<std::size_t> data_order() const {
     std::vector<std::size_t> order;
@@ -65,15 +65,16 @@ class Writer {
   Placement place(const StoredTensor& tensor) {
     const SourceTensor& source = tensor.source;
     const std::uint64_t size = checked_size(source, label_);
-    const DuplicateKey key{source.checksum.value_or(0), size, source.dtype, tensor.narrow_to};
+    const DuplicateKey key{source.checksum.value_or(0), size, source.dtype, tensor.narrow_to, tensor.form};
     if (const auto earlier = written_.find(key); source.checksum && earlier != written_.end()) {
       if (read(source.stream, size, source.source_name, [](auto) {}) == earlier->second.source_hash) {
         result_.shared_bytes += earlier->second.size;
+        if (tensor.narrow_to) total_ -= (encoder_for(tensor)->readings() - 1) * size;
         return earlier->second;
       }
       total_ += size;
     }
-    const Placement placement = tensor.narrow_to ? encode(source, size, *tensor.narrow_to) : copy_tensor(source, size);
+    const Placement placement = tensor.narrow_to ? encode(tensor, size) : copy_tensor(source, size);
     if (source.checksum) written_.emplace(key, placement);
     return placement;
   }
@@ -99,12 +100,20 @@ class Writer {
     return {offset, size, hash, hash};
   }
 
-  Placement encode(const SourceTensor& source, std::uint64_t source_size, DType target) {
-    const std::unique_ptr<Encoder> encoder = make_encoder(source, target, label_);
+  [[nodiscard]] std::unique_ptr<Encoder> encoder_for(const StoredTensor& tensor) const {
+    const DType target = tensor.narrow_to.value_or(tensor.source.dtype);
+    std::unique_ptr<Encoder> encoder = make_encoder(tensor.source, target, tensor.form, label_);
     if (!encoder) {
-      fail(ErrorCode::invalid_argument, label_, ": cannot store ", quote(source.name), " of ", source.dtype, " as ",
-           target);
+      fail(ErrorCode::invalid_argument, label_, ": cannot store ", quote(tensor.source.name), " of ",
+           tensor.source.dtype, " as ", target);
     }
+    return encoder;
+  }
+
+  Placement encode(const StoredTensor& tensor, std::uint64_t source_size) {
+    const SourceTensor& source = tensor.source;
+    const DType target = tensor.narrow_to.value_or(source.dtype);
+    const std::unique_ptr<Encoder> encoder = encoder_for(tensor);
     const std::uint64_t size = encoder->encoded_size(source_size / dtype_size(source.dtype));
     Placement placement{.offset = align_for(size), .size = size, .finite = true};
     Hasher hasher;

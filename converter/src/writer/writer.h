@@ -13,6 +13,7 @@
 
 #include "converter/src/graph/tensor_use.h"
 #include "converter/src/source/source.h"
+#include "converter/src/writer/encoder.h"
 
 namespace weightmap::converter {
 
@@ -21,6 +22,7 @@ struct StoredTensor {
   TensorAccess access = TensorAccess::whole;
   /// The dtype to encode a float tensor as: see `make_encoder`.
   std::optional<DType> narrow_to;
+  MatrixForm form{};
 };
 
 struct ContainerContents {

@@ -10,6 +10,7 @@ namespace weightmap {
 
 /// Element types. A container from a later release may hold others, whose bytes stay readable.
 /// Only inputs and outputs can be of `string`, whose elements are `std::string_view`s of any bytes.
+/// Only tensors can be of `qint8`: floats in 8 bits with scales, which `Tensor::read_floats` gives.
 enum class DType : std::uint8_t {
   f32,
   f64,
@@ -26,7 +27,8 @@ enum class DType : std::uint8_t {
   boolean,
   c64,
   c128,
-  string
+  string,
+  qint8
 };
 
 /// The bit patterns of the 16-bit floats, for typed views.
@@ -36,7 +38,7 @@ enum class BFloat16 : std::uint16_t {};
 /// Bytes per element, or 0 for a type that this release does not know.
 [[nodiscard]] std::size_t dtype_size(DType dtype) noexcept;
 
-/// NumPy's name ("float32", "bfloat16", "bool"), or "unknown".
+/// NumPy's name ("float32", "bfloat16", "bool"), "qint8" or "unknown".
 [[nodiscard]] std::string_view dtype_name(DType dtype) noexcept;
 
 /// The dtype whose elements are `T`.

@@ -13,8 +13,8 @@ namespace weightmap {
 
 class Container;
 
-/// A handle to one row-major tensor of a model. It, and every view that it gives, is valid while any copy of
-/// the `Model` lives. Safe to share between threads.
+/// A handle to one tensor of a model, which is row-major unless it is of `qint8`. It, and every view that it gives, is
+/// valid while any copy of the `Model` lives. Safe to share between threads.
 class Tensor {
  public:
   [[nodiscard]] std::string_view name() const noexcept;
@@ -36,6 +36,10 @@ class Tensor {
     const auto stored = bytes();
     return {reinterpret_cast<const T*>(stored.data()), stored.size() / sizeof(T)};
   }
+
+  /// Copies the elements from position `first` on, in row-major order. Throws unless the tensor has that many, and is
+  /// of a float type or `qint8`.
+  void read_floats(std::span<float> target, std::uint64_t first = 0) const;
 
   /// XXH3-64 of the stored bytes and of the source's bytes, as the index records them.
   [[nodiscard]] std::uint64_t hash() const noexcept;

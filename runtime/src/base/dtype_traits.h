@@ -6,7 +6,7 @@
 namespace weightmap {
 
 struct DTypeTraits {
-  enum class Family : std::uint8_t { unknown, real_float, integer, boolean, complex, string };
+  enum class Family : std::uint8_t { unknown, real_float, integer, boolean, complex, string, quantized };
 
   std::string_view name;  ///< NumPy's.
   std::size_t size;
@@ -40,6 +40,7 @@ constexpr DTypeTraits dtype_traits(DType dtype) {
     case DType::c64:     return {"complex64",  8,  Family::complex};
     case DType::c128:    return {"complex128", 16, Family::complex};
     case DType::string:  return {"string", sizeof(std::string_view), Family::string};
+    case DType::qint8:   return {"qint8",      1,  Family::quantized};
   }
   // clang-format on
   return {"unknown", 0, Family::unknown};

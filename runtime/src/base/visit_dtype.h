@@ -43,6 +43,7 @@ void visit_dtype(DType dtype, const Body& body) {
     case DType::c64:
     case DType::c128:
     case DType::string:
+    case DType::qint8:
       break;
   }
   fail(ErrorCode::invalid_argument, dtype, " is not a real dtype");

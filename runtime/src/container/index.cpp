@@ -111,7 +111,8 @@ void Index::check_entry(std::size_t position, std::uint64_t file_size, std::stri
   if (!range_fits(tensor.shape_start(), tensor.rank(), dimensions_.size())) {
     malformed(path, "the shape of tensor ", quote(name), " lies outside 'dimensions'");
   }
-  if (tensor.layout() != schema::Layout::row_major) {
+  if (tensor.layout() > schema::Layout::MAX ||
+      (tensor.layout() != schema::Layout::row_major && tensor.dtype() > schema::DType::MAX)) {
     fail(ErrorCode::unsupported, printable(path), ": tensor ", quote(name), " has layout ",
          static_cast<int>(tensor.layout()), ", which needs a newer weightmap");
   }
@@ -120,8 +121,18 @@ void Index::check_entry(std::size_t position, std::uint64_t file_size, std::stri
   // Its elements would be pointers of the file's choosing.
   if (dtype == DType::string) malformed(path, "tensor ", quote(name), " is of string, which only a port can be");
   const std::size_t element_size = dtype_size(dtype);
-  const auto size = byte_size(shape(tensor), std::max<std::size_t>(element_size, 1));
+  auto size = byte_size(shape(tensor), std::max<std::size_t>(element_size, 1));
   if (!size) malformed(path, "tensor ", quote(name), " has a negative length or too many elements");
+  if ((dtype == DType::qint8) == (tensor.layout() == schema::Layout::row_major)) {
+    malformed(path, "tensor ", quote(name), " is ", dtype, ", which cannot have layout ",
+              static_cast<int>(tensor.layout()));
+  }
+  if (dtype == DType::qint8) {
+    if (*size == 0 || *size > schema::QuantizedLayout::kMostElements || tensor.row_axes() > tensor.rank()) {
+      malformed(path, "tensor ", quote(name), " of shape ", shape_text(shape(tensor)), " makes no matrix of ", dtype);
+    }
+    size = quantized_layout(tensor).size();
+  }
   // The size of a later release's dtype cannot be checked, but its bytes can still be handed out.
   if (element_size != 0 && *size != tensor.size()) {
     malformed(path, "tensor ", quote(name), " is ", dtype, " ", shape_text(shape(tensor)), ": expected ", *size,

@@ -9,6 +9,7 @@
 
 #include "schema/header.h"
 #include "schema/index_generated.h"
+#include "schema/quantized.h"
 
 namespace weightmap {
 
@@ -33,6 +34,10 @@ class Index {
   }
   [[nodiscard]] std::span<const std::int64_t> shape(const schema::TensorEntry& tensor) const noexcept {
     return dimensions_.subspan(tensor.shape_start(), tensor.rank());
+  }
+  /// For a tensor of `qint8`.
+  [[nodiscard]] schema::QuantizedLayout quantized_layout(const schema::TensorEntry& tensor) const noexcept {
+    return schema::QuantizedLayout::of(tensor.layout(), shape(tensor), tensor.row_axes());
   }
   [[nodiscard]] std::span<const std::byte> graph() const noexcept { return graph_; }
 

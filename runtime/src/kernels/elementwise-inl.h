@@ -1,4 +1,4 @@
-// Functions of two values, and widening.
+// Functions of two and three values.
 #pragma once
 
 #include "runtime/src/kernels/vectors-inl.h"
@@ -82,12 +82,16 @@ inline void binary(schema::BinaryFunction function, Operand a, Operand b, float*
 #undef WEIGHTMAP_COMBINE
 }
 
-inline void widen(Weights input, float* output, Index count) {
-  with_elements(input, [&](const auto* elements) WEIGHTMAP_INLINE_LAMBDA {
-    for_vectors(count, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
-      store_first(load_first(elements + start, lanes), output + start, lanes);
+inline void select(Operand condition, Operand a, Operand b, float* output, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row, output += columns) {
+    for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      const auto value = [&](const Operand& operand) WEIGHTMAP_INLINE_LAMBDA {
+        const float* first = operand.data + row * operand.row_stride;
+        return operand.step == 0 ? splat(*first) : load_first(first + start, lanes);
+      };
+      store_first(hn::IfThenElse(hn::Eq(value(condition), zeros()), value(b), value(a)), output + start, lanes);
     });
-  });
+  }
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

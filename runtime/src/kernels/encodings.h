@@ -12,7 +12,7 @@
 
 namespace weightmap::kernels {
 
-enum class Encoding : std::uint8_t { f32, f16, bf16 };
+enum class Encoding : std::uint8_t { f32, f16, bf16, int8 };
 
 struct EncodingTraits {
   Encoding encoding;
@@ -20,10 +20,11 @@ struct EncodingTraits {
   std::int64_t element_bytes;
 };
 
-inline constexpr std::array<EncodingTraits, 3> kEncodings = {{
+inline constexpr std::array<EncodingTraits, 4> kEncodings = {{
     {Encoding::f32, DType::f32, 4},
     {Encoding::f16, DType::f16, 2},
     {Encoding::bf16, DType::bf16, 2},
+    {Encoding::int8, DType::qint8, 1},
 }};
 
 constexpr const EncodingTraits& traits_of(Encoding encoding) {
@@ -34,6 +35,8 @@ constexpr const EncodingTraits& traits_of(Encoding encoding) {
       return std::get<1>(kEncodings);
     case Encoding::bf16:
       return std::get<2>(kEncodings);
+    case Encoding::int8:
+      return std::get<3>(kEncodings);
   }
   return std::get<0>(kEncodings);
 }

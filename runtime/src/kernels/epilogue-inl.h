@@ -76,6 +76,26 @@ HWY_INLINE void finish_row(const Epilogue& epilogue, const float* input, float* 
   activate(epilogue, output + offset + columns.begin, columns.size());
 }
 
+inline void finish_columns(const Epilogue& epilogue, const float* input, float* output, Index output_stride, Index rows,
+                           Index columns) {
+  // A few rows share the loads of an epilogue's arrays, and stay cached from one vector of columns to the next.
+  constexpr Index kRows = 4;
+  Epilogue local = epilogue;
+  local.residual = nullptr;
+  for (Index first = 0; first < rows; first += kRows) {
+    const Index end = std::min(first + kRows, rows);
+    for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      const Vector bias = bias_of(local, start, lanes);
+      const Finisher finisher(local, start, lanes);
+      for (Index row = first; row < end; ++row) {
+        finisher.store(hn::Add(load_first(input + row * columns + start, lanes), bias), output,
+                       row * output_stride + start);
+      }
+    });
+    for (Index row = first; row < end; ++row) activate(local, output + row * output_stride, columns);
+  }
+}
+
 inline void finish_rows(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns) {
   // Short rows are joined, so that they fill whole vectors.
   const Index joined = columns * kLanes <= RepeatedEpilogue::kMostColumns && rows >= 4 * kLanes ? kLanes : 1;

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "runtime/src/kernels/encodings.h"
+#include "schema/quantized.h"
 
 namespace weightmap::schema {
 enum class UnaryFunction : std::uint8_t;
@@ -23,8 +24,8 @@ using Index = std::int64_t;
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-/// Floats of workspace, aligned to 64 bytes, that a kernel may use.
-inline constexpr Index kWorkspaceSize = Index{192} << 10;
+/// Floats of workspace, aligned to 64 bytes, that a kernel may use. Only what it touches takes memory.
+inline constexpr Index kWorkspaceSize = Index{1} << 20;
 /// `Kernels::product` uses no more than this of it.
 inline constexpr Index kProductWorkspaceSize = Index{64} << 10;
 
@@ -66,14 +67,23 @@ struct Grid {
   [[nodiscard]] Index size() const { return lengths[0] * lengths[1] * lengths[2] * lengths[3]; }
 };
 
+/// What stands for the data of `Encoding::int8`: a tensor's elements from position `first` on, in row-major order.
+struct QuantizedMatrix {
+  const std::byte* data = nullptr;
+  schema::QuantizedLayout layout;
+  Index first = 0;
+};
+
 /// A matrix of weights, read where it lies.
 struct Weights {
   const void* data = nullptr;
   Encoding encoding = Encoding::f32;
   Index row_stride = 0;
   Index column_stride = 1;
+  Index skipped = 0;  ///< Elements of a `QuantizedMatrix`, which has no address for each.
 
   [[nodiscard]] Weights advanced(Index elements) const {
+    if (encoding == Encoding::int8) return {data, encoding, row_stride, column_stride, skipped + elements};
     return {static_cast<const std::byte*>(data) + elements * traits_of(encoding).element_bytes, encoding, row_stride,
             column_stride};
   }
@@ -98,11 +108,6 @@ struct Product {
   [[nodiscard]] Index depth() const { return runs.size() * run_length; }
 };
 
-/// Winograd's F(4, 3) along the width of an image: 6 products give 4 outputs of a 3-tap filter, in place of 12.
-/// The weights are transformed as they are packed, so they stay as stored.
-inline constexpr Index kWinogradOutputs = 4;
-inline constexpr Index kWinogradPoints = 6;
-
 /// One spatial axis of a sliding window.
 struct WindowAxis {
   Index input = 1;
@@ -113,15 +118,31 @@ struct WindowAxis {
   Index before = 0;
 };
 
-/// A convolution on a transformed input. `product` is that of the first point: its rows are groups of 4 output
-/// cells, and its runs are the kernel's taps along the other axes. Its `output_rows` are not used.
-struct WinogradProduct {
-  Product product;
-  Index point_stride = 0;  ///< From one point's input to the next's.
-  /// The input as it was, [batch, depth, height, width, channels], for the cells that the shortcut would get wrong.
-  const float* images = nullptr;
+/// Some of the channels of an input, as [batch, depth, height, width, channels].
+struct ChannelSource {
+  const float* data = nullptr;
+  Index channels = 0;
   Index example_stride = 0;
+};
+
+/// A convolution of width 3, without stride or dilation along it. Winograd's F(4, 3) gives 4 outputs of 3 taps with 6
+/// products in place of 12, and a square of 16 with 36 in place of 144. The weights are transformed as they are read.
+struct WinogradConvolution {
+  static constexpr Index kTileWidth = 4;
+
+  std::span<const ChannelSource> sources;  ///< The input is these, joined.
   std::array<WindowAxis, 3> axes;
+  Index channels = 0;
+  Weights weights;
+  Index filters = 0;
+  float* output = nullptr;
+  Epilogue epilogue;
+
+  [[nodiscard]] Index tile_height() const {
+    return axes[1].size == 3 && axes[1].stride == 1 && axes[1].dilation == 1 && axes[1].output > 2 ? kTileWidth : 1;
+  }
+  [[nodiscard]] Index tiles_across() const { return (axes[2].output - 1) / kTileWidth + 1; }
+  [[nodiscard]] Index tiles_down() const { return (axes[1].output - 1) / tile_height() + 1; }
 };
 
 /// A window over [batch, depth, height, width, channels] that treats each channel alone.
@@ -143,21 +164,28 @@ struct Operand {
 struct Kernels {
   const char* name;
   void (*product)(const Product& product, Range rows, Range columns, float* workspace);
-  /// Transforms a line of `width.input` cells, or of zeros if `line` is null, into a line of groups per point.
-  void (*winograd_input)(const float* line, const WindowAxis& width, Index channels, float* output, Index point_stride);
-  void (*winograd_product)(const WinogradProduct& product, Range rows, Range columns, float* workspace);
+  /// Tiles are numbered through batch, depth, height and width.
+  void (*winograd)(const WinogradConvolution& convolution, Range tiles, Range filters, float* workspace);
   void (*depthwise)(const ChannelWindow& window, const float* weights, const Epilogue& epilogue, Range lines);
   void (*max_pool)(const ChannelWindow& window, Range lines);
   void (*average_pool)(const ChannelWindow& window, Range lines);
   // In the kernels below, the output may be the same array as an input.
   void (*unary)(const Activation& activation, const float* input, float* output, Index count);
   void (*binary)(schema::BinaryFunction function, Operand a, Operand b, float* output, Index rows, Index columns);
+  /// Moves bits, so `a` and `b` may hold ints.
+  void (*select)(Operand condition, Operand a, Operand b, float* output, Index rows, Index columns);
+  /// The rows of the output lie `output_stride` apart. It takes no residual.
+  void (*finish_columns)(const Epilogue& epilogue, const float* input, float* output, Index output_stride, Index rows,
+                         Index columns);
   void (*finish_rows)(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns);
   void (*softmax)(bool logarithm, const float* input, float* output, Index rows, Index columns);
   void (*standardize)(bool center, float epsilon, const float* input, float* output, Index rows, Index columns);
   void (*widen)(Weights input, float* output, Index count);
   /// Adds up a few rows, in order.
   void (*sum_rows)(const float* input, Index row_stride, float* output, Index rows, Index columns);
+  double (*sum_of_row)(const float* input, Index columns);
+  /// The largest or the smallest value, or NaN if there is one.
+  float (*extreme_of_row)(bool maximum, const float* input, Index columns);
 };
 
 /// The tables that this CPU can run, fastest first.

@@ -9,27 +9,28 @@
 namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline void product(const Product& product, Range rows, Range columns, float* workspace) {
-  if (is_thin(product, rows)) return thin_product(product, rows, columns);
-  if (suits_dot_products(product, rows)) return transposed_product(product, rows, columns);
-  if (is_narrow(product, rows, columns)) return narrow_product(product, rows, workspace);
+  if (product.weights.encoding != Encoding::int8) {
+    if (is_thin(product, rows)) return thin_product(product, rows, columns);
+    if (suits_dot_products(product, rows)) return transposed_product(product, rows, columns);
+    if (is_narrow(product, rows, columns)) return narrow_product(product, rows, workspace);
+  }
   const Index depth = product.depth();
   const Index padded_columns = round_up(columns.size(), kPanelWidth);
 
   // With few rows, memory bandwidth is the limit, and favours long stretches of each row of weights. Many rows make the
   // partial sums the larger traffic, which deep blocks avoid.
-  const Index shallowest = rows.size() <= 128 ? 128 : 256;
-  const Index block_depth = even_part(depth, std::clamp(kBlockSize / padded_columns, shallowest, kMaxBlockDepth), 1);
+  const Index shallowest = rows.size() <= 32 ? kBlockSize / 512 : rows.size() <= 96 ? 128 : 384;
+  const Index deepest = std::clamp(kBlockSize / padded_columns, shallowest, kMaxBlockDepth);
+  const Index block_depth = even_part(depth, deepest, kTermsPerTurn);
   const Index block_width = even_part(columns.size(), kBlockSize / block_depth, kPanelWidth);
 
   // Several blocks go over the same rows, so take only as many as stay cached, but enough to pay for packing.
   const bool one_block = block_depth >= depth && block_width >= columns.size();
-  const Index cached_rows = std::max<Index>(3 * kBlockSize / (product.run_length + block_width), 288);
+  const Index cached_rows = std::max<Index>(3 * kBlockSize / (product.run_length + block_width), 384);
   const Index band_height = one_block ? rows.size() : even_part(rows.size(), cached_rows, 24);
 
   const auto block_at = [&](Index term, Index column) {
-    return Block{{term, std::min(term + block_depth, depth)},
-                 {column, std::min(column + block_width, columns.end)},
-                 product.run_length};
+    return Block{{term, std::min(term + block_depth, depth)}, {column, std::min(column + block_width, columns.end)}};
   };
   for (Index row = rows.begin; row < rows.end; row += band_height) {
     const Range band{row, std::min(row + band_height, rows.end)};

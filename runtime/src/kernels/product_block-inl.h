@@ -3,19 +3,16 @@
 
 #include "runtime/src/kernels/grid_walker-inl.h"
 #include "runtime/src/kernels/product_tile-inl.h"
+#include "runtime/src/kernels/quantized-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
 // A packed block and the prefetched one share the second-level cache with the activations. CPUs with AVX-512
 // have 1 MiB of it or more, others as little as 256 KiB.
-inline constexpr Index kBlockSize = kLanes == 16 ? 32 << 10 : 16 << 10;
+inline constexpr Index kBlockSize = kLanes == 16 ? 32 << 10 : 24 << 10;
 inline constexpr Index kMaxBlockDepth = 512;
 inline constexpr Index kPanelWidth = kMaxTileVectors * kLanes;
 static_assert(kBlockSize <= kProductWorkspaceSize && kMaxBlockDepth * kPanelWidth <= kBlockSize);
-
-/// Runs are cut this short while there is something to prefetch. Each is one step of the prefetcher, which stalls
-/// if it asks for many lines at once, as it must when few rows share the work.
-constexpr Index prefetch_run_length(Range rows) { return rows.end - rows.begin <= 32 ? 8 : 16; }
 
 /// Weights to fetch during a block.
 struct Upcoming {
@@ -27,8 +24,6 @@ struct Upcoming {
 struct Block {
   Range terms;
   Range columns;
-  Index rows_per_run = 0;  ///< Rows of weights from the start of one run to the next.
-  Blend blend;
   Upcoming upcoming;
 };
 
@@ -38,52 +33,99 @@ float element_value(Half value) {
   return to_float(value);
 }
 
-/// As `pack_panel`, for weights that are stored a column after another. It uses up a cache line of each column at a
-/// time, since columns that lie a power of two apart would evict one another's lines.
-inline void pack_transposed_panel(const Weights& weights, const Tile& tile, Index columns) {
-  constexpr Index kTerms = 16;
+template <typename PartTag>
+HWY_INLINE void store_in_fours(hn::Vec<PartTag> value, PartTag tag, float* to, Index stride) {
+  if constexpr (hn::MaxLanes(PartTag()) == 4) {
+    hn::StoreU(value, tag, to);
+  } else {
+    const hn::Half<PartTag> half_tag;
+    store_in_fours(hn::LowerHalf(half_tag, value), half_tag, to, stride);
+    store_in_fours(hn::UpperHalf(half_tag, value), half_tag, to + hn::MaxLanes(half_tag) / 4 * stride, stride);
+  }
+}
+
+/// Stores four vectors as four neighbouring columns of a matrix.
+HWY_INLINE void store_transposed(const Vector (&rows)[4], float* to, Index stride) {
+  const hn::Repartition<std::uint64_t, Tag> pairs;
+  Vector columns[4];
+  WEIGHTMAP_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    const auto mix = [&](Vector a, Vector b) WEIGHTMAP_INLINE_LAMBDA {
+      return hn::BitCast(pairs, half == 0 ? hn::InterleaveLower(kTag, a, b) : hn::InterleaveUpper(kTag, a, b));
+    };
+    const auto first = mix(rows[0], rows[1]);
+    const auto second = mix(rows[2], rows[3]);
+    columns[2 * half] = hn::BitCast(kTag, hn::InterleaveLower(pairs, first, second));
+    columns[2 * half + 1] = hn::BitCast(kTag, hn::InterleaveUpper(pairs, first, second));
+  }
+  WEIGHTMAP_UNROLL
+  for (int i = 0; i < 4; ++i) store_in_fours(columns[i], kTag, to + i * stride, 4 * stride);
+}
+
+/// As `pack_panel`, for weights that are stored a column after another.
+inline void pack_transposed_panel(const Weights& weights, std::span<const Run> runs, Index columns, float* panel) {
   const Index width = round_up(columns, kLanes);
-  float* panel = tile.panel;
+  const Index stride = weights.column_stride;
   with_elements(weights, [&](const auto* first) WEIGHTMAP_INLINE_LAMBDA {
-    for (const Run& run : tile.runs) {
-      for (Index done = 0; done < run.end - run.begin; done += kTerms) {
-        const Index terms = std::min(kTerms, run.end - run.begin - done);
-        for (Index k = 1; k <= terms; ++k) store(zeros(), panel + k * width - kLanes);
-        for (Index i = 0; i < columns; ++i) {
-          const auto* source = first + run.weights + done * weights.row_stride + i * weights.column_stride;
-          for (Index k = 0; k < terms; ++k) panel[k * width + i] = element_value(source[k * weights.row_stride]);
+    for (const Run& run : runs) {
+      const auto* source = first + run.weights;
+      const Index terms = run.end - run.begin;
+      const Index whole = weights.row_stride == 1 ? terms - terms % kLanes : 0;
+      for (Index column = 0; column < width; column += 4) {
+        for (Index k = 0; k < whole; k += kLanes) {
+          Vector four[4];
+          WEIGHTMAP_UNROLL
+          for (int i = 0; i < 4; ++i)
+            four[i] = column + i < columns ? load(source + (column + i) * stride + k) : zeros();
+          store_transposed(four, panel + k * width + column, width);
         }
-        panel += terms * width;
       }
+      for (Index k = whole; k < terms; ++k) {
+        for (Index i = 0; i < width; ++i) {
+          panel[k * width + i] = i < columns ? element_value(source[i * stride + k * weights.row_stride]) : 0;
+        }
+      }
+      panel += terms * width;
     }
   });
 }
 
-/// Copies `columns` weights for each term of the tile into rows of whole vectors, padded with zeros.
-inline void pack_panel(const Weights& weights, const Tile& tile, Index columns) {
-  if (weights.column_stride != 1) return pack_transposed_panel(weights, tile, columns);
+/// As `pack_panel`, for 8-bit weights. One of their strides is 1.
+inline void pack_quantized_panel(const Weights& weights, std::span<const Run> runs, Index columns, float* panel) {
   const Index width = round_up(columns, kLanes);
-  const Blend blend = tile.blend;
-  float* panel = tile.panel;
+  for (const Run& run : runs) {
+    const Index terms = run.end - run.begin;
+    std::fill_n(panel, terms * width, 0.0F);
+    for (Index k = 0; k < terms && weights.column_stride == 1; ++k) {
+      widen(weights.advanced(run.weights + k * weights.row_stride), panel + k * width, columns);
+    }
+    for (Index i = 0; i < columns && weights.column_stride != 1; ++i) {
+      float column[kMaxBlockDepth];
+      widen(weights.advanced(run.weights + i * weights.column_stride), column, terms);
+      for (Index k = 0; k < terms; ++k) panel[k * width + i] = column[k];
+    }
+    panel += terms * width;
+  }
+}
+
+/// Copies `columns` weights for each term of the tile into rows of whole vectors, padded with zeros.
+inline void pack_panel(const Weights& weights, std::span<const Run> runs, Index columns, float* panel) {
+  if (weights.encoding == Encoding::int8) return pack_quantized_panel(weights, runs, columns, panel);
+  if (weights.column_stride != 1) return pack_transposed_panel(weights, runs, columns, panel);
+  const Index width = round_up(columns, kLanes);
   with_elements(weights, [&](const auto* first) WEIGHTMAP_INLINE_LAMBDA {
-    for (const Run& run : tile.runs) {
+    for (const Run& run : runs) {
       const auto* source = first + run.weights;
       for (Index k = run.begin; k < run.end; ++k, source += weights.row_stride, panel += width) {
-        for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
-          Vector value = load_first(source + start, lanes);
-          if (blend.distance != 0) {
-            value = hn::MulAdd(load_first(source + blend.distance + start, lanes), splat(blend.second), value);
-            value = hn::MulAdd(load_first(source + 2 * blend.distance + start, lanes), splat(blend.third), value);
-          }
-          store(value, panel + start);
-        });
+        for_vectors(columns, [&](Index start, Index lanes)
+                                 WEIGHTMAP_INLINE_LAMBDA { store(load_first(source + start, lanes), panel + start); });
       }
     }
   });
 }
 
 /// Lists where a block's terms lie in an input row, and returns how many runs that takes.
-inline std::size_t list_runs(const Product& product, const Block& block, Index longest, Run* runs) {
+inline std::size_t list_runs(const Product& product, const Block& block, Run* runs) {
   Index position = block.terms.begin / product.run_length;
   Index skipped = block.terms.begin % product.run_length;
   GridWalker starts(product.runs, position);
@@ -91,10 +133,8 @@ inline std::size_t list_runs(const Product& product, const Block& block, Index l
   for (Index left = block.terms.size(); left > 0; skipped = 0, ++position) {
     const Index start = starts.next();
     const Index end = std::min(skipped + left, product.run_length);
-    for (Index k = skipped; k < end; k += longest) {
-      runs[count++] = {start + k, start + std::min(k + longest, end),
-                       (position * block.rows_per_run + k) * product.weights.row_stride};
-    }
+    runs[count++] = {start + skipped, start + end,
+                     (position * product.run_length + skipped) * product.weights.row_stride};
     left -= end - skipped;
   }
   return count;
@@ -111,56 +151,52 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
   const Index panel_width = even_part(block.columns.size(), kPanelWidth, kLanes);
   const Index most_rows = tile_rows(panel_width / kLanes);
   const Upcoming& upcoming = block.upcoming;
-  const bool prefetch = upcoming.rows > 0 && upcoming.columns > 0 && weights.column_stride == 1;
+  const bool in_rows = weights.column_stride == 1 && weights.encoding != Encoding::int8;
 
   Run runs[kMaxBlockDepth];
   Tile tile;
-  tile.runs = {runs, list_runs(product, block, prefetch ? prefetch_run_length(rows) : depth, runs)};
+  tile.runs = {runs, list_runs(product, block, runs)};
   tile.input = product.input;
   tile.output = product.output;
   tile.source_stride = weights.row_stride;
-  tile.blend = block.blend;
   tile.resume = product.accumulate || block.terms.begin > 0;
   tile.finish = block.terms.end == product.depth();
   tile.epilogue = product.epilogue;
-  if (prefetch) {
+  tile.prefetcher = Prefetcher::idle(workspace);
+  if (in_rows && upcoming.rows > 0 && upcoming.columns > 0) {
     const Index element = traits_of(weights.encoding).element_bytes;
     const Index tiles = divide_up(rows.size(), most_rows) * divide_up(block.columns.size(), panel_width);
-    tile.prefetcher = Prefetcher(upcoming.first, upcoming.rows, upcoming.columns * element,
-                                 weights.row_stride * element, tiles * static_cast<Index>(tile.runs.size()));
+    tile.prefetcher = Prefetcher::over(upcoming.first, upcoming.rows, upcoming.columns * element,
+                                       weights.row_stride * element, tiles * (depth / kTermsPerTurn));
   }
 
-  const bool activates = tile.finish && tile.epilogue.activation.function != schema::UnaryFunction::identity;
   GridWalker input_rows(product.input_rows, rows.begin);
   GridWalker output_rows(product.output_rows, rows.begin);
-  for (Index left = rows.size(); left > 0;) {
+  tile.source = weights.data;
+  const Index whole_end = block.columns.end - block.columns.size() % panel_width;
+  Index height = most_rows;
+  for (Index left = rows.size(); left > 0; left -= height) {
     const bool packing = left == rows.size();
-    // A tile of one or two rows waits on its own sums, so the last two tiles share their rows evenly.
-    const Index height = packing || left >= 2 * most_rows || left <= most_rows ? std::min(left, most_rows) : left / 2;
+    // A tile of few rows waits on its own sums, so the last tiles share their rows evenly.
+    if (left < most_rows * most_rows) height = packing ? std::min(left, most_rows) : even_part(left, most_rows, 1);
     input_rows.take(height, tile.input_offsets);
     output_rows.take(height, tile.output_offsets);
     tile.panel = workspace;
-    for (tile.column = block.columns.begin; tile.column < block.columns.end; tile.column += panel_width) {
-      const Index width = std::min(panel_width, block.columns.end - tile.column);
-      const Index vectors = divide_up(width, kLanes);
-      tile.last_lanes = width - (vectors - 1) * kLanes;
-      TileKernel kernel = tile_kernel(height, vectors);
-      if (packing) {
-        const Weights source = weights.advanced(tile.column * weights.column_stride);
-        tile.source = source.data;
-        if (width == kPanelWidth && height == most_rows && weights.column_stride == 1) {
-          kernel = (tile.blend.distance != 0 ? packing_tile_kernel<true> : packing_tile_kernel<false>)(weights);
-        } else {
-          pack_panel(source, tile, width);
-        }
+    for (const Range columns : {Range{block.columns.begin, whole_end}, Range{whole_end, block.columns.end}}) {
+      if (columns.size() == 0) continue;
+      tile.columns = columns;
+      const Index width = std::min(panel_width, columns.size());
+      const bool packs_itself = packing && width == kPanelWidth && height == most_rows && in_rows;
+      for (Index done = 0; packing && !packs_itself && done < columns.size(); done += width) {
+        pack_panel(weights.advanced((columns.begin + done) * weights.column_stride), tile.runs, width,
+                   tile.panel + done * depth);
       }
-      kernel(tile);
-      tile.panel += depth * vectors * kLanes;
+      (packs_itself ? packing_tile_kernel(weights) : tile_kernel(height, width))(tile);
     }
-    for (Index row = 0; activates && row < height; ++row) {
-      activate(tile.epilogue, product.output + tile.output_offsets[row] + block.columns.begin, block.columns.size());
+    if (tile.finish) {
+      activate(tile.epilogue, product.output + block.columns.begin, std::span(tile.output_offsets, height),
+               block.columns.size());
     }
-    left -= height;
   }
 }
 

@@ -33,7 +33,7 @@
 HWY_BEFORE_NAMESPACE();
 #include "runtime/src/kernels/channel_window-inl.h"
 #include "runtime/src/kernels/elementwise-inl.h"
-#include "runtime/src/kernels/product-inl.h"
+#include "runtime/src/kernels/integer_product-inl.h"
 #include "runtime/src/kernels/rows-inl.h"
 #include "runtime/src/kernels/winograd-inl.h"
 HWY_AFTER_NAMESPACE();
@@ -42,23 +42,38 @@ HWY_AFTER_NAMESPACE();
 #define WEIGHTMAP_TEXT(name) WEIGHTMAP_TEXT_OF(name)
 
 namespace weightmap::kernels {
+namespace {
+
+template <typename Dot>
+constexpr Kernels table(const char* name) {
+  return {
+      .name = name,
+      .product = HWY_NAMESPACE::any_product<Dot>,
+      .winograd = HWY_NAMESPACE::winograd,
+      .depthwise = HWY_NAMESPACE::depthwise,
+      .max_pool = HWY_NAMESPACE::pool<true>,
+      .average_pool = HWY_NAMESPACE::pool<false>,
+      .unary = HWY_NAMESPACE::unary,
+      .binary = HWY_NAMESPACE::binary,
+      .select = HWY_NAMESPACE::select,
+      .finish_columns = HWY_NAMESPACE::finish_columns,
+      .finish_rows = HWY_NAMESPACE::finish_rows,
+      .softmax = HWY_NAMESPACE::softmax,
+      .standardize = HWY_NAMESPACE::standardize,
+      .widen = HWY_NAMESPACE::widen,
+      .sum_rows = HWY_NAMESPACE::sum_rows,
+      .sum_of_row = HWY_NAMESPACE::sum_of_row,
+      .extreme_of_row = HWY_NAMESPACE::extreme_of_row,
+  };
+}
+
+}  // namespace
 
 extern const Kernels WEIGHTMAP_KERNELS;
-const Kernels WEIGHTMAP_KERNELS = {
-    .name = WEIGHTMAP_TEXT(WEIGHTMAP_KERNELS),
-    .product = HWY_NAMESPACE::product,
-    .winograd_input = HWY_NAMESPACE::winograd_input,
-    .winograd_product = HWY_NAMESPACE::winograd_product,
-    .depthwise = HWY_NAMESPACE::depthwise,
-    .max_pool = HWY_NAMESPACE::pool<true>,
-    .average_pool = HWY_NAMESPACE::pool<false>,
-    .unary = HWY_NAMESPACE::unary,
-    .binary = HWY_NAMESPACE::binary,
-    .finish_rows = HWY_NAMESPACE::finish_rows,
-    .softmax = HWY_NAMESPACE::softmax,
-    .standardize = HWY_NAMESPACE::standardize,
-    .widen = HWY_NAMESPACE::widen,
-    .sum_rows = HWY_NAMESPACE::sum_rows,
-};
+const Kernels WEIGHTMAP_KERNELS = table<HWY_NAMESPACE::PlainDot>(WEIGHTMAP_TEXT(WEIGHTMAP_KERNELS));
+#ifdef WEIGHTMAP_HAS_NATIVE_DOT
+extern const Kernels WEIGHTMAP_DOT_KERNELS;
+const Kernels WEIGHTMAP_DOT_KERNELS = table<HWY_NAMESPACE::NativeDot>(WEIGHTMAP_TEXT(WEIGHTMAP_DOT_KERNELS));
+#endif
 
 }  // namespace weightmap::kernels

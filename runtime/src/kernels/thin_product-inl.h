@@ -9,8 +9,8 @@ namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline constexpr Index kMaxThinRows = 3;
 
-/// Adds the first `kTerms` of the listed terms to each output row, and asks for the weights of the next `kTerms`.
-template <int kRows, int kTerms, typename Element>
+/// Adds the first `kTerms` of the listed terms to each output row. It may ask for the weights of the next `kTerms`.
+template <int kRows, int kTerms, bool kPrefetch, typename Element>
 HWY_INLINE void add_terms(const float* const* inputs, float* const* outputs, const Element* weights, Index stride,
                           const Index* listed, Index columns) {
   Vector factors[kRows][kTerms];
@@ -32,7 +32,7 @@ HWY_INLINE void add_terms(const float* const* inputs, float* const* outputs, con
     WEIGHTMAP_UNROLL
     for (int term = 0; term < kTerms; ++term) {
       terms[term] = load_first(sources[term] + start, lanes);
-      __builtin_prefetch(upcoming[term] + start, 0, 2);
+      if (kPrefetch) __builtin_prefetch(upcoming[term] + start, 0, 2);
     }
     WEIGHTMAP_UNROLL
     for (int row = 0; row < kRows; ++row) {
@@ -62,6 +62,8 @@ void multiply_thin(const Product& product, Index first_row, Range columns) {
   constexpr Index kMostListed = 512;
   const Index depth = product.run_length;
   const Index stride = product.weights.row_stride;
+  // Fewer weights are probably in the cache, and asking for them would only take the place of loads.
+  const bool prefetches = depth * stride > Index{1} << 17;
   for (Index seen = 0; seen < depth;) {
     Index listed[kMostListed + kTerms];
     Index count = 0;
@@ -76,9 +78,14 @@ void multiply_thin(const Product& product, Index first_row, Range columns) {
     with_elements(product.weights.advanced(columns.begin), [&](const auto* weights) WEIGHTMAP_INLINE_LAMBDA {
       Index done = 0;
       for (; done + kTerms <= count; done += kTerms) {
-        add_terms<kRows, kTerms>(inputs, outputs, weights, stride, listed + done, columns.size());
+        if (prefetches) {
+          add_terms<kRows, kTerms, true>(inputs, outputs, weights, stride, listed + done, columns.size());
+        } else {
+          add_terms<kRows, kTerms, false>(inputs, outputs, weights, stride, listed + done, columns.size());
+        }
       }
-      for (; done < count; ++done) add_terms<kRows, 1>(inputs, outputs, weights, stride, listed + done, columns.size());
+      for (; done < count; ++done)
+        add_terms<kRows, 1, false>(inputs, outputs, weights, stride, listed + done, columns.size());
     });
   }
 

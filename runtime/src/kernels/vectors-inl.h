@@ -22,6 +22,16 @@ inline constexpr Index kCacheLine = 64;
 HWY_INLINE Vector splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector zeros() { return hn::Zero(kTag); }
 
+/// sum += a * b, in the sum's own register and in the order written. In an unrolled loop, GCC otherwise moves the sums
+/// about until they spill.
+HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kTag, from); }
 
 HWY_INLINE Vector load(const BFloat16* from) {
@@ -127,7 +137,7 @@ HWY_INLINE Vector smaller(Vector a, Vector b) { return keep_nan(b, at_most(a, b)
 
 HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
 
-/// Calls `body` with a pointer of the weights' element type.
+/// Calls `body` with a pointer of the weights' element type. Quantized ones have none: see quantized-inl.h.
 template <typename Body>
 HWY_INLINE void with_elements(const Weights& weights, const Body& body) {
   switch (weights.encoding) {
@@ -137,6 +147,8 @@ HWY_INLINE void with_elements(const Weights& weights, const Body& body) {
       return body(static_cast<const Float16*>(weights.data));
     case Encoding::bf16:
       return body(static_cast<const BFloat16*>(weights.data));
+    case Encoding::int8:
+      return;
   }
 }
 

@@ -1,156 +1,368 @@
-// Winograd's F(4, 3) at the points 0, 1, -1, 2, -2 and infinity. The filter's value at a point p is
-// w0 + p * w1 + p * p * w2; the factors that usually go with it are applied to the input instead.
+// A convolution by Winograd's method: a band of tiles, a chunk of terms and a panel of filters at a time.
 //
-// Within a group of four outputs, the rounding errors follow the largest. Beside a raster's mark for no data, such as
-// -9999, 1e20 or NaN, they swamp the outputs whose windows do not hold it, so those are computed again directly. They
-// are told by the outputs rather than the inputs: only there do the channels count by their weights, and the activation
-// has not yet made zeros of half the values.
+// Within a tile, the rounding errors follow the largest output. Beside a raster's mark for no data, such as -9999, 1e20
+// or NaN, they swamp the outputs whose windows do not hold it, so those are computed again directly. They are told by
+// the outputs rather than the inputs: only there do the channels count by their weights, and the activation has not yet
+// made zeros of half the values.
 #pragma once
 
 #include "runtime/src/kernels/direct_cells-inl.h"
-#include "runtime/src/kernels/product_block-inl.h"
+#include "runtime/src/kernels/winograd_transforms-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
-inline void winograd_input(const float* line, const WindowAxis& width, Index channels, float* output,
-                           Index point_stride) {
-  const Index cells = line == nullptr ? 0 : width.input;
-  for (Index x = -width.before; x + width.before < width.output; x += kWinogradOutputs, output += channels) {
-    for_vectors(channels, [&](Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
-      Vector d[kWinogradPoints];
-      WEIGHTMAP_UNROLL
-      for (Index i = 0; i < kWinogradPoints; ++i) {
-        d[i] = x + i >= 0 && x + i < cells ? load_first(line + (x + i) * channels + channel, lanes) : zeros();
-      }
-      const Vector near_even = hn::Mul(hn::MulSub(d[2], splat(4), d[4]), splat(1.0F / 6));
-      const Vector near_odd = hn::Mul(hn::MulSub(d[1], splat(4), d[3]), splat(1.0F / 6));
-      const Vector far_even = hn::Mul(hn::Sub(d[4], d[2]), splat(1.0F / 24));
-      const Vector far_odd = hn::Mul(hn::Sub(d[3], d[1]), splat(1.0F / 12));
-      const Vector points[kWinogradPoints] = {hn::MulAdd(d[4], splat(0.25F), hn::MulAdd(d[2], splat(-1.25F), d[0])),
-                                              hn::Add(near_even, near_odd),
-                                              hn::Sub(near_even, near_odd),
-                                              hn::Add(far_even, far_odd),
-                                              hn::Sub(far_even, far_odd),
-                                              hn::MulAdd(d[1], splat(4), hn::MulAdd(d[3], splat(-5), d[5]))};
-      WEIGHTMAP_UNROLL
-      for (Index i = 0; i < kWinogradPoints; ++i) store_first(points[i], output + i * point_stride + channel, lanes);
-    });
-  }
-}
+inline constexpr Index kWinogradPanel = 2 * kLanes;
 
-/// Lists those of a group's cells that are far smaller than the group in every filter, or all if any is not finite.
-/// `sizes` has each cell's magnitudes, summed over vectors of filters. Returns the list's new end.
-HWY_INLINE Index* list_swamped(const Vector (&sizes)[kWinogradOutputs], Range cells, Index* listed) {
-  // Four cells alike make a ratio of about 4. Below this one, a cell's error stays near 1e-5 of its size.
-  constexpr float kLargestRatio = 32;
-  const Vector total = hn::Add(hn::Add(sizes[0], sizes[1]), hn::Add(sizes[2], sizes[3]));
-  const bool finite = hn::AllTrue(kTag, hn::Lt(total, splat(kInfinity)));
-  const Vector least = hn::Mul(hn::MaxOfLanes(kTag, total), splat(1 / kLargestRatio));
+/// The matrix products at all points, for a few tiles and one panel.
+struct PointProducts {
+  const float* inputs = nullptr;  ///< [tile, point, term]
+  const float* panel = nullptr;
+  float* sums = nullptr;  ///< [tile, point, filter]
+  Index points = 0;
+  Index terms = 0;
+  Index padded_terms = 0;  ///< From one point's inputs to the next's.
+  Index point_stride = 0;  ///< In the panel, as is the next.
+  Index term_stride = 0;
+  bool resume = false;
+  Prefetcher prefetcher;
+
+  [[nodiscard]] Index tile_stride() const { return points * padded_terms; }
+};
+
+template <int kRows, int kVectors>
+void multiply_points(PointProducts& products, Index first_tile) {
+  const Index sums_stride = products.points * kWinogradPanel;
+  const Index stride = products.term_stride;
+  const float* inputs[kRows];
   WEIGHTMAP_UNROLL
-  for (Index i = 0; i < kWinogradOutputs; ++i) {
-    const bool swamped = !finite || hn::AllTrue(kTag, hn::Lt(sizes[i], least));
-    if (HWY_UNLIKELY(swamped) && i < cells.size()) *listed++ = cells.begin + i;
-  }
-  return listed;
-}
-
-/// Turns the sums at the six points, [point, row, column], into output cells. Lists those that cannot be trusted, and
-/// returns the list's end.
-inline Index* winograd_output(const WinogradProduct& winograd, Range rows, Range columns, const float* sums,
-                              Index* swamped) {
-  const Index width = winograd.axes[2].output;
-  const Epilogue epilogue = winograd.product.epilogue;
-  float* const output = winograd.product.output;
-  const Index filters = winograd.product.columns;
-  const Index groups = divide_up(width, kWinogradOutputs);
-  const Index point_stride = rows.size() * columns.size();
-  for (Index row = rows.begin; row < rows.end; ++row, sums += columns.size()) {
-    const Index x = row % groups * kWinogradOutputs;
-    const Index cells = std::min(kWinogradOutputs, width - x);
-    const Index first_cell = row / groups * width + x;
-    const Index offset = first_cell * filters + columns.begin;
-    Vector sizes[kWinogradOutputs] = {zeros(), zeros(), zeros(), zeros()};
-    for_vectors(columns.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
-      Vector m[kWinogradPoints];
+  for (int row = 0; row < kRows; ++row) inputs[row] = products.inputs + (first_tile + row) * products.tile_stride();
+  for (Index point = 0; point < products.points; ++point) {
+    float* const output = products.sums + first_tile * sums_stride + point * kWinogradPanel;
+    Vector sums[kRows][kVectors];
+    const auto for_each = [&](const auto& body) WEIGHTMAP_INLINE_LAMBDA {
       WEIGHTMAP_UNROLL
-      for (Index i = 0; i < kWinogradPoints; ++i) m[i] = load_first(sums + i * point_stride + start, lanes);
-      const Vector bias = bias_of(epilogue, columns.begin + start, lanes);
-      const Vector near_even = hn::Add(hn::Add(m[1], m[2]), bias);
-      const Vector near_odd = hn::Add(hn::Sub(m[1], m[2]), bias);
-      const Vector far_even = hn::Add(m[3], m[4]);
-      const Vector far_odd = hn::Sub(m[3], m[4]);
-      const Vector y[kWinogradOutputs] = {
-          hn::Add(hn::Add(near_even, far_even), m[0]), hn::MulAdd(far_odd, splat(2), near_odd),
-          hn::MulAdd(far_even, splat(4), near_even), hn::Add(hn::MulAdd(far_odd, splat(8), near_odd), m[5])};
-      const Finisher finisher(epilogue, columns.begin + start, lanes);
-      WEIGHTMAP_UNROLL
-      for (Index i = 0; i < kWinogradOutputs; ++i) {
-        sizes[i] = hn::Add(sizes[i], hn::Abs(y[i]));
-        if (i < cells) finisher.store(y[i], output, offset + i * filters + start);
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        body(sums[i / kVectors][i % kVectors], output + i / kVectors * sums_stride + i % kVectors * kLanes);
       }
-    });
-    for (Index i = 0; i < cells; ++i) activate(epilogue, output + offset + i * filters, columns.size());
-    swamped = list_swamped(sizes, {first_cell, first_cell + cells}, swamped);
+    };
+    for_each([](Vector& sum, float*) WEIGHTMAP_INLINE_LAMBDA { sum = zeros(); });
+    const float* panel = products.panel + point * products.point_stride;
+    std::uintptr_t upcoming = products.prefetcher.position;
+    for (Index k = point * products.padded_terms, end = k + products.terms; k < end; k += 4) {
+      asm("" : "+r"(k));  // Or the compiler keeps several offsets, and runs out of registers.
+      products.prefetcher.step(upcoming);
+      WEIGHTMAP_UNROLL
+      for (int i = 0; i < 4; ++i, panel += stride) {
+        Vector weights[kVectors];
+        WEIGHTMAP_UNROLL
+        for (int v = 0; v < kVectors; ++v) weights[v] = load(panel + v * kLanes);
+        add_outer_product(sums, inputs, k + i, weights);
+      }
+    }
+    products.prefetcher.position = upcoming;
+    if (products.resume) {
+      for_each([](Vector& sum, float* place) WEIGHTMAP_INLINE_LAMBDA { sum = hn::Add(sum, load(place)); });
+    }
+    for_each([](Vector& sum, float* place) WEIGHTMAP_INLINE_LAMBDA { store(sum, place); });
   }
-  return swamped;
 }
 
-/// The sums at all six points for some rows and columns. The points take turns within each block of weights,
-/// which is therefore fetched from memory once.
-inline void winograd_sums(const WinogradProduct& winograd, Range rows, Range columns, Index columns_after, float* sums,
-                          float* workspace) {
-  const Product& whole = winograd.product;
-  const Index channels = whole.run_length;
-  const Index depth = whole.depth();
-  const Index tap_distance = channels * whole.weights.row_stride;
-  const Index deepest = std::min(kBlockSize / 2 / round_up(columns.size(), kPanelWidth), kMaxBlockDepth);
-  const Index piece = even_part(channels, deepest, 1);
-  const auto terms_from = [&](Index term) {
-    return Range{term, depth <= deepest ? depth : std::min(term + piece, (term / channels + 1) * channels)};
-  };
+inline void multiply_points(PointProducts& products, Index tiles, Index filters) {
+  static constexpr void (*kKernels[2][6])(PointProducts&, Index) = {
+      {multiply_points<1, 1>, multiply_points<2, 1>, multiply_points<3, 1>, multiply_points<4, 1>,
+       multiply_points<5, 1>, multiply_points<6, 1>},
+      {multiply_points<1, 2>, multiply_points<2, 2>, multiply_points<3, 2>, multiply_points<4, 2>,
+       multiply_points<5, 2>, multiply_points<6, 2>}};
+  for (Index groups = divide_up<Index>(tiles, 6), done = 0; groups > 0; --groups) {
+    const Index rows = divide_up(tiles - done, groups);
+    kKernels[filters > kLanes ? 1 : 0][rows - 1](products, done);
+    done += rows;
+  }
+}
 
-  Product product = whole;
-  product.epilogue = {};
-  product.output_rows = Grid::line(rows.end, columns.size());
-  for (Range terms = terms_from(0); terms.begin < depth; terms = terms_from(terms.end)) {
-    const bool last = terms.end == depth;
-    const Range next = terms_from(last ? 0 : terms.end);
-    const Index next_row = next.begin / channels * 3 * channels + next.begin % channels;
-    for (Index point = 0; point < kWinogradPoints; ++point) {
-      constexpr float kPoints[kWinogradPoints] = {0, 1, -1, 2, -2, 0};
-      const float p = kPoints[point];
-      // Each point fetches half the rows of one tap of the next block.
-      const Index half = std::min(next.size(), channels) / 2;
-      const Weights upcoming = whole.weights.advanced((next_row + point % 2 * half) * whole.weights.row_stride +
-                                                      point / 2 * tap_distance + (last ? columns.end : columns.begin));
-      product.input = whole.input + point * winograd.point_stride;
-      product.weights = whole.weights.advanced(columns.begin + (point == kWinogradPoints - 1 ? 2 * tap_distance : 0));
-      product.output = sums + (point * rows.size() - rows.begin) * columns.size();
-      multiply_block(product, rows,
-                     {.terms = terms,
-                      .columns = {0, columns.size()},
-                      .rows_per_run = 3 * channels,
-                      .blend = {p == 0 ? 0 : tap_distance, p, p * p},
-                      .upcoming = {upcoming.data, half, last ? columns_after : columns.size()}},
-                     workspace);
+/// With `kSquare`, a tile has 4 by 4 cells, and otherwise 4 in a line. The kernel's taps along the remaining axes count
+/// as further channels, which makes the terms.
+template <bool kSquare>
+class WinogradRun {
+ public:
+  WinogradRun(const WinogradConvolution& convolution, Index tiles, Range filters, float* workspace)
+      : convolution_(convolution),
+        filters_(filters),
+        depth_(convolution.axes[0].size * (kSquare ? 1 : convolution.axes[1].size) * convolution.channels),
+        has_few_tiles_(tiles <= 18),
+        chunk_(even_part(depth_, depth_ * filters.size() * kPoints > kKeptSize ? kMostTerms / 2 : kMostTerms, 4)),
+        panels_(divide_up(filters.size(), kWinogradPanel)),
+        panel_size_(chunk_ * kPoints * kWinogradPanel + 16 * std::max<Index>(chunk_, kPoints)),
+        keeps_panels_(divide_up(depth_, chunk_) * panels_ * panel_size_ <= kKeptSize),
+        panels_start_(workspace),
+        sizes_(workspace + (keeps_panels_ ? divide_up(depth_, chunk_) * panels_ : 1) * panel_size_) {}
+
+  void run(Range tiles) {
+    // Enough tiles to pay for transforming the weights, if that is done for each band.
+    const Index most =
+        keeps_panels_ ? Index{12} : std::min(kMostTiles, kSumsSize / (kPoints * panels_ * kWinogradPanel));
+    const Index band = even_part(tiles.size(), most, tiles.size() > most ? 6 : 1);
+    inputs_ = sizes_ + band * kCells * kLanes;
+    sums_ = inputs_ + band * kPoints * padded(chunk_);
+    for (Index first = tiles.begin; first < tiles.end; first += band) {
+      count_ = std::min(band, tiles.end - first);
+      for (Index i = 0; i < count_; ++i) places_[i] = place_of(first + i);
+      run_band(first == tiles.begin);
+      mend_swamped_cells();
     }
   }
-}
 
-inline void winograd_product(const WinogradProduct& winograd, Range rows, Range columns, float* workspace) {
-  constexpr Index kSumsSize = 80 << 10;
-  static_assert(kBlockSize + kSumsSize <= kWorkspaceSize);
-  float* const sums = workspace + kBlockSize;
-  const Index block_width = even_part(columns.size(), rows.size() <= 32 ? kMostDirectColumns : 128, kPanelWidth);
-  const Index band_height = even_part(rows.size(), kSumsSize / kWinogradPoints / block_width, 6);
-  Index swamped[kSumsSize / kWinogradPoints / kPanelWidth * kWinogradOutputs];
-  for (Index row = rows.begin; row < rows.end; row += band_height) {
-    const Range band{row, std::min(row + band_height, rows.end)};
-    for (Index column = columns.begin; column < columns.end; column += block_width) {
-      const Range some{column, std::min(column + block_width, columns.end)};
-      winograd_sums(winograd, band, some, std::min(block_width, columns.end - some.end), sums, workspace);
-      const Index* end = winograd_output(winograd, band, some, sums, swamped);
-      if (end != swamped) compute_directly(winograd, std::span<const Index>(swamped, end - swamped), some, workspace);
+ private:
+  static constexpr int kHeight = kSquare ? 4 : 1;
+  static constexpr int kCells = 4 * kHeight;
+  static constexpr int kPoints = kSquare ? 36 : 6;
+  static constexpr int kTaps = kSquare ? 9 : 3;
+  static constexpr Index kMostTerms = kSquare ? 64 : 256;
+  static constexpr Index kMostTiles = 60;
+  static constexpr Index kKeptSize = Index{160} << 10;
+  static constexpr Index kSumsSize = Index{384} << 10;
+  static_assert(kKeptSize + kMostTiles * (kCells * kLanes + kPoints * (kMostTerms + 16)) + kSumsSize +
+                    kDirectWorkspaceSize <=
+                kWorkspaceSize);
+
+  struct Place {
+    Index example, plane, y, x;
+    Index cell;  ///< The first of the output.
+  };
+
+  /// The spare line keeps the points from falling into the same few sets of the cache.
+  static Index padded(Index terms) { return round_up(terms, kLanes) + (terms % 64 == 0 ? 16 : 0); }
+
+  [[nodiscard]] Place place_of(Index tile) const {
+    const auto& [depth, height, width] = convolution_.axes;
+    const Index line = tile / convolution_.tiles_across();
+    const Index plane = line / convolution_.tiles_down();
+    const Index x = tile % convolution_.tiles_across() * 4;
+    const Index y = line % convolution_.tiles_down() * kHeight;
+    return {plane / depth.output, plane % depth.output, y, x, (plane * height.output + y) * width.output + x};
+  }
+
+  void run_band(bool is_first) {
+    std::fill_n(sizes_, count_ * kCells * kLanes, 0.0F);
+    float* panel = panels_start_;
+    for (Index term = 0; term < depth_; term += chunk_) {
+      const Range terms{term, std::min(term + chunk_, depth_)};
+      PointProducts products{.inputs = inputs_,
+                             .points = kPoints,
+                             .terms = round_up<Index>(terms.size(), 4),
+                             .padded_terms = padded(chunk_),
+                             // The spare line spreads them over the sets of the cache.
+                             .point_stride = has_few_tiles_ ? kWinogradPanel : chunk_ * kWinogradPanel + 16,
+                             .term_stride = has_few_tiles_ ? kPoints * kWinogradPanel + 16 : kWinogradPanel,
+                             .resume = term > 0,
+                             .prefetcher = Prefetcher::idle(inputs_)};
+      for (Index i = 0; i < count_; ++i)
+        transform_inputs(places_[i], terms, products, inputs_ + i * products.tile_stride());
+      for (Index position = 0; position < panels_; ++position, panel += keeps_panels_ ? panel_size_ : 0) {
+        const Index first = filters_.begin + position * kWinogradPanel;
+        const Range filters{first, std::min(first + kWinogradPanel, filters_.end)};
+        if (is_first || !keeps_panels_) transform_filters(terms, filters, products, panel);
+        if (is_first && terms.end < depth_ && convolution_.weights.encoding != Encoding::int8)
+          products.prefetcher = prefetcher_for(terms.end, position);
+        products.panel = panel;
+        products.sums = sums_ + (chunk_ < depth_ ? position * count_ * kPoints * kWinogradPanel : 0);
+        multiply_points(products, count_, filters.size());
+        for (Index i = 0; terms.end == depth_ && i < count_; ++i) {
+          transform_outputs(i, filters, products.sums + i * kPoints * kWinogradPanel);
+        }
+      }
+    }
+  }
+
+  /// The row of weights of a term's first tap. Its other taps follow, `channels` rows apart.
+  [[nodiscard]] Index first_row_of(Index term) const {
+    const Index channels = convolution_.channels;
+    return term / channels * kTaps * channels + term % channels;
+  }
+
+  /// Each panel asks for its share of the next chunk's rows, at every tap.
+  [[nodiscard]] Prefetcher prefetcher_for(Index next_term, Index position) const {
+    const Weights& weights = convolution_.weights;
+    const Index row_bytes = weights.row_stride * traits_of(weights.encoding).element_bytes;
+    const Index rows = divide_up(chunk_, panels_);
+    const Index term = std::min(next_term + position * rows, depth_ - 1);
+    return Prefetcher::over(weights.advanced(first_row_of(term) * weights.row_stride).data, kTaps, rows * row_bytes,
+                            convolution_.channels * row_bytes, divide_up<Index>(count_, 6) * kPoints * chunk_ / 4);
+  }
+
+  /// `read(row, column, lanes)` gives weights.
+  template <typename Read>
+  HWY_INLINE void transform_rows(Range terms, Range filters, const PointProducts& products, float* panel,
+                                 const Read& read) const {
+    const Index channels = convolution_.channels;
+    const Index point_stride = products.point_stride;
+    const Index first_lanes = std::min(filters.size(), kLanes);
+    const bool whole = filters.size() == kWinogradPanel;
+    for (Index term = terms.begin, tap_end = term, row = 0; term < terms.end;
+         ++term, ++row, panel += products.term_stride) {
+      if (term == tap_end) {
+        row = first_row_of(term);
+        tap_end = round_up(term + 1, channels);
+      }
+      // Taps that lie a power of two apart evict each other, so each line is read in one go.
+      Vector taps[2][kTaps];
+      if (HWY_LIKELY(whole)) {
+        WEIGHTMAP_UNROLL
+        for (int i = 0; i < 2 * kTaps; ++i)
+          taps[i % 2][i / 2] = read(row + i / 2 * channels, filters.begin + i % 2 * kLanes, kLanes);
+      } else {
+        for (int i = 0; i < (filters.size() > kLanes ? 2 : 1) * kTaps; ++i) {
+          taps[i / kTaps][i % kTaps] = read(row + i % kTaps * channels, filters.begin + i / kTaps * kLanes,
+                                            i < kTaps ? first_lanes : filters.size() - kLanes);
+        }
+      }
+      for (int v = 0; v * kLanes < filters.size(); ++v) {
+        transform_tile<FilterTransform, kSquare>(
+            [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return taps[v][3 * y + x]; },
+            [&](int y, int x, Vector value)
+                WEIGHTMAP_INLINE_LAMBDA { store(value, panel + (6 * y + x) * point_stride + v * kLanes); });
+      }
+    }
+    for (Index i = 0; i < (products.terms - terms.size()) * kPoints; ++i) {
+      std::fill_n(panel + i / kPoints * products.term_stride + i % kPoints * point_stride, kWinogradPanel, 0.0F);
+    }
+  }
+
+  HWY_NOINLINE void transform_filters(Range terms, Range filters, const PointProducts& products, float* panel) const {
+    const Weights weights = convolution_.weights;
+    with_elements(weights, [&](const auto* first) WEIGHTMAP_INLINE_LAMBDA {
+      transform_rows(terms, filters, products, panel,
+                     [&](Index row, Index column, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+                       return load_first(first + row * weights.row_stride + column, lanes);
+                     });
+    });
+    if (weights.encoding != Encoding::int8) return;
+    const QuantizedPlace place(weights);
+    const bool aligned =
+        place.follows_panels(weights, convolution_.filters) && (place.column + filters.begin) % kLanes == 0;
+    transform_rows(terms, filters, products, panel, [&](Index row, Index column, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      if (HWY_LIKELY(aligned && lanes == kLanes)) return place.load_from_panel(place.row + row, place.column + column);
+      float values[kLanes] = {};
+      widen(weights.advanced(row * weights.row_stride + column), values, lanes);
+      return load(values);
+    });
+  }
+
+  HWY_NOINLINE void transform_inputs(const Place& place, Range terms, const PointProducts& products,
+                                     float* points) const {
+    static constexpr float kPadding[kMostTerms] = {};
+    const Index point_stride = products.padded_terms;
+    const auto& axes = convolution_.axes;
+    const Index left = place.x - axes[2].before;
+    const auto within = [](Index position, const WindowAxis& axis) { return position >= 0 && position < axis.input; };
+    for_each_stretch(
+        convolution_, terms,
+        [&](Index tap, const ChannelSource& source, Index channel, Index term, Index count) WEIGHTMAP_INLINE_LAMBDA {
+          const Index plane =
+              place.plane * axes[0].stride - axes[0].before + (kSquare ? tap : tap / axes[1].size) * axes[0].dilation;
+          const Index top =
+              place.y * axes[1].stride - axes[1].before + (kSquare ? 0 : tap % axes[1].size * axes[1].dilation);
+          const float* cells[kPoints];
+          for (int y = 0; y < kPoints / 6; ++y) {
+            const bool inside = within(plane, axes[0]) && within(top + y, axes[1]);
+            const Index line = inside ? (plane * axes[1].input + top + y) * axes[2].input : 0;
+            const float* const start =
+                source.data + place.example * source.example_stride + line * source.channels + channel;
+            WEIGHTMAP_UNROLL
+            for (int x = 0; x < 6; ++x) {
+              cells[6 * y + x] = inside && within(left + x, axes[2]) ? start + (left + x) * source.channels : kPadding;
+            }
+          }
+          for_vectors(count, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+            float* const target = points + (term - terms.begin) + start;
+            transform_tile<InputTransform, kSquare>(
+                [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return load_first(cells[6 * y + x] + start, lanes); },
+                [&](int y, int x, Vector value)
+                    WEIGHTMAP_INLINE_LAMBDA { store_first(value, target + (6 * y + x) * point_stride, lanes); });
+          });
+        });
+    for (Index point = 0; point < kPoints && terms.size() < products.terms; ++point) {
+      std::fill(points + point * point_stride + terms.size(), points + point * point_stride + products.terms, 0.0F);
+    }
+  }
+
+  /// Also adds each cell's magnitudes to its `sizes_`.
+  HWY_NOINLINE void transform_outputs(Index tile, Range filters, const float* sums) const {
+    const Place& place = places_[tile];
+    const Epilogue epilogue = convolution_.epilogue;
+    float* const output = convolution_.output;
+    float* const sizes = sizes_ + tile * kCells * kLanes;
+    const Index cell_stride = convolution_.filters;
+    const Index line_stride = convolution_.axes[2].output * cell_stride;
+    const Index height = std::min<Index>(kHeight, convolution_.axes[1].output - place.y);
+    const Index width = std::min<Index>(4, convolution_.axes[2].output - place.x);
+    const Index origin = place.cell * cell_stride + filters.begin;
+    for_vectors(filters.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      const Vector bias = bias_of(epilogue, filters.begin + start, lanes);
+      const Finisher finisher(epilogue, filters.begin + start, lanes);
+      transform_tile<OutputTransform, kSquare>(
+          [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return load(sums + (6 * y + x) * kWinogradPanel + start); },
+          [&](int y, int x, Vector value) WEIGHTMAP_INLINE_LAMBDA {
+            value = hn::Add(value, bias);
+            float* const size = sizes + (4 * y + x) * kLanes;
+            store(hn::Add(load(size), hn::Abs(value)), size);
+            if (HWY_LIKELY(y < height && x < width))
+              finisher.store(value, output, origin + y * line_stride + x * cell_stride + start);
+          });
+    });
+    if (epilogue.activation.function == schema::UnaryFunction::identity) return;
+    Index offsets[kCells];
+    for (Index i = 0; i < height * width; ++i) offsets[i] = origin + i / width * line_stride + i % width * cell_stride;
+    activate(epilogue, output, std::span(offsets, height * width), filters.size());
+  }
+
+  /// Those that are far smaller than their tile in every filter, and all of a tile in which any is not finite.
+  void mend_swamped_cells() const {
+    // Below an eighth of the mean, a cell's error could pass about 1e-5 of its size.
+    constexpr float kSmallestShare = 1.0F / 8 / kCells;
+    Index swamped[kMostTiles * kCells];
+    std::size_t count = 0;
+    for (Index tile = 0; tile < count_; ++tile) {
+      const float* const sizes = sizes_ + tile * kCells * kLanes;
+      Vector total = zeros();
+      WEIGHTMAP_UNROLL
+      for (int i = 0; i < kCells; ++i) total = hn::Add(total, load(sizes + i * kLanes));
+      const bool finite = hn::AllTrue(kTag, hn::Lt(total, splat(kInfinity)));
+      const Vector least = hn::Mul(hn::MaxOfLanes(kTag, total), splat(kSmallestShare));
+      const Place& place = places_[tile];
+      for (int i = 0; i < kCells; ++i) {
+        if (HWY_LIKELY(finite && !hn::AllTrue(kTag, hn::Lt(load(sizes + i * kLanes), least)))) continue;
+        if (place.y + i / 4 >= convolution_.axes[1].output || place.x + i % 4 >= convolution_.axes[2].output) continue;
+        swamped[count++] = place.cell + i / 4 * convolution_.axes[2].output + i % 4;
+      }
+    }
+    if (count > 0) compute_directly(convolution_, {swamped, count}, filters_, inputs_);
+  }
+
+  const WinogradConvolution& convolution_;
+  Range filters_;
+  Index depth_;
+  bool has_few_tiles_;  // Then writing the panel costs more than reading it, and it is laid out for that.
+  Index chunk_;
+  Index panels_;
+  Index panel_size_;
+  bool keeps_panels_;  // All the transformed weights fit in the cache, so later bands use them again.
+  float* panels_start_;
+  float* sizes_;  // [tile, cell, lane]: magnitudes of outputs, summed over vectors of filters.
+  float* inputs_ = nullptr;
+  float* sums_ = nullptr;
+  Index count_ = 0;  // Of the band's tiles.
+  Place places_[kMostTiles] = {};
+};
+
+inline void winograd(const WinogradConvolution& convolution, Range tiles, Range filters, float* workspace) {
+  const Index width = even_part(filters.size(), kMostDirectColumns, kWinogradPanel);
+  for (Index first = filters.begin; first < filters.end; first += width) {
+    const Range some{first, std::min(first + width, filters.end)};
+    if (convolution.tile_height() > 1) {
+      WinogradRun<true>(convolution, tiles.size(), some, workspace).run(tiles);
+    } else {
+      WinogradRun<false>(convolution, tiles.size(), some, workspace).run(tiles);
     }
   }
 }

@@ -35,17 +35,20 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
   return product;
 }
 
-Producer winograd_producer(Planner& planner, const PlannedValue& x, const PlannedValue& kernel,
+Producer winograd_producer(std::vector<PlannedValue> parts, const PlannedValue& kernel,
                            const WindowGeometry& geometry) {
-  const WinogradConvolution winograd(planner, geometry, kernel);
-  const auto run = [winograd, input = x.buffer, stride = x.shape.stride(0)](
-                       const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
-    winograd.run(context, {context.data(input), stride}, epilogue, output);
+  const WinogradConvolution winograd(geometry, kernel);
+  Producer producer{.reads = {kernel.buffer}, .work = winograd.work(), .label = "Conv(Winograd)"};
+  for (const PlannedValue& part : parts) producer.reads.push_back(part.buffer);
+  producer.run = [winograd, parts = std::move(parts)](const StepContext& context, const kernels::Epilogue& epilogue,
+                                                      float* output) {
+    std::array<kernels::ChannelSource, kMostChannelParts> sources;
+    std::transform(parts.begin(), parts.end(), sources.begin(), [&](const PlannedValue& part) {
+      return kernels::ChannelSource{context.data(part.buffer), part.shape.back(), part.shape.stride(0)};
+    });
+    winograd.run(context, std::span(sources).first(parts.size()), epilogue, output);
   };
-  return {.reads = {x.buffer, winograd.points(), kernel.buffer},
-          .work = winograd.work(),
-          .run = run,
-          .label = "Conv(Winograd)"};
+  return producer;
 }
 
 Producer patch_producer(Planner& planner, const PlannedValue& unpadded, const PlannedValue& kernel,
@@ -83,12 +86,15 @@ void plan(Planner& planner, const schema::Conv& conv) {
                   " channels, but gets ", geometry.channels);
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
-  const PlannedValue x = planner.history() != nullptr           ? with_history(planner, geometry)
-                         : take_over_padding(planner, geometry) ? planner.padded_value(0)
-                                                                : planner.floats(0);
-  Producer producer = groups == 1 && suits_winograd(geometry, filters)
-                          ? winograd_producer(planner, x, kernel, geometry)
-                          : patch_producer(planner, x, kernel, geometry, groups);
+  std::optional<PlannedValue> x;
+  if (planner.history() != nullptr) {
+    x = with_history(planner, geometry);
+  } else if (take_over_padding(planner, geometry)) {
+    x = planner.padded_value(0);
+  }
+  Producer producer = groups == 1 && suits_winograd(geometry, kernel)
+                          ? winograd_producer(x ? std::vector{*x} : planner.channel_parts(0), kernel, geometry)
+                          : patch_producer(planner, x ? *x : planner.floats(0), kernel, geometry, groups);
   producer.fusion.bias = bias;
   planner.set_output(shape, std::move(producer));
 }

@@ -1,8 +1,7 @@
 // Unary, Binary, Select and Cast.
-#include <cstring>
-
 #include "runtime/src/operations/integers.h"
 #include "runtime/src/operations/item_arithmetic.h"
+#include "runtime/src/operations/matrix_stages.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/planner/strided.h"
 
@@ -35,19 +34,23 @@ bool fuse_residual(Planner& planner) {
   return false;
 }
 
-void combine_floats(const StepContext& context, BinaryFunction function, StridedLoop<3> loop, const float* a,
-                    const float* b, float* output) {
-  const StridedLoop<3>::Axis columns = loop.take_inner();
-  const StridedLoop<3>::Axis rows = loop.take_inner();
-  const auto combine = [&](const std::array<Index, 3>& offsets, Range row_range, Range column_range) {
-    const auto start = [&](int i) {
-      return offsets[i] + row_range.begin * rows.strides[i] + column_range.begin * columns.strides[i];
-    };
-    context.kernels.binary(function, {a + start(0), rows.strides[0], columns.strides[0]},
-                           {b + start(1), rows.strides[1], columns.strides[1]}, output + start(2), row_range.size(),
-                           column_range.size());
-  };
-  split_planes(context, loop, rows.length, columns.length, combine);
+/// The last of the `buffers` is the output. It calls `combine(operands, output, rows, columns)`.
+template <std::size_t kArrays, typename Combine>
+void combine_floats(const StepContext& context, const std::array<Buffer, kArrays>& buffers, StridedLoop<kArrays> loop,
+                    const Combine& combine) {
+  const auto columns = loop.take_inner();
+  const auto rows = loop.take_inner();
+  split_planes(context, loop, rows.length, columns.length,
+               [&](const auto& offsets, Range row_range, Range column_range) {
+                 const auto start = [&](std::size_t i) {
+                   return context.data(buffers[i]) + offsets[i] + row_range.begin * rows.strides[i] +
+                          column_range.begin * columns.strides[i];
+                 };
+                 std::array<kernels::Operand, kArrays - 1> operands;
+                 for (std::size_t i = 0; i < operands.size(); ++i)
+                   operands[i] = {start(i), rows.strides[i], columns.strides[i]};
+                 combine(operands, start(kArrays - 1), row_range.size(), column_range.size());
+               });
 }
 
 template <typename Result>
@@ -92,6 +95,7 @@ void plan(Planner& planner, const schema::Unary& unary) {
   if (planner.is_int(0) && keeps_ints(function)) {
     return map_serially<std::int32_t, std::int32_t>(planner, [=](std::int32_t x) { return apply(function, x); });
   }
+  if (join_unary(planner, activation)) return;
   if (Producer* producer = planner.producer(0); producer != nullptr && !producer->fusion.activation) {
     producer->fusion.activation = activation;
     return planner.fuse_into(0);
@@ -122,45 +126,40 @@ void plan(Planner& planner, const schema::Binary& binary) {
     const auto combine = is_comparison(function) ? combine_ints<float> : combine_ints<std::int32_t>;
     return combine(planner, function, planner.value(0), planner.value(1), shape);
   }
-  if (function == BinaryFunction::add && fuse_residual(planner)) return;
+  if (join_binary(planner, function, shape) || (function == BinaryFunction::add && fuse_residual(planner))) return;
   const PlannedValue a = planner.floats(0);
   const PlannedValue b = planner.floats(1);
   const PlannedValue y = planner.output(shape);
-  planner.add_step({a.buffer, b.buffer, y.buffer}, y, {elementwise_cost(shape.count())},
-                   [function, loop = broadcast_loop<3>({a.shape, b.shape, shape}), left = a.buffer, right = b.buffer,
-                    output = y.buffer](const StepContext& context) {
-                     combine_floats(context, function, loop, context.data(left), context.data(right),
-                                    context.data(output));
-                   });
+  const std::array buffers = {a.buffer, b.buffer, y.buffer};
+  planner.add_step(
+      buffers, y, {elementwise_cost(shape.count())},
+      [function, buffers, loop = broadcast_loop<3>({a.shape, b.shape, shape})](const StepContext& context) {
+        combine_floats(context, buffers, loop, [&](const auto& x, float* output, Index rows, Index columns) {
+          context.kernels.binary(function, x[0], x[1], output, rows, columns);
+        });
+      });
 }
 
 Followed follow(Tracer& tracer, const schema::Binary& /*binary*/) { return tracer.broadcast(); }
 
 void plan(Planner& planner, const schema::Select& /*select*/) {
   if (has_handles(planner)) return plan_item_select(planner);
+  const Shape shape =
+      broadcast_shapes(planner, planner.shape(0), broadcast_shapes(planner, planner.shape(1), planner.shape(2)));
+  if (join_select(planner, shape)) return;
   const PlannedValue condition = planner.floats(0);
   const PlannedValue a = planner.value(1);
   const PlannedValue b = planner.value(2);
   planner.require(a.dtype == b.dtype, "it cannot choose between an int and a float");
-  const PlannedValue y =
-      planner.output(broadcast_shapes(planner, condition.shape, broadcast_shapes(planner, a.shape, b.shape)), a.dtype);
-  auto loop = broadcast_loop<4>({condition.shape, a.shape, b.shape, y.shape});
-  const auto inner = loop.take_inner();
-  const Cost cost = 4 * elementwise_cost(y.shape.count());
-  planner.add_step({condition.buffer, a.buffer, b.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
-    context.split(loop.count(), cost, [&](Range rows) {
-      loop.for_each(rows, [&](const auto& offsets) {
-        const float* conditions = context.data(condition.buffer) + offsets[0];
-        const float* first = context.data(a.buffer) + offsets[1];
-        const float* second = context.data(b.buffer) + offsets[2];
-        float* output = context.data(y.buffer) + offsets[3];
-        for (Index i = 0; i < inner.length; ++i) {
-          const bool chosen = conditions[i * inner.strides[0]] != 0;
-          std::memcpy(output + i, chosen ? first + i * inner.strides[1] : second + i * inner.strides[2], sizeof(float));
-        }
+  const PlannedValue y = planner.output(shape, a.dtype);
+  const std::array buffers = {condition.buffer, a.buffer, b.buffer, y.buffer};
+  planner.add_step(
+      buffers, y, {elementwise_cost(shape.count())},
+      [buffers, loop = broadcast_loop<4>({condition.shape, a.shape, b.shape, shape})](const StepContext& context) {
+        combine_floats(context, buffers, loop, [&](const auto& x, float* output, Index rows, Index columns) {
+          context.kernels.select(x[0], x[1], x[2], output, rows, columns);
+        });
       });
-    });
-  });
 }
 
 Followed follow(Tracer& tracer, const schema::Select& /*select*/) { return tracer.broadcast(); }

@@ -21,9 +21,8 @@ FrameConvolution::FrameConvolution(Planner& planner, const WindowGeometry& geome
   for (int i = 0; i < 3; ++i) padded.axes[i].input = geometry.padded_length(i);
   patches_ = patch_product(padded, kernel, 1);
   work_ = product_work(patches_);
-  if (suits_winograd(geometry, kernel.shape.back())) {
-    staged_ = winograd_.emplace(planner, geometry, kernel).points();
-    work_ = winograd_->work();
+  if (suits_winograd(geometry, kernel)) {
+    work_ = winograd_.emplace(geometry, kernel).work();
   } else {
     staged_ = planner.temporary(padded_frame_shape(geometry)).buffer;
   }
@@ -31,7 +30,8 @@ FrameConvolution::FrameConvolution(Planner& planner, const WindowGeometry& geome
 
 void FrameConvolution::run(const StepContext& context, const Images& frame, const kernels::Epilogue& epilogue,
                            float* output) const {
-  if (winograd_) return winograd_->run(context, frame, epilogue, output);
+  const kernels::ChannelSource source{frame.data, geometry_.channels, frame.example_stride};
+  if (winograd_) return winograd_->run(context, {&source, 1}, epilogue, output);
   pad(context, frame);
   run_product(context, located(patches_, context.data(staged_), context.data<void>(kernel_), output, epilogue));
 }

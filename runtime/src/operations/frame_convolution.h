@@ -12,7 +12,7 @@ class FrameConvolution {
  public:
   FrameConvolution(Planner& planner, const WindowGeometry& geometry, const PlannedValue& kernel);
 
-  /// Scratch memory for the padded or transformed frame.
+  /// Scratch memory for the padded frame, if it needs any.
   [[nodiscard]] Buffer staged() const { return staged_; }
   /// That of one frame.
   [[nodiscard]] Work work() const { return work_; }

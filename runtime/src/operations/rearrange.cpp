@@ -54,6 +54,26 @@ PlannedValue repeat(Planner& planner, const PlannedValue& x, const Shape& counts
   return y;
 }
 
+PlannedValue join(Planner& planner, std::span<const PlannedValue> parts, const Shape& shape, int axis,
+                  Handles handles) {
+  const PlannedValue y = planner.temporary(shape, parts.front().dtype, handles);
+  Index offset = 0;
+  for (const PlannedValue& x : parts) {
+    const Index run = x.shape.stride(axis - 1);
+    StridedCopy copy{.target_offset = offset};
+    copy.loop.add_axis(shape.count(0, axis), {run, shape.stride(axis - 1)});
+    copy.loop.add_axis(run, {1, 1});
+    planner.label_next_step("Concat");
+    add_copy(planner, x, y, copy);
+    offset += run;
+  }
+  return y;
+}
+
+PlannedValue join_channels(Planner& planner, std::span<const PlannedValue> parts, const Shape& shape) {
+  return join(planner, parts, shape, shape.rank() - 1, Handles::none);
+}
+
 void require_entry_per_axis(const Planner& planner, std::size_t entries) {
   planner.require_rank(planner.shape(0), static_cast<int>(entries), static_cast<int>(entries), "the input");
 }
@@ -193,17 +213,22 @@ void plan(Planner& planner, const schema::Concat& concat) {
     handles = std::max(handles, planner.handles(i));
   }
   shape[axis] = total;
-  const PlannedValue y = planner.output(shape, planner.is_int(0) ? DType::i32 : DType::f32, handles);
-  Index offset = 0;
-  for (std::size_t i = 0; i < planner.input_count(); ++i) {
-    const PlannedValue x = cells_of_type(planner, i, handles);
-    const Index run = x.shape.stride(axis - 1);
-    StridedCopy copy{.target_offset = offset};
-    copy.loop.add_axis(shape.count(0, axis), {run, shape.stride(axis - 1)});
-    copy.loop.add_axis(run, {1, 1});
-    add_copy(planner, x, y, copy);
-    offset += run;
+  planner.check_size(shape);
+  std::vector<PlannedValue> parts;
+  if (axis < shape.rank() - 1 || planner.is_int(0)) {
+    for (std::size_t i = 0; i < planner.input_count(); ++i) parts.push_back(cells_of_type(planner, i, handles));
+    return planner.set_output(join(planner, parts, shape, axis, handles));
   }
+  for (std::size_t i = 0; i < planner.input_count(); ++i) {
+    const std::vector<PlannedValue> own = planner.channel_parts(i);
+    parts.insert(parts.end(), own.begin(), own.end());
+  }
+  // Many parts or narrow ones are slow to read apart.
+  const auto is_narrow = [](const PlannedValue& part) { return part.shape.back() < 8; };
+  if (parts.size() > kMostChannelParts || std::any_of(parts.begin(), parts.end(), is_narrow)) {
+    return planner.set_output(join_channels(planner, parts, shape));
+  }
+  planner.set_output(shape, std::move(parts), join_channels);
 }
 
 Followed follow(Tracer& tracer, const schema::Concat& /*concat*/) {

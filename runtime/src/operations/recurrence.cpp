@@ -28,9 +28,14 @@ class RecurrenceRun {
     if (plan_.two_step_sweeps) {
       run_by_sweeps(hidden_is_zero);
     } else {
-      run_by_steps(hidden_is_zero);
+      run_by_steps({0, plan_.steps}, hidden_is_zero);
     }
     save_state(context_, plan_);
+  }
+
+  void run_block(Index block) {
+    const bool hidden_is_zero = block == 0 && !load_state(context_, plan_);
+    run_by_steps({block * plan_.block_steps, std::min((block + 1) * plan_.block_steps, plan_.steps)}, hidden_is_zero);
   }
 
  private:
@@ -43,8 +48,8 @@ class RecurrenceRun {
     project(plan_.candidate_kernel);
   }
 
-  void run_by_steps(bool hidden_is_zero) {
-    for (Index step = 0; step < plan_.steps; ++step, hidden_is_zero = false) {
+  void run_by_steps(Range steps, bool hidden_is_zero) {
+    for (Index step = steps.begin; step < steps.end; ++step, hidden_is_zero = false) {
       begin_step(step);
       // The end of the recurrent kernel is still cached from the step before, so start there.
       bottom_up_ = step % 2 == 1;
@@ -62,7 +67,8 @@ class RecurrenceRun {
   // Those to the blocks behind did the same during the sweep before.
   void run_by_sweeps(bool hidden_is_zero) {
     constexpr Index kBlocks = 16;
-    const Index block = round_up<Index>(divide_up<Index>(units_, kBlocks), 16);
+    const bool is_quantized = plan_.recurrent_kernel.encoding == kernels::Encoding::int8;
+    const Index block = round_up(divide_up(units_, kBlocks), is_quantized ? schema::QuantizedLayout::kBlockRows : 16);
     const Index blocks = divide_up(units_, block);
     const auto units_of = [&](Index position) {
       return Range{position * block, std::min((position + 1) * block, units_)};
@@ -261,6 +267,10 @@ void save_state(const StepContext& context, const Recurrence& plan) {
     const float* values = context.data(part);
     carried.next.insert(carried.next.end(), values, values + plan.batch * plan.cells * plan.units);
   }
+}
+
+void run_block_of_steps(const StepContext& context, const Recurrence& recurrence, Index block) {
+  RecurrenceRun(context, recurrence).run_block(block);
 }
 
 void run_recurrence(const StepContext& context, const Recurrence& recurrence) {

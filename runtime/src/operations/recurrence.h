@@ -55,6 +55,9 @@ struct Recurrence {
 bool load_state(const StepContext& context, const Recurrence& plan);
 void save_state(const StepContext& context, const Recurrence& plan);
 
+/// All of it, the state included.
 void run_recurrence(const StepContext& context, const Recurrence& recurrence);
+/// One block of `block_steps`. Not with `two_step_sweeps` or a carried state.
+void run_block_of_steps(const StepContext& context, const Recurrence& recurrence, Index block);
 
 }  // namespace weightmap::executor

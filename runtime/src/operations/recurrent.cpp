@@ -117,12 +117,23 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
   const Work projection = product_work(plain_product(batch * steps, features, width, plan.kernel.encoding));
   const Work recursion = product_work(plain_product(batch, units, width, plan.recurrent_kernel.encoding), steps);
   plan.cost_per_step = (projection.cost + recursion.cost) / static_cast<Cost>(steps);
-  planner.add_step({plan.input, plan.kernel.buffer, plan.recurrent_kernel.buffer, plan.candidate_kernel.buffer,
-                    plan.candidate_recurrent_kernel.buffer, plan.bias, plan.mask, plan.initial_hidden,
-                    plan.initial_cell, plan.peepholes, plan.gates, plan.spare, plan.history, plan.hidden, plan.cell,
-                    plan.last_output, plan.sequence, plan.cell_sequence},
-                   y, {projection.cost + recursion.cost, projection.multiply_adds + recursion.multiply_adds},
-                   [plan](const StepContext& context) { run_recurrence(context, plan); });
+  SerialStep step{.read = {plan.input, plan.kernel.buffer, plan.recurrent_kernel.buffer, plan.candidate_kernel.buffer,
+                           plan.candidate_recurrent_kernel.buffer, plan.bias, plan.mask, plan.initial_hidden,
+                           plan.initial_cell, plan.peepholes},
+                  .written = {plan.gates, plan.spare, plan.history, plan.hidden, plan.cell, plan.last_output,
+                              plan.sequence, plan.cell_sequence},
+                  .work = {projection.cost + recursion.cost, projection.multiply_adds + recursion.multiply_adds},
+                  .parts = divide_up(steps, plan.block_steps)};
+  // Threads that share a shorter step spend much of it waiting for each other. One that carries state runs alone, so
+  // that an error about the state names the right layer.
+  constexpr Cost kShortStep = 40'000;
+  if (plan.cost_per_step > kShortStep || plan.two_step_sweeps || plan.carried) {
+    step.read.insert(step.read.end(), step.written.begin(), step.written.end());
+    return planner.add_step(step.read, y, step.work,
+                            [plan](const StepContext& context) { run_recurrence(context, plan); });
+  }
+  step.run_part = [plan](const StepContext& context, Index block) { run_block_of_steps(context, plan, block); };
+  planner.add_serial_step(std::move(step), y);
 }
 
 Followed follow(Tracer& tracer, const schema::Recurrent& recurrent) {

@@ -1,6 +1,8 @@
 // Reduce, one run of neighbouring axes at a time.
 #include <bitset>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "runtime/src/operations/integers.h"
 #include "runtime/src/operations/operations.h"
@@ -36,14 +38,17 @@ BinaryFunction combiner(ReduceFunction function) {
   return BinaryFunction::add;
 }
 
+// Below this, gathering the lanes of a vector costs more than the vector saves.
+constexpr Index kShortRow = 16;
+
 // Short blocks are summed in float and the blocks in double, so that long sums stay exact enough.
 void sum_floats(const StepContext& context, const Reduction& reduction, const float* input, float* output) {
   constexpr Index kBlock = 64;
   constexpr Index kWidth = 256;
   const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
   if (reduction.inner == 1) {
-    double total = 0;
-    for (Index i = 0; i < reduction.length; ++i) total += input[i];
+    const double total = reduction.length < kShortRow ? std::accumulate(input, input + reduction.length, 0.0)
+                                                      : context.kernels.sum_of_row(input, reduction.length);
     *output = static_cast<float>(total * factor);
     return;
   }
@@ -64,6 +69,12 @@ void sum_floats(const StepContext& context, const Reduction& reduction, const fl
 void reduce_floats(const StepContext& context, const Reduction& reduction, const float* input, float* output) {
   const BinaryFunction function = combiner(reduction.function);
   if (function == BinaryFunction::add) return sum_floats(context, reduction, input, output);
+  if (reduction.inner == 1) {
+    *output = function == BinaryFunction::multiply
+                  ? std::accumulate(input + 1, input + reduction.length, *input, std::multiplies())
+                  : context.kernels.extreme_of_row(function == BinaryFunction::maximum, input, reduction.length);
+    return;
+  }
   std::copy_n(input, reduction.inner, output);
   for (Index row = 1; row < reduction.length; ++row) {
     context.kernels.binary(function, {output}, {input + row * reduction.inner}, output, 1, reduction.inner);
@@ -81,7 +92,14 @@ void reduce_ints(const StepContext& /*context*/, const Reduction& reduction, con
 }
 
 template <typename T>
-void find_extreme(const StepContext& /*context*/, const Reduction& reduction, const T* input, std::int32_t* output) {
+void find_extreme(const StepContext& context, const Reduction& reduction, const T* input, std::int32_t* output) {
+  if (std::is_same_v<T, float> && reduction.inner == 1 && reduction.length >= kShortRow) {
+    const auto* const row = reinterpret_cast<const float*>(input);
+    const float extreme =
+        context.kernels.extreme_of_row(reduction.function == ReduceFunction::argmax, row, reduction.length);
+    *output = static_cast<std::int32_t>(std::find(row, row + reduction.length, extreme) - row);
+    if (*output < reduction.length) return;
+  }
   for (Index i = 0; i < reduction.inner; ++i) {
     Index best = 0;
     for (Index row = 1; row < reduction.length; ++row) {

@@ -1,4 +1,5 @@
 // Reshape.
+#include "runtime/src/operations/matrix_stages.h"
 #include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
@@ -52,13 +53,12 @@ void plan(Planner& planner, const schema::Reshape& reshape) {
     planner.require(shape[axis] > 0, "a length of ", shape[axis], " is not possible");
     known = planner.times(known, shape[axis]);
   }
-  const PlannedValue x = planner.cells(0);
-  const Index count = x.shape.count();
+  const Index count = planner.shape(0).count();
   if (open_axis >= 0 ? count % known != 0 : count != known) {
-    planner.reject(concat("cannot reshape ", shape_text(x.shape), " to ", shape_text(shape)));
+    planner.reject(concat("cannot reshape ", shape_text(planner.shape(0)), " to ", shape_text(shape)));
   }
   if (open_axis >= 0) shape[open_axis] = count / known;
-  planner.set_output(x.with_shape(shape));
+  if (!join_reshape(planner, shape)) planner.set_output(planner.cells(0).with_shape(shape));
 }
 
 // The followed axis must land within one axis of the result. That one must grow with it, rather than match it by

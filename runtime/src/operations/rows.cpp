@@ -1,4 +1,5 @@
 // ScaleShift, LayerNorm and Softmax, which work along the last axis.
+#include "runtime/src/operations/matrix_stages.h"
 #include "runtime/src/operations/operations.h"
 
 namespace weightmap::executor {
@@ -22,6 +23,35 @@ void map_rows(Planner& planner, Buffer first_extra, Buffer second_extra, const K
       const Index offset = range.begin * columns;
       kernel(context, context.data(x.buffer) + offset, context.data(y.buffer) + offset, range.size(), columns);
     });
+  });
+}
+
+/// As `run_epilogue`, on parts that are joined on the way.
+void finish_parts(const StepContext& context, const kernels::Epilogue& epilogue, std::span<const PlannedValue> parts,
+                  float* output, const Shape& shape) {
+  constexpr Index kCachedRows = 16;
+  const Index columns = shape.back();
+  const bool has_residual = epilogue.residual != nullptr;
+  context.split(shape.count() / columns, elementwise_cost(shape.count()), [&](Range rows) {
+    for (Index row = rows.begin; row < rows.end; row += kCachedRows) {
+      const Index count = std::min(kCachedRows, rows.end - row);
+      float* const first = output + row * columns;
+      kernels::Epilogue own =
+          has_residual ? kernels::Epilogue{.scale = epilogue.scale, .shift = epilogue.shift} : epilogue;
+      float* target = first;
+      for (const PlannedValue& part : parts) {
+        const Index width = part.shape.back();
+        context.kernels.finish_columns(own, context.data(part.buffer) + row * width, target, columns, count, width);
+        own.scale += width;
+        own.shift += width;
+        target += width;
+      }
+      if (!has_residual) continue;
+      own = epilogue;
+      own.scale = own.shift = nullptr;
+      own.residual += row * columns;
+      context.kernels.finish_rows(own, first, first, count, columns);
+    }
   });
 }
 
@@ -49,14 +79,15 @@ void plan(Planner& planner, const schema::ScaleShift& /*scale_shift*/) {
       return planner.fuse_into(0);
     }
   }
-  const PlannedValue x = planner.floats(0);
-  planner.set_output(x.shape,
-                     {.reads = {x.buffer},
-                      .work = {elementwise_cost(x.shape.count())},
-                      .fusion = {.scale = scale, .shift = shift},
-                      .run = [x](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
-                        run_epilogue(context, epilogue, context.data(x.buffer), output, x.shape);
-                      }});
+  const Shape& shape = planner.shape(0);
+  const std::vector<PlannedValue> parts = planner.channel_parts(0);
+  Producer producer{.work = {elementwise_cost(shape.count())}, .fusion = {.scale = scale, .shift = shift}};
+  for (const PlannedValue& part : parts) producer.reads.push_back(part.buffer);
+  producer.run = [=](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
+    if (parts.size() > 1) return finish_parts(context, epilogue, parts, output, shape);
+    run_epilogue(context, epilogue, context.data(parts.front().buffer), output, shape);
+  };
+  planner.set_output(shape, std::move(producer));
 }
 
 Followed follow(Tracer& tracer, const schema::ScaleShift& /*scale_shift*/) {
@@ -84,6 +115,7 @@ Followed follow(Tracer& tracer, const schema::LayerNorm& /*norm*/) {
 }
 
 void plan(Planner& planner, const schema::Softmax& softmax) {
+  if (join_softmax(planner, softmax.logarithm())) return;
   map_rows(planner, {}, {},
            [logarithm = softmax.logarithm()](const StepContext& context, const float* input, float* output, Index rows,
                                              Index columns) {

@@ -33,6 +33,15 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
   return product;
 }
 
+// Whether each output cell gets exactly one tap, as with a kernel of 2 at a stride of 2.
+bool taps_tile_the_output(const WindowGeometry& geometry) {
+  for (int i = 0; i < 3; ++i) {
+    const kernels::WindowAxis& axis = geometry.axes[i];
+    if (axis.size != axis.stride || axis.dilation != 1 || axis.before < 0 || geometry.after[i] < 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void plan(Planner& planner, const schema::ConvTranspose& conv) {
@@ -53,16 +62,22 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
   const Shape shape = geometry.output_shape(planner, filters);
   kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.encoding());
   product.weights = {nullptr, kernel.encoding(), 1, geometry.channels};
-  product.accumulate = true;
+  product.accumulate = !taps_tile_the_output(geometry);
 
   const auto run = [=](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
-    const Cost pass = elementwise_cost(shape.count());
-    context.split(shape.count(), pass, [&](Range range) { std::fill_n(output + range.begin, range.size(), 0.0F); });
-    const kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output);
-    for (Index tap = 0; tap < taps; ++tap) {
-      if (const auto one = tap_product(geometry, base, tap)) run_product(context, *one);
+    if (product.accumulate) {
+      context.split(shape.count(), elementwise_cost(shape.count()),
+                    [&](Range range) { std::fill_n(output + range.begin, range.size(), 0.0F); });
     }
-    run_epilogue(context, epilogue, output, output, shape);
+    const kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output,
+                                          product.accumulate ? kernels::Epilogue{} : epilogue);
+    for (Index tap = 0; tap < taps; ++tap) {
+      std::optional<kernels::Product> one = tap_product(geometry, base, tap);
+      if (!one) continue;
+      if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
+      run_product(context, *one);
+    }
+    if (product.accumulate) run_epilogue(context, epilogue, output, output, shape);
   };
   planner.set_output(shape, {.reads = {x.buffer, kernel.buffer},
                              .work = product_work(product, taps),

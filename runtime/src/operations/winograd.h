@@ -1,40 +1,27 @@
 // Convolutions of width 3 by Winograd's shortcut.
 #pragma once
 
-#include "runtime/src/operations/convolution_products.h"
+#include "runtime/src/operations/window.h"
 
 namespace weightmap::executor {
 
-[[nodiscard]] bool suits_winograd(const WindowGeometry& geometry, Index filters);
+[[nodiscard]] bool suits_winograd(const WindowGeometry& geometry, const PlannedValue& kernel);
 
-/// The input is transformed a slab of lines at a time: it has to stay beside the result, for the cells that are
-/// computed directly, and its whole transform would be half as large again.
+/// It reads the input where it lies, without padding, and needs no scratch memory.
 class WinogradConvolution {
  public:
-  WinogradConvolution(Planner& planner, const WindowGeometry& geometry, const PlannedValue& kernel);
+  WinogradConvolution(const WindowGeometry& geometry, const PlannedValue& kernel);
 
-  /// Scratch memory for a transformed slab: [point, padded line, group of cells, channel].
-  [[nodiscard]] Buffer points() const { return points_; }
   /// It has the multiplications of direct convolution, so that a profile's layers can be compared.
   [[nodiscard]] Work work() const { return work_; }
 
-  void run(const StepContext& context, const Images& images, const kernels::Epilogue& epilogue, float* output) const;
+  void run(const StepContext& context, std::span<const kernels::ChannelSource> sources,
+           const kernels::Epilogue& epilogue, float* output) const;
 
  private:
-  [[nodiscard]] Index line_size() const { return groups_per_line_ * geometry_.channels; }
-  [[nodiscard]] Index choose_slab_height() const;
-  /// These are lines of the output.
-  [[nodiscard]] Range slab_from(Index line) const;
-  /// Numbered through the batch, the padded depth and the padded height.
-  [[nodiscard]] Range padded_lines_under(Range lines) const;
-  void transform(const StepContext& context, const Images& images, Range padded) const;
-
-  WindowGeometry geometry_;
+  kernels::WinogradConvolution convolution_;  // Without its addresses.
   Buffer kernel_;
-  Index groups_per_line_;
-  Index slab_height_ = 0;
-  Buffer points_{};
-  kernels::WinogradProduct winograd_;  // Without its addresses.
+  Index tiles_;
   Work work_;
 };
 

@@ -38,6 +38,8 @@ const PlannedValue& Planner::materialize(Slot& deferred) {
   if (!deferred.planned.empty() && deferred.value.buffer == Buffer{}) {
     deferred.value = lengths_as_data(deferred.planned);
   }
+  if (!deferred.parts.empty())
+    deferred.value = deferred.join(*this, std::exchange(deferred.parts, {}), deferred.value.shape);
   add_producer_step(deferred);
   if (const std::unique_ptr<DeferredPad> padding = std::move(deferred.padding)) {
     deferred.value = padding->apply(*this, *padding);
@@ -60,7 +62,19 @@ PlannedValue Planner::lengths_as_data(const std::vector<Index>& elements) {
 
 Producer* Planner::producer(std::size_t position) {
   const Slot& input = slot(position);
-  return needs_data() && input.readers == 1 && !input.padding ? input.producer.get() : nullptr;
+  const bool available = needs_data() && input.readers == 1 && !input.padding && input.producer;
+  return available && !input.producer->matrices ? input.producer.get() : nullptr;
+}
+
+Producer* Planner::matrix_producer(std::size_t position) {
+  const Slot& input = slot(position);
+  return needs_data() && input.readers == 1 && input.producer && input.producer->matrices ? input.producer.get()
+                                                                                          : nullptr;
+}
+
+std::vector<PlannedValue> Planner::channel_parts(std::size_t position) {
+  if (slot(position).parts.empty()) return {floats(position)};
+  return slot(position).parts;
 }
 
 PlannedValue Planner::padded_value(std::size_t position) {
@@ -74,10 +88,10 @@ std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
   return available ? std::move(input.producer) : nullptr;
 }
 
-void Planner::fuse_into(std::size_t position) {
+void Planner::fuse_into(std::size_t position, const Shape& shape) {
   Slot& input = slot(position);
   input.producer->label.append("+").append(graph::kind_name(operation()));
-  output_slot().value = input.value;
+  output_slot().value = input.value.with_shape(shape);
   output_slot().producer = std::move(input.producer);
 }
 
@@ -97,6 +111,12 @@ void Planner::set_output(const Shape& shape, DeferredPad padding) {
   }
   set_output({shape, padding.source.dtype});
   output_slot().padding = std::make_unique<DeferredPad>(padding);
+}
+
+void Planner::set_output(const Shape& shape, std::vector<PlannedValue> parts, JoinParts join) {
+  set_output({shape});
+  output_slot().parts = std::move(parts);
+  output_slot().join = join;
 }
 
 void Planner::set_planned_output(std::vector<Index> elements) {

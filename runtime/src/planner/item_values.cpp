@@ -25,7 +25,9 @@ void Planner::bind_outputs() {
     return;
   }
   for (const schema::Port* port : *graph_.outputs()) {
-    const Handles held = plan_.outputs.emplace_back(materialize(slots_[port->value()])).handles;
+    PlannedValue value = materialize(slots_[port->value()]);
+    if (value.dtype == DType::qint8) value = widened(value);
+    const Handles held = plan_.outputs.emplace_back(value).handles;
     const DType dtype = graph::dtype_of(*port);
     if (are_rows(held) || are_text(held) != (dtype == DType::string)) {
       reject(concat("output ", quote(graph::text_of(port->name())), " is of ", dtype, ", but its value is not"));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct Plan {
   std::vector<PlannedValue> outputs;
   std::vector<Step> steps;
   std::vector<void*> buffers;  ///< Constants are filled in; the others are set before a run.
+  /// What the buffers of 8-bit constants point to.
+  std::vector<std::unique_ptr<kernels::QuantizedMatrix>> quantized;
   std::vector<Placement> placements;
   std::size_t scratch_bytes = 0;
   /// Positions of the outputs whose buffers are exactly what the caller gets, and so may lie in the caller's results.

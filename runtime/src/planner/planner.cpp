@@ -62,6 +62,7 @@ Plan Planner::plan(std::span<const Shape> input_shapes, void (*plan_operation)(P
   bind_outputs();
   for (const PlannedValue& output : plan_.outputs) touch(output.buffer);
   place_buffers();
+  std::erase_if(plan_.steps, [](const Step& step) { return !step.run; });  // Those that moved to a later one.
   plan_.value_shapes.reserve(slots_.size());
   for (const Slot& value : slots_) plan_.value_shapes.push_back(value.value.shape);
   return std::move(plan_);
@@ -78,9 +79,17 @@ void Planner::bind_constants() {
     }
     const Shape shape(tensor.shape());
     check_size(shape);
-    slots_[constant->value()].value = {shape, dtype, add_buffer(tensor.bytes().data(), 0),
-                                       container_of(*model_).index().entry(constant->tensor()).finite()};
+    const auto& index = container_of(*model_).index();
+    const schema::TensorEntry& entry = index.entry(constant->tensor());
+    const std::byte* const data = tensor.bytes().data();
+    const Buffer buffer =
+        dtype == DType::qint8 ? add_quantized({data, index.quantized_layout(entry)}) : add_buffer(data, 0);
+    slots_[constant->value()].value = {shape, dtype, buffer, entry.finite()};
   }
+}
+
+Buffer Planner::add_quantized(const kernels::QuantizedMatrix& matrix) {
+  return add_buffer(plan_.quantized.emplace_back(std::make_unique<kernels::QuantizedMatrix>(matrix)).get(), 0);
 }
 
 void Planner::place_buffers() {
@@ -155,7 +164,13 @@ std::optional<PlannedValue> Planner::view(const PlannedValue& value, Index offse
   // Only constants have their addresses by now.
   const auto* constant = static_cast<const std::byte*>(plan_.address(value.buffer));
   if (constant == nullptr) return std::nullopt;
-  part.buffer = add_buffer(constant + offset * dtype_size(value.dtype), 0);
+  if (value.dtype == DType::qint8) {
+    kernels::QuantizedMatrix rest = *static_cast<const kernels::QuantizedMatrix*>(plan_.address(value.buffer));
+    rest.first += offset;
+    part.buffer = add_quantized(rest);
+  } else {
+    part.buffer = add_buffer(constant + offset * dtype_size(value.dtype), 0);
+  }
   return part;
 }
 

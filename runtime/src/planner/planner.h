@@ -32,6 +32,15 @@ struct Work {
   double multiply_adds = 0;
 };
 
+/// A batch of matrices that can be made a few rows at a time, as the scores of attention can.
+struct MatrixRows {
+  /// Works on this thread. `values` holds just those rows of that matrix.
+  using Stage = std::function<void(const StepContext&, Index matrix, Range rows, float* values)>;
+
+  Stage compute;
+  std::vector<Stage> stages;  ///< Each changes the rows in place.
+};
+
 /// A step that is added only once its result is needed, so that the operations after it can fuse into its epilogue.
 struct Producer {
   std::vector<Buffer> reads;
@@ -42,6 +51,17 @@ struct Producer {
   std::function<void(const StepContext&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
   std::string label;
   std::uint32_t operation = 0;
+  /// If set, later operations join as stages, which `run` applies too, and there is no epilogue.
+  std::shared_ptr<MatrixRows> matrices;
+};
+
+/// A step whose parts run in order, and must not throw.
+struct SerialStep {
+  std::vector<Buffer> read;
+  std::vector<Buffer> written;
+  Work work;
+  Index parts = 0;
+  std::function<void(const StepContext&, Index part)> run_part;
 };
 
 /// Constant padding that is deferred, since a convolution can take it over.
@@ -53,6 +73,9 @@ struct DeferredPad {
   /// Adds the step that pads, for a reader that cannot take it over.
   PlannedValue (*apply)(Planner&, const DeferredPad&) = nullptr;
 };
+
+inline constexpr std::size_t kMostChannelParts = 64;
+using JoinParts = PlannedValue (*)(Planner&, std::span<const PlannedValue> parts, const Shape& shape);
 
 class Planner {
  public:
@@ -80,7 +103,7 @@ class Planner {
 
   /// Of any type, handles included, for an operation that only moves cells or knows what they stand for.
   PlannedValue cells(std::size_t position) { return materialize(slot(position)); }
-  /// Numbers as they are stored, so perhaps in 16 bits. Longs become ints.
+  /// Numbers as they are stored, so perhaps in 16 or 8 bits. Longs become ints.
   PlannedValue stored(std::size_t position);
   /// f32 or i32.
   PlannedValue value(std::size_t position);
@@ -99,8 +122,13 @@ class Planner {
 
   /// The deferred operation behind an input, if no one else needs its result.
   Producer* producer(std::size_t position);
-  /// Makes this operation's output the result of that producer, whose epilogue the caller has extended.
-  void fuse_into(std::size_t position);
+  /// The same, for one that has `matrices`.
+  Producer* matrix_producer(std::size_t position);
+  /// Makes this operation's output the result of either producer, which the caller has extended.
+  void fuse_into(std::size_t position) { fuse_into(position, shape(position)); }
+  void fuse_into(std::size_t position, const Shape& shape);
+  /// The floats that an input consists of, joined along the last axis. There are several if that joining is deferred.
+  std::vector<PlannedValue> channel_parts(std::size_t position);
   /// The deferred padding behind an input, if any.
   [[nodiscard]] const DeferredPad* padding(std::size_t position) const {
     return needs_data() ? slot(position).padding.get() : nullptr;
@@ -120,6 +148,8 @@ class Planner {
   void set_output(const Shape& shape, Producer producer);
   /// `padding.source` is taken from the first input.
   void set_output(const Shape& shape, DeferredPad padding);
+  /// Defers joining `parts` along their last axis. `join` adds the steps for a reader that cannot take them apart.
+  void set_output(const Shape& shape, std::vector<PlannedValue> parts, JoinParts join);
   /// An int vector that later operations can read while they are planned. It takes a step only if one reads it as data.
   void set_planned_output(std::vector<Index> elements);
 
@@ -130,6 +160,9 @@ class Planner {
                 std::function<void(const StepContext&)> run) {
     add_step(std::span(buffers.begin(), buffers.size()), result, work, std::move(run));
   }
+  /// Adds a step that may run beside another, since it cannot keep several threads busy. If an earlier one is still
+  /// alone, and nothing has used its `written` buffers, that one moves here and both run at once.
+  void add_serial_step(SerialStep step, const PlannedValue& result);
   /// Names the next step in a profile, in place of the operation's kind.
   void label_next_step(std::string label) { next_label_ = std::move(label); }
 
@@ -166,6 +199,8 @@ class Planner {
     std::uint32_t readers = 0;           ///< Of its data.
     std::unique_ptr<Producer> producer;  ///< Of the padding's source, if there is padding.
     std::unique_ptr<DeferredPad> padding;
+    std::vector<PlannedValue> parts;
+    JoinParts join = nullptr;
     std::vector<Index> planned;  ///< Its elements, if it comes from `Lengths`.
   };
 
@@ -174,6 +209,7 @@ class Planner {
   Slot& output_slot() { return slots_[operation().outputs()->Get(0)]; }
   void count_readers();
   Buffer add_buffer(const void* address, std::size_t scratch_bytes);
+  Buffer add_quantized(const kernels::QuantizedMatrix& matrix);
   void bind_constants();
   void add_producer_step(Slot& slot);
   const PlannedValue& materialize(Slot& slot);
@@ -200,6 +236,7 @@ class Planner {
   std::uint32_t current_ = 0;
   bool in_operation_ = false;
   std::string next_label_;
+  std::optional<std::pair<std::size_t, SerialStep>> lone_serial_step_;  // With its position.
 };
 
 }  // namespace weightmap::executor

@@ -63,9 +63,7 @@ class Holes {
   std::size_t end_ = 0;
 };
 
-}  // namespace
-
-std::size_t lay_out_scratch(std::span<Lifetime> lifetimes) {
+std::size_t lay_out_in_order(std::span<Lifetime> lifetimes) {
   // Even times are the starts of steps, odd times their ends.
   std::vector<std::pair<std::size_t, Lifetime*>> events;
   events.reserve(2 * lifetimes.size());
@@ -84,6 +82,42 @@ std::size_t lay_out_scratch(std::span<Lifetime> lifetimes) {
     }
   }
   return holes.end();
+}
+
+// Each buffer takes the lowest offset that the larger ones of its time leave free. That takes quadratic time.
+std::size_t lay_out_largest_first(std::span<Lifetime> lifetimes) {
+  std::vector<Lifetime*> by_size;
+  for (Lifetime& lifetime : lifetimes) by_size.push_back(&lifetime);
+  std::stable_sort(by_size.begin(), by_size.end(),
+                   [](const Lifetime* a, const Lifetime* b) { return a->bytes > b->bytes; });
+  std::vector<const Lifetime*> by_offset;
+  std::size_t end = 0;
+  for (Lifetime* next : by_size) {
+    next->offset = 0;
+    for (const Lifetime* other : by_offset) {
+      if (other->first_step > next->last_step || other->last_step < next->first_step) continue;
+      if (other->offset >= next->offset + next->bytes) break;
+      next->offset = std::max(next->offset, round_up(other->offset + other->bytes, kScratchAlignment));
+    }
+    const auto is_before = [&](const Lifetime* other) { return other->offset <= next->offset; };
+    by_offset.insert(std::partition_point(by_offset.begin(), by_offset.end(), is_before), next);
+    end = std::max(end, round_up(next->offset + next->bytes, kScratchAlignment));
+  }
+  return end;
+}
+
+}  // namespace
+
+std::size_t lay_out_scratch(std::span<Lifetime> lifetimes) {
+  // Trying again pays only where the first touch of the memory saved would take longer.
+  constexpr std::size_t kSmallBlock = std::size_t{2} << 20;
+  constexpr std::size_t kMostToSort = 400;
+  const std::size_t size = lay_out_in_order(lifetimes);
+  if (size <= kSmallBlock || lifetimes.size() > kMostToSort) return size;
+  std::vector<Lifetime> other(lifetimes.begin(), lifetimes.end());
+  const std::size_t other_size = lay_out_largest_first(other);
+  if (other_size < size) std::copy(other.begin(), other.end(), lifetimes.begin());
+  return std::min(size, other_size);
 }
 
 }  // namespace weightmap::executor

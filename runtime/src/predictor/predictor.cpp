@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <utility>
 
 #include "runtime/src/base/message.h"
 #include "runtime/src/planner/stop_check.h"
@@ -27,6 +28,8 @@ using executor::Schedule;
 
 // Below this, a run is over before a sleeping worker would be awake.
 constexpr Cost kWorthThreads = 60'000;
+// A first run may have to start the workers, and its page faults make them wait for each other.
+constexpr Cost kWorthThreadsAtFirst = 1'500'000;
 
 }  // namespace
 
@@ -53,8 +56,8 @@ class Predictor::Impl {
     schedules_.prepare_states(schedule, inputs, states_);
     if (options_.profile) profiler_.start(schedule.piece);
 
-    const bool spread =
-        options_.threads != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= kWorthThreads;
+    const Cost least = std::exchange(has_run_, true) ? kWorthThreads : kWorthThreadsAtFirst;
+    const bool spread = options_.threads != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= least;
     const unsigned threads = !spread ? 1 : std::min(options_.threads > 0 ? options_.threads : ~0U, sys::usable_cpus());
     for (executor::Index piece = 0; piece < schedule.pieces + (schedule.rest ? 1 : 0); ++piece) {
       Plan& plan = piece < schedule.pieces ? schedule.piece : *schedule.rest;
@@ -199,6 +202,7 @@ class Predictor::Impl {
   executor::OutputRecycler outputs_;
   executor::ScratchSource scratch_;
   executor::CarriedStates states_{model_, options_.streaming};
+  bool has_run_ = false;
 };
 
 Predictor::Predictor(Model model, PredictOptions options) {

@@ -165,7 +165,7 @@ TEST_CASE("the scale of attention's scores joins the Dense of the queries") {
     });
   };
   CHECK(scores(0.25).steps() == "Transpose Dense+ScaleShift Transpose MatMul");
-  CHECK(scores(1e20).steps() == "Dense Transpose Transpose MatMul multiply");
+  CHECK(scores(1e20).steps() == "Dense Transpose Transpose MatMul+multiply");
 }
 
 }  // namespace

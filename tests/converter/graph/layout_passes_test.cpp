@@ -105,7 +105,7 @@ TEST_CASE("a large transposed weight is not stored twice") {
   const Rewritten tied({2, 4}, [](auto y) {
     return dense(y, transpose(weight(y, {20000, 4}), {1, 0}), weight(y, {20000}));
   });
-  CHECK(tied.steps() == "MatMul add");
+  CHECK(tied.steps() == "MatMul+add");
 }
 
 TEST_CASE("Tensordot's reshapes are dropped") {

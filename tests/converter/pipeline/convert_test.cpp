@@ -62,7 +62,7 @@ TEST_CASE("a dtype rounds the large float matrices alone, and the source can sti
   CHECK(result.model.tensor("matrix").source_dtype() == DType::f32);
   CHECK(result.model.tensor("matrix").values<BFloat16>().back() == BFloat16{0x7878});
   check_refused(folder / "source", ErrorCode::invalid_argument, "'matrix' holds 2.0158", {.dtype = DType::f16});
-  check_refused(folder / "source", ErrorCode::invalid_argument, "found int8", {.dtype = DType::i8});
+  check_refused(folder / "source", ErrorCode::invalid_argument, "found int16", {.dtype = DType::i16});
 
   std::string changed = original;
   changed[changed.size() - 49216] ^= 1;  // Too slight to survive rounding.

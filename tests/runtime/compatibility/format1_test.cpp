@@ -59,7 +59,9 @@ TEST_CASE("a stored container gives a tensor of every dtype") {
   CHECK(shape_text(model.tensor("empty").shape()) == "(0, 3)");
   CHECK(model.metadata("source_kind") == "npz");
   for (const schema::DType dtype : schema::EnumValuesDType()) {
-    if (dtype != schema::DType::string) CHECK(model.find(dtype_name(static_cast<DType>(dtype))));
+    // A stored model has those of 8 bits.
+    if (dtype != schema::DType::string && dtype != schema::DType::qint8)
+      CHECK(model.find(dtype_name(static_cast<DType>(dtype))));
   }
 }
 
@@ -133,8 +135,10 @@ class Coverage {
  public:
   void add(const Model& model) {
     const schema::Graph& graph = graph::checked_graph(model);
-    for (const schema::Constant* constant : *graph.constants())
+    for (const schema::Constant* constant : *graph.constants()) {
       add(container_of(model).entry(constant->tensor()).dtype());
+      add(container_of(model).index().entry(constant->tensor()).layout());
+    }
     for (const schema::Operation* operation : *graph.operations()) add(*operation);
   }
 
@@ -200,7 +204,8 @@ TEST_CASE("the stored containers use all that the schema defines") {
   coverage.check_has(schema::EnumValuesTextFunction());
   coverage.check_has(schema::EnumValuesSplitRule());
   coverage.check_has(schema::EnumValuesHashFunction());
-  coverage.check_has({DType::f32, DType::f16, DType::bf16, DType::i32});
+  coverage.check_has({DType::f32, DType::f16, DType::bf16, DType::qint8, DType::i32});
+  coverage.check_has(schema::EnumValuesLayout());
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ TEST_CASE("containers of a later release") {
   check_refused(with_header([](auto& header) { header.format_version = 2; }), later,
                 "version 2 needs a newer weightmap");
   check_refused(with_header([](auto& header) { header.required_features = 8; }), later, "feature 3 needs a newer");
-  check_refused(with_field<std::uint8_t>(55, 1), later, "'a' has layout 1, which needs a newer");
+  check_refused(with_field<std::uint8_t>(55, 3), later, "'a' has layout 3, which needs a newer");
   CHECK_NOTHROW(model_from(with_header([](auto& header) { header.reserved = 1; })).verify());
 }
 

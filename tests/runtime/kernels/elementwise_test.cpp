@@ -1,5 +1,7 @@
 #include <cfloat>
 #include <functional>
+#include <numeric>
+#include <utility>
 
 #include "schema/graph_generated.h"
 #include "tests/runtime/kernels/guarded.h"
@@ -122,6 +124,25 @@ TEST_CASE("every activation is right at ordinary, huge and infinite values, and 
       }
       CAPTURE(target->name, EnumNameUnaryFunction(function));
       CHECK(mismatches.first() == kNoMismatch);
+    }
+  }
+}
+
+TEST_CASE("a row's sum and extremes are right at every length, and a NaN anywhere is the extreme") {
+  std::mt19937 random(4);
+  for (const kernels::Kernels* target : kernels::supported_kernels()) {
+    for (const Index count : {1, 7, 16, 33, 67, 2500}) {
+      const Guarded<> row(count, random);
+      CAPTURE(target->name, count);
+      CHECK(std::abs(target->sum_of_row(row.data(), count) - std::accumulate(row.begin(), row.end(), 0.0)) <
+            rounding_bound(static_cast<double>(count) / 2));
+      CHECK(target->extreme_of_row(true, row.data(), count) == *std::max_element(row.begin(), row.end()));
+      CHECK(target->extreme_of_row(false, row.data(), count) == *std::min_element(row.begin(), row.end()));
+      for (const Index place : {Index{0}, count / 2, count - 1}) {
+        const float kept = std::exchange(row.data()[place], NAN);
+        CHECK(std::isnan(target->extreme_of_row(place % 2 == 0, row.data(), count)));
+        row.data()[place] = kept;
+      }
     }
   }
 }

@@ -63,8 +63,7 @@ TEST_CASE("a mark for no data spoils no output of a U-Net whose receptive field 
   }
 }
 
-TEST_CASE("Winograd's method gives volumes, batches and slabs with marks what the plain method gives") {
-  // The last has more lines than a slab.
+TEST_CASE("Winograd's method gives volumes, batches and bands with marks what the plain method gives") {
   const auto [shape, stride, dilation] = GENERATE(
       table<Lengths, int, int>({{{2, 5, 7, 10, 40}, 1, 1}, {{2, 6, 9, 9, 16}, 2, 2}, {{3, 1, 130, 121, 32}, 1, 1}}));
   const std::int64_t channels = shape.back(), depth = shape[1] > 1 ? 3 : 1, filters = 33;
@@ -72,11 +71,11 @@ TEST_CASE("Winograd's method gives volumes, batches and slabs with marks what th
   for (std::size_t at = 5; at < image.size(); at += 97 * channels + 1) image[at] = at % 3 == 0 ? NAN : -9999;
   const Floats kernel = noise({depth, 3, 3, channels, filters});
   const auto predict = [&, shape = shape, stride = stride, dilation = dilation](bool plain) {
-    // A third of the filters are too few for the shortcut.
+    // Three filters are too few for the shortcut.
     GraphBuilder graph;
     const int x = graph.input(shape);
     std::vector<int> parts;
-    for (std::int64_t first = 0, count = plain ? 11 : filters; first < filters; first += count) {
+    for (std::int64_t first = 0, count = plain ? 3 : filters; first < filters; first += count) {
       Floats taps;
       for (auto row = kernel.begin() + first; taps.size() < kernel.size() / filters * count;
            row += std::min(filters, kernel.end() - row)) {

@@ -1,76 +1,57 @@
-"""A run's headline as an SVG chart: weightmap's time beside the best peer's, for each workload."""
+"""A run's headline as an SVG chart: weightmap's time over the best peer's, for each workload."""
 
 from html import escape
 
 from peer_benchmark.catalog import WORKLOADS
-from peer_benchmark.results import Column, Comparison, Figures, Results
-from peer_benchmark.tables import number, threads_text
+from peer_benchmark.results import Column, Figures, Results
+from peer_benchmark.tables import threads_text
 
 LABEL_WIDTH = 120
-PANEL_WIDTH = 380
-LONGEST_BAR = 190  # The rest of a panel is for the bars' labels.
-BAR_HEIGHT = 15
-ROW_HEIGHT = 46
-TITLE_HEIGHT = 34
-HEADER_HEIGHT = 66
+PANEL_WIDTH = 340
+PEER_WIDTH = 240  # That of a ratio of 1. The rest of a panel is for longer bars and the labels.
+BAR_HEIGHT = 11
+HEADER_HEIGHT = 92
 MARGIN = 16
-OURS, PEER, INK, FAINT = "#1f6fd0", "#aab2bd", "#1c2128", "#59636e"
+INK, FAINT = "#1c2128", "#59636e"
+COLOURS = ("#1f6fd0", "#8fb9ea", "#59636e", "#aab2bd")  # For each number of threads.
+PANELS = (("Load + first prediction", "warm", "first_ms"), ("Steady state", "steady", "steady_ms"))
 
 
 def text(x: float, y: float, words: str, size: int = 12, colour: str = INK, weight: str = "normal") -> str:
     return f'<text x="{x:.1f}" y="{y}" font-size="{size}" fill="{colour}" font-weight="{weight}">{escape(words)}</text>'
 
 
-def bar(x: float, y: float, width: float, colour: str) -> str:
-    return f'<rect x="{x}" y="{y}" width="{max(width, 1):.1f}" height="{BAR_HEIGHT}" fill="{colour}"/>'
-
-
-def pair_of_bars(x: float, y: float, found: Comparison) -> list[str]:
-    """Each pair has its own scale, since the workloads' times lie far apart."""
-    if found.ours is None or found.best is None or found.ratio is None:
-        return []
-    scale = LONGEST_BAR / max(found.ours, found.best)
-    below = y + BAR_HEIGHT + 2
-    return [
-        bar(x, y, found.ours * scale, OURS),
-        text(x + LONGEST_BAR + 8, y + 12, f"{number(found.ours)} ms, {found.ratio:.2f} times", 12, OURS, "bold"),
-        bar(x, below, found.best * scale, PEER),
-        text(x + LONGEST_BAR + 8, below + 12, f"{number(found.best)} ms, {found.best_peer}", 11, FAINT),
-    ]
-
-
-def legend(y: int) -> list[str]:
-    shapes = []
-    x = MARGIN
-    for colour, words in ((OURS, "weightmap"), (PEER, "the best peer")):
-        shapes += [bar(x, y - 12, BAR_HEIGHT, colour), text(x + 21, y, words)]
-        x += 40 + 7 * len(words)
-    return [*shapes, text(x, y, "Shorter is better; each pair has its own scale.")]
+def bar(x: float, y: float, width: float, colour: str, height: float = BAR_HEIGHT) -> str:
+    return f'<rect x="{x}" y="{y}" width="{max(width, 1):.1f}" height="{height}" fill="{colour}"/>'
 
 
 def svg(results: Results) -> str | None:
     """None if the run compared no predictions."""
     figures = Figures(results)
-    shapes = [text(MARGIN, 26, f"weightmap beside the best peer ({results.machine})", 15, INK, "bold"), *legend(52)]
+    counts = sorted({row["threads"] for row in results.samples if row["measure"] in ("warm", "steady")})
+    series = list(zip(counts, COLOURS, strict=False))
+    lefts = [MARGIN + LABEL_WIDTH + i * PANEL_WIDTH for i in range(len(PANELS))]
+    shapes = [text(MARGIN, 26, "weightmap's time over the best peer's; shorter is better", 15, INK, "bold")]
+    for i, (threads, colour) in enumerate(series):
+        shapes += [bar(MARGIN + 100 * i, 40, BAR_HEIGHT, colour), text(MARGIN + 100 * i + 16, 50, threads_text(threads))]
     y = HEADER_HEIGHT
-    for threads in sorted({row["threads"] for row in results.samples}):
-        start, steady = Column("warm", threads, "first_ms"), Column("steady", threads, "steady_ms")
-        rows = [(w, figures.compare(w.name, start), figures.compare(w.name, steady)) for w in WORKLOADS]
-        rows = [row for row in rows if row[1].ratio is not None or row[2].ratio is not None]
-        if not rows:
-            continue
-        left, right = MARGIN + LABEL_WIDTH, MARGIN + LABEL_WIDTH + PANEL_WIDTH
-        shapes.append(text(left, y + 22, f"Load + first prediction, {threads_text(threads)}", 13, INK, "bold"))
-        shapes.append(text(right, y + 22, f"Steady state, {threads_text(threads)}", 13, INK, "bold"))
-        y += TITLE_HEIGHT
-        for workload, first, repeated in rows:
-            shapes.append(text(MARGIN, y + 20, workload.name, 13))
-            shapes += pair_of_bars(left, y, first)
-            shapes += pair_of_bars(right, y, repeated)
-            y += ROW_HEIGHT
+    for workload in WORKLOADS:
+        bars = []
+        for left, (_, measure, figure) in zip(lefts, PANELS, strict=True):
+            for i, (threads, colour) in enumerate(series):
+                if ratio := figures.compare(workload.name, Column(measure, threads, figure)).ratio:
+                    top, length = y + i * (BAR_HEIGHT + 1), min(ratio, 1.25) * PEER_WIDTH
+                    bars += [bar(left, top, length, colour), text(left + length + 4, top + 10, f"{ratio:.2f}", 11)]
+        if bars:
+            shapes += [text(MARGIN, y + 6 * len(series) + 4, workload.name, 13), *bars]
+            y += len(series) * (BAR_HEIGHT + 1) + 8
     if y == HEADER_HEIGHT:
         return None
-    width = 2 * MARGIN + LABEL_WIDTH + 2 * PANEL_WIDTH
+    lines = []
+    for left, (title, _, _) in zip(lefts, PANELS, strict=True):
+        shapes += [text(left, 80, title, 13, INK, "bold"), text(left + PEER_WIDTH - 26, 80, "best peer", 11, FAINT)]
+        lines.append(bar(left + PEER_WIDTH, HEADER_HEIGHT - 6, 1, COLOURS[-1], y - HEADER_HEIGHT + 2))
+    width = lefts[-1] + PANEL_WIDTH + MARGIN
     size = f'width="{width}" height="{y}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {y}" font-family="sans-serif">'
-    return "\n".join([opening, f'<rect {size} fill="white"/>', *shapes, "</svg>\n"])
+    return "\n".join([opening, f'<rect {size} fill="white"/>', *lines, *shapes, "</svg>\n"])

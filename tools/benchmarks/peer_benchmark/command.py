@@ -44,7 +44,7 @@ def absolute(text: str) -> Path:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description="Measures weightmap beside its peers, and writes peers.json, peers.md and peers.svg. The first run "
-        "builds the workloads, installs the peers and converts their models, which takes 6 GB of disk, and 11 GB of "
+        "builds the workloads, installs the peers and converts their models, which takes 20 GB of disk, and 11 GB of "
         "memory for tf2onnx. Linux only.",
         epilog="Measures: " + "; ".join(f"{name}: {meaning}" for name, meaning in MEASURES.items()) + ".",
     )
@@ -60,6 +60,8 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--reconvert", action="store_true", help="time the peers' conversions again; otherwise the kept times are shown"
     )
+    add("--details", action="store_true", help="also write every contender's figures, to peers-details.md")
+    add("--avx2", action="store_true", help="use no wider instructions, and leave out the peers that cannot be told so")
     add("--warm-paging", choices=PAGING_MODES, default="lazy", help="weightmap's mode when warm (lazy)")
     add("--cold-paging", choices=PAGING_MODES, default="background", help="and when cold (background)")
     for flag, meaning in (
@@ -76,9 +78,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure(arguments: argparse.Namespace) -> Results:
+    contenders = [contender for contender in CONTENDERS if contender.name in arguments.contenders]
+    if arguments.avx2 and machine.instruction_set() != "AVX2":
+        contenders = [each for each in contenders if not each.name.startswith(("litert", "onnxruntime", "keras"))]
     plan = Plan(
         [workload for workload in WORKLOADS if workload.name in arguments.workloads],
-        [contender for contender in CONTENDERS if contender.name in arguments.contenders],
+        contenders,
         arguments.measures,
         arguments.threads,
         arguments.rounds,
@@ -87,6 +92,8 @@ def measure(arguments: argparse.Namespace) -> Results:
     work.mkdir(parents=True, exist_ok=True)
     environment = Environment(arguments.environment or work / "environment")
     versions = environment.install_peers()
+    if arguments.avx2:
+        environment.hold_to_avx2()
     if arguments.weightmap:
         environment.use_weightmap_in(arguments.weightmap)
     elif not all(contender.is_peer for contender in plan.contenders):
@@ -96,7 +103,8 @@ def measure(arguments: argparse.Namespace) -> Results:
     if arguments.reconvert:
         store.forget_conversion_times(plan.workloads)
 
-    results = Results(machine.describe(), versions, {"warm": arguments.warm_paging, "cold": arguments.cold_paging})
+    paging = {"warm": arguments.warm_paging, "cold": arguments.cold_paging}
+    results = Results(machine.describe() + (", held to AVX2" if arguments.avx2 else ""), versions, paging)
     sampler = Sampler(environment, store, results)
     sampler.convert(plan)
     if "steady" in plan.measures:
@@ -110,11 +118,13 @@ def measure(arguments: argparse.Namespace) -> Results:
     return results
 
 
-def write(results: Results, folder: Path) -> None:
+def write(results: Results, folder: Path, details: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "peers.json").write_text(json.dumps(results.to_json(), indent=1) + "\n")
     tables = Tables(results)
     (folder / "peers.md").write_text(tables.markdown())
+    if details:
+        (folder / "peers-details.md").write_text(tables.details())
     (folder / "peers.svg").unlink(missing_ok=True)
     if picture := chart.svg(results):
         (folder / "peers.svg").write_text(picture)
@@ -126,7 +136,7 @@ def main() -> int:
     arguments = parse_arguments()
     try:
         results = Results(**json.loads(arguments.report.read_text())) if arguments.report else measure(arguments)
-        write(results, arguments.output or arguments.work / "results")
+        write(results, arguments.output or arguments.work / "results", arguments.details)
     except (OSError, subprocess.CalledProcessError, WorkerError) as error:
         say(f"peers: {error}")
         return 1

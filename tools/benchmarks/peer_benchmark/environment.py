@@ -52,6 +52,10 @@ class Environment:
         # Without isolation the build's paths stay the same, so the next run compiles only what has changed.
         self._pip_install("--no-build-isolation", f"--config-settings=build-dir={build}", str(REPOSITORY))
 
+    def hold_to_avx2(self) -> None:
+        """For weightmap and OpenVINO. LiteRT and ONNX Runtime have no such setting."""
+        self._variables |= {"WEIGHTMAP_MAX_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
+
     def use_weightmap_in(self, folder: Path) -> None:
         self._variables["PYTHONPATH"] += os.pathsep + str(folder)
 

@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 
+def instruction_set() -> str:
+    """The widest that matters to the contenders."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    known = {"avx512_vnni": "AVX-512 with VNNI", "avx512f": "AVX-512", "avx_vnni": "AVX2 with VNNI", "avx2": "AVX2"}
+    return next((name for flag, name in known.items() if flag in flags), platform.machine())
+
+
 def describe() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     cpu = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
     cores = len(os.sched_getaffinity(0))
-    return f"{cpu}, {cores} cores, {platform.system()} {platform.release().partition('-')[0]}"
+    return f"{cpu}, {cores} cores, {instruction_set()}, {platform.system()} {platform.release().partition('-')[0]}"
 
 
 def build_peak_program(folder: Path) -> Path:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from figures import TOLERANCE
 
-from peer_benchmark.catalog import CONTENDERS
+from peer_benchmark.catalog import CONTENDERS, WORKLOADS
 
 
 class Column(NamedTuple):
@@ -67,7 +67,14 @@ class Figures:
     def is_exact(self, workload: str) -> bool:
         return self._errors.get((workload, "weightmap"), 0) <= TOLERANCE
 
-    def compare(self, workload: str, column: Column) -> Comparison:
-        medians = {peer.name: self.median(workload, peer.name, column) for peer in CONTENDERS if peer.is_peer}
+    def compare(self, workload: str, column: Column, weights: str = "float32") -> Comparison:
+        alike = [contender for contender in CONTENDERS if contender.weights == weights]
+        medians = {peer.name: self.median(workload, peer.name, column) for peer in alike if peer.is_peer}
         best, name = min(((value, name) for name, value in medians.items() if value is not None), default=(None, None))
-        return Comparison(self.median(workload, "weightmap", column), name, best)
+        ours = next(contender.name for contender in alike if not contender.is_peer)
+        return Comparison(self.median(workload, ours, column), name, best)
+
+    def mean_ratio(self, group: str, column: Column) -> float | None:
+        """The geometric mean, if the run has the whole group."""
+        ratios = [self.compare(workload.name, column).ratio for workload in WORKLOADS if workload.group == group]
+        return statistics.geometric_mean(filter(None, ratios)) if all(ratios) else None

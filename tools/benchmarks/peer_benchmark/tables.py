@@ -1,10 +1,11 @@
 """A run's results as Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from figures import table
 
-from peer_benchmark.catalog import CONTENDERS, LARGE_BATCH, THREADS, WORKLOADS, Workload
+from peer_benchmark.catalog import CONTENDERS, FAMILIES, FIRST_FIVE, LARGE_BATCH, THREADS, WORKLOADS, Workload
 from peer_benchmark.results import Column, Figures, Results
 
 MIB = 1 << 20
@@ -46,17 +47,76 @@ class Tables:
         self._batch = by_threads(f"batch {LARGE_BATCH}", "batch", "steady_ms", self._threads)
 
     def markdown(self) -> str:
+        chart = "![Time to the first prediction and in steady state, over the best peer's](peers.svg)\n"
+        counts = " / ".join(map(str, self._threads))
+        legend = (
+            f"Each ratio is weightmap's time over that of the best peer in the cell, on {counts} threads, so less is "
+            "better. The last three columns are weightmap's steady time, its private memory, and its error."
+        )
         parts = [
             self._setting(),
-            section("## Against the best peer", self.summary(), "The spread is weightmap's, from fastest to slowest."),
-            section("## Distance from the roofline", self._rooflines(), self._roofline_text()),
-            section("## 16-bit weights", self._half_precision()),
-            *(section(f"## {workload.name}", self._details(workload)) for workload in WORKLOADS),
+            section("## Against the best peer", self.summary(), legend),
+            chart,
+            section("## Contenders", self._contenders()),
             section("## Failures", self._failures()),
         ]
         return "\n".join(part for part in parts if part)
 
     def summary(self) -> str:
+        groups = {"load + first": self._warm, "cold": self._cold, "steady": self._steady}
+        groups[f"batch {LARGE_BATCH}"] = self._batch
+
+        def ratios(ratio_of: Callable[[Column], float | None]) -> list[str]:
+            values = [[ratio_of(column) for column in columns.values()] for columns in groups.values()]
+            return [" / ".join(f"{x:.2f}" if x else "-" for x in cell) if any(cell) else "-" for cell in values]
+
+        rows = []
+        for group in (FIRST_FIVE, FAMILIES, None):
+            for workload in (each for each in WORKLOADS if each.group == group):
+                rows.append(self._summary_row(workload, "float32", ratios))
+            if group:
+                rows.append([f"**{group}**, geometric mean", "", *ratios(partial(self._figures.mean_ratio, group))])
+                rows[-1] += ["", "", ""]
+        rows += [self._summary_row(workload, "int8", ratios) for workload in WORKLOADS]
+        rows = [row for row in rows if any(cell not in ("", "-") for cell in row[1:])]
+        return table(["workload", "best peer, steady", *groups, "ms", "MiB", "error"], rows, 2)
+
+    def _summary_row(
+        self, workload: Workload, weights: str, ratios: Callable[[Callable[[Column], float | None]], list[str]]
+    ) -> list[str]:
+        name, figures = workload.name, self._figures
+        ours = "weightmap" if weights == "float32" else f"weightmap-{weights}"
+        error = figures.error(name, ours)
+        if error is None:
+            return []
+        steady = [figures.compare(name, column, weights) for column in self._steady.values()]
+        peers = " / ".join(dict.fromkeys(found.best_peer or "-" for found in steady))
+        memory = figures.median(name, ours, Column("warm", self._most, "private_bytes"))
+        error_text = f"{error:.1e}" if weights != "float32" or figures.is_exact(name) else "**wrong output**"
+        errors = [figures.error(name, c.name) for c in CONTENDERS if c.is_peer and c.weights == weights]
+        if weights != "float32" and any(errors):
+            error_text += f"; peers' least {min(filter(None, errors)):.1e}"
+        return [
+            name if weights == "float32" else f"{name}, {weights} beside the peers' {weights}",
+            peers,
+            *ratios(lambda column: figures.compare(name, column, weights).ratio),
+            " / ".join(number(found.ours) for found in steady),
+            number(memory and memory / MIB),
+            error_text,
+        ]
+
+    def details(self) -> str:
+        parts = [
+            self._setting(),
+            section("## Each cell", self._cells(), "The spread is weightmap's, from fastest to slowest."),
+            section("## Distance from the roofline", self._rooflines(), self._roofline_text()),
+            section("## Narrower weights", self._narrower_weights()),
+            *(section(f"## {workload.name}", self._details(workload)) for workload in WORKLOADS),
+            section("## Failures", self._failures()),
+        ]
+        return "\n".join(part for part in parts if part)
+
+    def _cells(self) -> str:
         rows = []
         for workload in WORKLOADS:
             weights = {"all weights read": Column("weights", 1, "all_weights_ms")}
@@ -85,7 +145,6 @@ class Tables:
 
     def _setting(self) -> str:
         results = self._results
-        present = {row["contender"] for row in results.samples}
         versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
         return (
             f"# weightmap beside its peers\n\n{results.machine}. {versions}.\n\n"
@@ -93,10 +152,12 @@ class Tables:
             f"and the files are in the page cache. Cold samples use {threads_text(self._most)}. weightmap's paging is "
             f"`{results.paging['warm']}` when warm and `{results.paging['cold']}` when cold. Private memory is what "
             "loading and one prediction add. The error is the largest difference from Keras, as a part of the largest "
-            "output. A conversion is a single run from Python, whose memory includes Python and its imports. It "
-            "is a first run, whose source may not be in the page cache; "
-            "[performance.md](performance.md#converting) has repeated ones.\n\n"
-        ) + table(["contender", "settings"], [[c.name, c.settings] for c in CONTENDERS if c.name in present], 2)
+            "output. [performance.md](performance.md#beside-the-peers) has the command.\n"
+        )
+
+    def _contenders(self) -> str:
+        present = {row["contender"] for row in self._results.samples}
+        return table(["contender", "settings"], [[c.name, c.settings] for c in CONTENDERS if c.name in present], 2)
 
     @staticmethod
     def _roofline_text() -> str:
@@ -123,25 +184,27 @@ class Tables:
         header = ["workload", "threads", "GFLOP", "peak GFLOP/s", "peak GB/s", "roofline ms", "weightmap ms", "ratio"]
         return table(header, rows)
 
-    def _half_precision(self) -> str:
+    def _narrower_weights(self) -> str:
+        columns = {"file": Column("convert", 0, "file_bytes")} | self._cold | self._steady
         rows = []
-        for contender in CONTENDERS:
-            if contender.is_peer or contender.only_on is None:
-                continue
-            for title, column in (self._cold | self._steady).items():
-                full = self._figures.median(contender.only_on, "weightmap", column)
-                half = self._figures.median(contender.only_on, contender.name, column)
-                if full and half:
-                    times = [number(full), number(half), f"{full / half:.2f}"]
-                    rows.append([contender.only_on, contender.settings, title, *times])
-        return table(["workload", "weights", "measure", "float32 ms", "16-bit ms", "times faster"], rows, 3)
+        for contender in (each for each in CONTENDERS if not each.is_peer):
+            for workload in contender.only_on:
+                error = self._figures.error(workload, contender.name)
+                pairs = [
+                    [self._figures.median(workload, name, column) for name in (contender.name, "weightmap")]
+                    for column in columns.values()
+                ]
+                shares = [f"{narrow / full:.3f}" if narrow and full else "-" for narrow, full in pairs]
+                if error is not None:
+                    rows.append([workload, contender.weights, *shares, f"{error:.1e}"])
+        return table(["workload", "weights", *(f"{title}, over float32" for title in columns), "error"], rows, 2)
 
     def _details(self, workload: Workload) -> str:
         load = {"load": Column("warm", self._threads[0], "load_ms")}
         costs = {
             "private MiB": Column("warm", self._most, "private_bytes"),
             "error": Column("", 0, "error"),
-            "conversion ms": Column("convert", 0, "ms"),
+            "first conversion ms": Column("convert", 0, "ms"),
             "conversion MiB": Column("convert", 0, "peak_bytes"),
             "files MiB": Column("convert", 0, "file_bytes"),
         }

@@ -81,7 +81,9 @@ ConvertOptions options_of(const ConvertArguments& arguments) {
                          .output_nodes = arguments.output_nodes,
                          .fix = parse_fixed(arguments.fix),
                          .define = parse_definitions(arguments.define)};
-  if (!arguments.dtype.empty()) options.dtype = arguments.dtype == "f16" ? DType::f16 : DType::bf16;
+  if (!arguments.dtype.empty()) {
+    options.dtype = arguments.dtype == "f16" ? DType::f16 : arguments.dtype == "bf16" ? DType::bf16 : DType::i8;
+  }
   return options;
 }
 
@@ -188,7 +190,7 @@ Command convert_command() {
            &arguments->architecture, "FILE"},
           {"--keep-training-state", "Keep optimizer and metric state", &arguments->keep_training_state},
           {"--require-graph", "Fail rather than write a container that cannot predict", &arguments->require_graph},
-          {"--dtype", "Store large float matrices in 16 bits", &arguments->dtype, "TYPE", {"f16", "bf16"}},
+          {"--dtype", "Store large float matrices in 16 or 8 bits", &arguments->dtype, "TYPE", {"f16", "bf16", "int8"}},
           {"--signature", "The SavedModel signature to run", &arguments->signature, "NAME"},
           {.names = "--input-node",
            .help = "Feed this node or Keras layer instead of computing it; NODE[?,28,28] also gives its shape",

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "runtime/src/base/sizes.h"
 #include "tools/python/native/arrays.h"
 #include "tools/python/native/runner.h"
 
@@ -78,6 +79,18 @@ void bind_contents(nb::class_<OpenModel>& type) {
   type.def("locate", [](const OpenModel& self, const nb::bytes& name) -> nb::object {
     const std::optional<Tensor> tensor = self.model.find(to_view(name));
     return tensor ? locate(self, *tensor) : nb::none();
+  });
+  type.def("read_floats", [](const OpenModel& self, const nb::bytes& name) {
+    const Tensor tensor = self.model.tensor(to_view(name));
+    const std::uint64_t size = byte_size(tensor.shape(), sizeof(float)).value_or(0);
+    const nb::object bytes = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
+    if (!bytes.is_valid()) throw nb::python_error();
+    const std::span floats(reinterpret_cast<float*>(PyBytes_AsString(bytes.ptr())), size / sizeof(float));
+    {
+      const ReleasedGil released;
+      tensor.read_floats(floats);
+    }
+    return bytes;
   });
   type.def("metadata", [](const OpenModel& self) {
     nb::dict entries;

@@ -26,7 +26,7 @@ def convert(
     architecture: Path | None = None,
     keep_training_state: bool = False,
     require_graph: bool = False,
-    dtype: Literal["f16", "bf16"] | None = None,
+    dtype: Literal["f16", "bf16", "int8"] | None = None,
     signature: str | None = None,
     input_nodes: str | Iterable[str] | None = None,
     output_nodes: str | Iterable[str] | None = None,
@@ -38,7 +38,7 @@ def convert(
 
     `output`, by default NAME.wmap in the current folder, is written whole or not at all. An older container there is
     replaced; any other file is an error. `architecture` joins a `to_json()` file, or another source's config, to a
-    file of weights. `require_graph` refuses a model that could not predict. `dtype` rounds large matrices to 16 bits.
+    file of weights. `require_graph` refuses a model that could not predict. `dtype` rounds large matrices to fewer bits.
 
     For a TensorFlow graph, `signature` names the one to run, `input_nodes` are fed instead of computed, `output_nodes`
     are the outputs, and `fix` gives scalars such as a training flag their values. The nodes may also be Keras layers.
@@ -47,8 +47,8 @@ def convert(
     `source` is a path, or a live Keras model, `tf.Module` or `tf.function`. A live model's inference is traced and
     converted, and both are run on `example`, or on a seeded input. If they differ, `UnsupportedError` is raised.
     """
-    if dtype not in (None, "f16", "bf16"):
-        raise ValueError(f"dtype must be 'f16', 'bf16' or None, not {dtype!r}")
+    if dtype not in (None, "f16", "bf16", "int8"):
+        raise ValueError(f"dtype must be 'f16', 'bf16', 'int8' or None, not {dtype!r}")
     output_options = [] if output is None else ["-o", path_argument(output)]
     if dtype is not None:
         output_options += ["--dtype", dtype]

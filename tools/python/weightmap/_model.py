@@ -131,11 +131,13 @@ class Model(Mapping[str, Array]):
         return self._native.resident_bytes(self._tensor_name(name))
 
     def __getitem__(self, name: str) -> Array:
-        """A read-only view, which keeps the mapping alive."""
+        """A read-only view, which keeps the mapping alive. Weights in 8 bits come as a read-only copy in float32."""
         found = self._native.locate(encoded(name)) if isinstance(name, str) else None
         if found is None:
             raise KeyError(name)
         dtype, shape, offset = found
+        if dtype == "qint8":
+            return np.ndarray(shape, np.float32, self._native.read_floats(encoded(name)))
         return np.ndarray(shape, numpy_dtype(dtype), cast(memoryview, self._native), offset)
 
     def __contains__(self, name: object) -> bool:

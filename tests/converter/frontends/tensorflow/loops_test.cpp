@@ -23,7 +23,8 @@ TEST_CASE("A batch is split through the RNNs that loops became") {
   predictor.run({ArrayView(DType::f32, shape, std::as_bytes(std::span(x)))});
   std::vector<std::int64_t> batches;
   for (const OperationTime& operation : predictor.profile()) {
-    if (operation.kind.starts_with("Recurrent")) batches.push_back(operation.output_shape.front());
+    if (!operation.kind.starts_with("Recurrent")) continue;
+    batches.insert(batches.end(), operation.kind == "Recurrent+Recurrent" ? 2 : 1, operation.output_shape.front());
   }
   CHECK(batches == std::vector<std::int64_t>{1, 1, 1, 1});
 }

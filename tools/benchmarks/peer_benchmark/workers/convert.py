@@ -38,11 +38,12 @@ def to_safetensors(job: Job) -> Convert:
     return convert
 
 
-def concrete_function(source: Path, job: Job) -> Any:
+def traced_source(source: Path, job: Job) -> Any:
+    """Its concrete function is valid only while this lives."""
     import tf_keras
 
     tf_keras.backend.clear_session()
-    return traced(load_function(source), Path(job["workload"]), job["batch"]).get_concrete_function()
+    return traced(load_function(source), Path(job["workload"]), job["batch"])
 
 
 def to_tflite(job: Job, quantised: bool = False) -> Convert:
@@ -50,7 +51,8 @@ def to_tflite(job: Job, quantised: bool = False) -> Convert:
     import tf_keras  # noqa: F401
 
     def convert(source: Path, folder: Path) -> None:
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete_function(source, job)])
+        function = traced_source(source, job)
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function()])
         converter.optimizations = [tf.lite.Optimize.DEFAULT] if quantised else []
         (folder / f"{source.stem}.tflite").write_bytes(converter.convert())
 
@@ -83,11 +85,16 @@ def gelu_with_erf(graph: Any, nodes: list[Any]) -> list[Any]:
 
 def to_onnx(job: Job) -> Convert:
     import tf2onnx
-    import tf_keras
+    import tf_keras  # noqa: F401
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     def convert(source: Path, folder: Path) -> None:
-        tf_keras.backend.clear_session()
-        function = traced(load_function(source), Path(job["workload"]), job["batch"])
+        function = traced_source(source, job)
+        concrete = function.get_concrete_function()
+        if any(captured.dtype.name != "resource" for captured in concrete.captured_inputs):
+            # tf2onnx would make inputs of these constants.
+            frozen = convert_variables_to_constants_v2(concrete)
+            function = traced(frozen, Path(job["workload"]), job["batch"])
         output = str(folder / f"{source.stem}.onnx")
         tf2onnx.convert.from_function(
             function, function.input_signature, opset=17, custom_rewriter=[gelu_with_erf], output_path=output
@@ -113,7 +120,8 @@ def to_openvino(job: Job) -> Convert:
 
     def convert(source: Path, folder: Path) -> None:
         target = folder / f"{source.stem}.xml"
-        ov.save_model(ov.convert_model(concrete_function(source, job)), target, compress_to_fp16=False)
+        function = traced_source(source, job)
+        ov.save_model(ov.convert_model(function.get_concrete_function()), target, compress_to_fp16=False)
         for threads in THREADS:
             openvino({"threads": threads})(target)  # The first load with each setting fills the cache.
 

@@ -1,5 +1,6 @@
 #include <weightmap/export.h>
 
+#include "converter/src/export/tensor_copier.h"
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/print.h"
 #include "tools/cli/common/progress_bar.h"
@@ -30,7 +31,7 @@ int export_tensors(const ExportArguments& arguments, bool json) {
     });
   }
   std::uint64_t bytes = 0;
-  for (const Tensor tensor : model.tensors()) bytes += tensor.bytes().size();
+  for (const Tensor tensor : model.tensors()) bytes += converter::exported_size(tensor);
   if (json) {
     JsonWriter result;
     result.begin_object().field("file", arguments.file).field("output", arguments.output);
