@@ -26,6 +26,9 @@ TensorUse use_of_input(const MutableGraph& graph, const MutableGraph::Operation&
   }
   const Lengths& lengths = graph.values[operation.inputs[position]].lengths;
   const std::int64_t columns = lengths.size() < 2 ? -1 : lengths.back().number().value_or(-1);
+  const bool is_depthwise = kind == Kind::Conv && operation.kind.AsConv()->groups > 1 && columns > 0 &&
+                            lengths[lengths.size() - 2].number() == 1;
+  if (is_depthwise) return kNeedsFloats;
   const bool is_table = kind == Kind::Gather && operation.kind.AsGather()->axis == 0 && position == 0;
   const bool is_transposed =
       kind == Kind::ConvTranspose || (kind == Kind::MatMul && operation.kind.AsMatMul()->transpose_b);

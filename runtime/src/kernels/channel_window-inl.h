@@ -73,15 +73,30 @@ HWY_INLINE void fold_line(const ChannelWindow& window, Index line, const Start& 
   const LineTaps lines(window, line);
   for (Index x = 0; x < width.output; ++x) {
     const Taps taps(width, x);
-    for_vectors(channels, [&](Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
-      Vector sum = start(channel, lanes);
+    const auto fold_some = [&](auto count, Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      constexpr int kVectors = decltype(count)::value;
+      Vector sums[kVectors];
+      WEIGHTMAP_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[v] = start(channel + v * kLanes, lanes);
       lines.for_each([&](Index input, Index weights) WEIGHTMAP_INLINE_LAMBDA {
-        for (Index tap = 0; tap < taps.count; ++tap) {
-          sum = fold(sum, input + (taps.cell + tap * width.dilation) * channels + channel,
-                     weights + (taps.first + tap) * channels + channel, lanes);
+        input += taps.cell * channels + channel;
+        weights += taps.first * channels + channel;
+        for (Index tap = 0; tap < taps.count; ++tap, input += width.dilation * channels, weights += channels) {
+          WEIGHTMAP_UNROLL
+          for (int v = 0; v < kVectors; ++v) sums[v] = fold(sums[v], input + v * kLanes, weights + v * kLanes, lanes);
         }
       });
-      finish(sum, (line * width.output + x) * channels + channel, channel, lanes, lines.count() * taps.count);
+      WEIGHTMAP_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const Index own = channel + v * kLanes;
+        finish(sums[v], (line * width.output + x) * channels + own, own, lanes, lines.count() * taps.count);
+      }
+    };
+    // Four vectors share the loops, and one alone would wait for its own sum.
+    Index done = 0;
+    for (; done + 4 * kLanes <= channels; done += 4 * kLanes) fold_some(std::integral_constant<int, 4>(), done, kLanes);
+    for_vectors(channels - done, [&](Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+      fold_some(std::integral_constant<int, 1>(), done + channel, lanes);
     });
   }
 }
@@ -114,7 +129,7 @@ inline void depthwise_line(const ChannelWindow& window, const float* weights, co
           WEIGHTMAP_INLINE_LAMBDA { Finisher(epilogue, channel, lanes).store(sum, window.output, offset); });
 }
 
-// As many sums as leave registers for five weights and an input on targets with 16 of them.
+// As many sums as leave registers for seven weights and an input on targets with 16 of them.
 inline constexpr int kStripLength = 7;
 
 /// A strip of neighbouring output cells, which share the loads of their inputs and weights.
@@ -148,7 +163,7 @@ void depthwise_strip(const ChannelWindow& window, const float* weights, const Ep
         WEIGHTMAP_UNROLL
         for (int i = 0; i < kStripLength; ++i) {
           const int tap = cell - i * kStride;
-          if (tap >= 0 && tap < kSize) sums[i] = hn::MulAdd(value, taps[tap], sums[i]);
+          if (tap >= 0 && tap < kSize) add_product(sums[i], value, taps[tap]);
         }
       }
     });
@@ -183,6 +198,7 @@ inline void depthwise(const ChannelWindow& window, const float* weights, const E
   if (width.dilation == 1 && width.stride <= 2) {
     if (width.size == 3) compute_line = width.stride == 1 ? depthwise_strips<3, 1> : depthwise_strips<3, 2>;
     if (width.size == 5) compute_line = width.stride == 1 ? depthwise_strips<5, 1> : depthwise_strips<5, 2>;
+    if (width.size == 7 && width.stride == 1) compute_line = depthwise_strips<7, 1>;
   }
   const Index line_size = width.output * window.channels;
   for (Index line = lines.begin; line < lines.end; ++line) {

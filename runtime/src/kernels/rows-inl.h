@@ -33,7 +33,31 @@ HWY_INLINE double sum_over(Index columns, const Term& term) {
   return total;
 }
 
+inline constexpr Index kMostShortColumns = 12;
+
+/// Gathering a vector's lanes would take longer than such a row does. So only the exponentials use vectors, across
+/// rows.
+inline void softmax_of_short_rows(const float* input, float* output, Index rows, Index columns) {
+  constexpr Index kRows = 128;
+  for (Index left = rows; left > 0; left -= kRows) {
+    const Index count = std::min(left, kRows) * columns;
+    for (Index row = 0; row < count; row += columns) {
+      float peak = input[row];
+      for (Index i = 1; i < columns; ++i) peak = std::max(peak, input[row + i]);
+      for (Index i = 0; i < columns; ++i) output[row + i] = input[row + i] - peak;
+    }
+    map_vectors(output, output, count, [](Vector x) WEIGHTMAP_INLINE_LAMBDA { return decay(x); });
+    for (Index row = 0; row < count; row += columns) {
+      const float factor = 1 / std::accumulate(output + row, output + row + columns, 0.0F);
+      for (Index i = 0; i < columns; ++i) output[row + i] *= factor;
+    }
+    input += count;
+    output += count;
+  }
+}
+
 inline void softmax(bool logarithm, const float* input, float* output, Index rows, Index columns) {
+  if (columns <= kMostShortColumns && !logarithm) return softmax_of_short_rows(input, output, rows, columns);
   for (Index row = 0; row < rows; ++row, input += columns, output += columns) {
     const auto value = [&](Index start, Index lanes)
                            WEIGHTMAP_INLINE_LAMBDA { return load_first(input + start, lanes); };

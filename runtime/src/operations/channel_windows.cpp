@@ -23,11 +23,10 @@ Producer whole_depthwise(const PlannedValue& x, const WindowGeometry& geometry, 
 
 }  // namespace
 
-void plan(Planner& planner, const schema::DepthwiseConv& conv) {
-  const PlannedValue kernel = planner.floats(1);
+void plan_depthwise(Planner& planner, const schema::Window& window, const PlannedValue& kernel) {
   const int rank = planner.shape(0).rank();
   planner.require_rank(kernel.shape, rank, rank, "the kernel");
-  WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
+  WindowGeometry geometry = slide_window(planner, window, kernel.shape);
   planner.require(geometry.channels == kernel.shape[rank - 2], "it takes ", kernel.shape[rank - 2],
                   " channels, but gets ", geometry.channels);
   const Index multiplier = kernel.shape.back();
@@ -51,6 +50,10 @@ void plan(Planner& planner, const schema::DepthwiseConv& conv) {
   }
   producer.fusion.bias = planner.optional_floats(2, {shape.back()}, "the bias");
   planner.set_output(shape, std::move(producer));
+}
+
+void plan(Planner& planner, const schema::DepthwiseConv& conv) {
+  plan_depthwise(planner, *conv.window(), planner.floats(1));
 }
 
 Followed follow(Tracer& tracer, const schema::DepthwiseConv& conv) {

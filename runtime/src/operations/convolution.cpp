@@ -84,6 +84,12 @@ void plan(Planner& planner, const schema::Conv& conv) {
   planner.require(groups >= 1 && filters % groups == 0, filters, " filters do not make ", groups, " groups");
   planner.require(geometry.channels == group_channels * groups, "it takes ", group_channels * groups,
                   " channels, but gets ", geometry.channels);
+  if (groups > 1 && group_channels == 1) {
+    Shape by_channel = kernel.shape;
+    by_channel[rank - 2] = groups;
+    by_channel.back() = filters / groups;
+    return plan_depthwise(planner, *conv.window(), planner.widened(kernel).with_shape(by_channel));
+  }
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
   std::optional<PlannedValue> x;

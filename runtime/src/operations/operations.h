@@ -28,6 +28,9 @@ Followed follow_operation(Tracer& tracer);
 /// Returns the source itself if there is nothing to add.
 PlannedValue pad(Planner& planner, const DeferredPad& padding);
 
+/// The whole of a DepthwiseConv with that kernel, which is in float32.
+void plan_depthwise(Planner& planner, const schema::Window& window, const PlannedValue& kernel);
+
 /// Repeats each cell `factors[axis]` times along each axis.
 PlannedValue repeat_cells(Planner& planner, const PlannedValue& x, const Shape& factors);
 

@@ -3,6 +3,7 @@
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/operations/window.h"
 #include "runtime/src/planner/products.h"
+#include "runtime/src/planner/strided.h"
 
 namespace weightmap::executor {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // The product of one tap, over the input cells whose contribution survives the cropping.
 std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kernels::Product product, Index tap) {
   product.weights = product.weights.advanced(tap * product.columns * geometry.channels);
-  Index input_stride = geometry.channels;
+  Index input_stride = product.run_length;
   Index output_stride = product.columns;
   for (int i = 2; i >= 0; --i) {
     const kernels::WindowAxis& axis = geometry.axes[i];
@@ -31,6 +32,22 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
   product.input_rows.strides[0] = input_stride;
   product.output_rows.strides[0] = output_stride;
   return product;
+}
+
+// Adds a product's first input columns to its output, as if the weights were the identity.
+void add_rows(const StepContext& context, const kernels::Product& product) {
+  StridedLoop<2> cells;
+  for (int i = 0; i < 4; ++i) {
+    cells.add_axis(product.input_rows.lengths[i], {product.input_rows.strides[i], product.output_rows.strides[i]});
+  }
+  const auto line = cells.take_inner();
+  split_planes(context, cells, line.length, 1, [&](const auto& offsets, Range some, Range) {
+    for (Index column = 0; column < product.columns; ++column) {
+      const float* const from = product.input + offsets[0] + column;
+      float* const to = product.output + offsets[1] + column;
+      for (Index i = some.begin; i < some.end; ++i) to[i * line.strides[1]] += from[i * line.strides[0]];
+    }
+  });
 }
 
 // Whether each output cell gets exactly one tap, as with a kernel of 2 at a stride of 2.
@@ -62,24 +79,36 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
   const Shape shape = geometry.output_shape(planner, filters);
   kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.encoding());
   product.weights = {nullptr, kernel.encoding(), 1, geometry.channels};
-  product.accumulate = !taps_tile_the_output(geometry);
+  // So few filters would leave most lanes idle. One product then serves all taps, and its columns are added up after.
+  const bool all_taps_at_once = filters <= 4 && taps > 1 && taps * filters <= 4 * geometry.channels;
+  kernels::Product all_taps =
+      plain_product(product.input_rows.size(), geometry.channels, taps * filters, kernel.encoding());
+  all_taps.weights = product.weights;
+  const Buffer shares =
+      all_taps_at_once ? planner.temporary({product.input_rows.size(), taps * filters}).buffer : Buffer{};
+  product.accumulate = all_taps_at_once || !taps_tile_the_output(geometry);
 
   const auto run = [=](const StepContext& context, const kernels::Epilogue& epilogue, float* output) {
     if (product.accumulate) {
       context.split(shape.count(), elementwise_cost(shape.count()),
                     [&](Range range) { std::fill_n(output + range.begin, range.size(), 0.0F); });
     }
-    const kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output,
-                                          product.accumulate ? kernels::Epilogue{} : epilogue);
+    kernels::Product base = located(product, context.data(x.buffer), context.data<void>(kernel.buffer), output,
+                                    product.accumulate ? kernels::Epilogue{} : epilogue);
+    if (all_taps_at_once) {
+      run_product(context, located(all_taps, base.input, base.weights.data, context.data(shares)));
+      base.run_length = all_taps.columns;
+    }
     for (Index tap = 0; tap < taps; ++tap) {
+      if (all_taps_at_once) base.input = context.data(shares) + tap * filters;
       std::optional<kernels::Product> one = tap_product(geometry, base, tap);
       if (!one) continue;
       if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
-      run_product(context, *one);
+      all_taps_at_once ? add_rows(context, *one) : run_product(context, *one);
     }
     if (product.accumulate) run_epilogue(context, epilogue, output, output, shape);
   };
-  planner.set_output(shape, {.reads = {x.buffer, kernel.buffer},
+  planner.set_output(shape, {.reads = {x.buffer, kernel.buffer, shares},
                              .work = product_work(product, taps),
                              .fusion = {.bias = planner.optional_floats(2, {filters}, "the bias")},
                              .run = run});

@@ -71,7 +71,7 @@ void check_window(const std::array<WindowAxis, 3>& axes, Index channels) {
 TEST_CASE("depthwise convolution and pooling are right at every edge") {
   for (const Index channels : {1, 19}) {
     for (const Index width : {1, 6, 7, 8, 31}) {
-      for (const Index size : {2, 3, 5}) {
+      for (const Index size : {2, 3, 5, 7}) {
         for (const Index stride : {1, 2, 3})
           check_window({{{}, padded_axis(4, 3, stride), padded_axis(width, size, stride)}}, channels);
       }
@@ -92,6 +92,7 @@ TEST_CASE("a window of 3 by 3 is right with no padding and with much") {
 
 TEST_CASE("windows are right with dilation, without padding and in three dimensions") {
   check_window({{{}, padded_axis(7, 3, 1, 2), padded_axis(9, 3, 1, 3)}}, 5);
+  check_window({{{}, padded_axis(3, 2, 1, 2), padded_axis(9, 4, 1, 2)}}, 147);
   check_window({{{}, {}, {.input = 20, .output = 18, .size = 3}}}, 17);
   check_window({padded_axis(4, 2, 2), padded_axis(3, 3, 1), padded_axis(9, 3, 2)}, 6);
 }

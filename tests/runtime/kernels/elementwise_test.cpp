@@ -245,12 +245,16 @@ TEST_CASE("row kernels are right for short, odd and long rows") {
 
 TEST_CASE("softmax ignores minus infinity, and spreads NaN over its own row only") {
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
-    std::vector<float> values = {-kInfinity, 3, 3, 1, NAN, 2, 0, -1e30F, -kInfinity};
-    target->softmax(false, values.data(), values.data(), 3, 3);
-    const std::vector<double> expected = {0, 0.5, 0.5, NAN, NAN, NAN, 1, 0, 0};
-    Mismatches mismatches;
-    for (std::size_t i = 0; i < values.size(); ++i) mismatches.compare(values[i], expected[i], 0);
-    CHECK(mismatches.first() == kNoMismatch);
+    for (const Index columns : {3, 70}) {
+      const std::vector<float> starts = {-kInfinity, 3, 3, 1, NAN, 2, 0, -1e30F, -kInfinity};
+      const std::vector<double> expected = {0, 0.5, 0.5, NAN, NAN, NAN, 1, 0, 0};
+      std::vector<float> values(3 * columns, -kInfinity);
+      for (Index i = 0; i < 9; ++i) values[i / 3 * columns + i % 3] = starts[i];
+      target->softmax(false, values.data(), values.data(), 3, columns);
+      Mismatches mismatches;
+      for (Index i = 0; i < 9; ++i) mismatches.compare(values[i / 3 * columns + i % 3], expected[i], 0);
+      CHECK(mismatches.first() == kNoMismatch);
+    }
   }
 }
 

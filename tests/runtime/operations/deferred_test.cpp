@@ -114,6 +114,42 @@ TEST_CASE("two small RNNs run side by side only if neither needs the other") {
   predict(2, 2);
 }
 
+TEST_CASE("a convolution with one channel in each group gives what a full one with zeros elsewhere gives") {
+  const Lengths shape = {2, 11, 5};
+  const Floats taps = noise({3, 1, 10});
+  const auto predict = [&](bool grouped) {
+    Floats full(3 * 5 * 10);
+    for (int i = 0; i < 30; ++i) full[(i / 10 * 5 + i % 10 / 2) * 10 + i % 10] = taps[i];
+    GraphBuilder graph;
+    const int x = graph.input(shape);
+    schema::ConvT conv;
+    conv.groups = grouped ? 5 : 1;
+    conv.window = std::make_unique<schema::WindowT>(schema::WindowT{.padding = schema::Padding::same});
+    const int kernel = grouped ? graph.constant({3, 1, 10}, taps) : graph.constant({3, 5, 10}, full);
+    graph.output(graph.add(std::move(conv), {x, kernel, graph.weights({10})}));
+    return values_of(Predictor(graph.model()).run({{noise(shape), shape}})[0]);
+  };
+  CHECK(relative_error(predict(true), predict(false)) < 1e-6);
+}
+
+TEST_CASE("a transposed convolution gives few filters what it gives them among many") {
+  const Lengths shape = {2, 5, 7, 9};
+  const auto predict = [&](std::int64_t filters) {
+    const Floats all = noise({3, 4, 5, 9});
+    Floats kernel;
+    for (auto tap = all.begin(); tap != all.end(); tap += 5 * 9) kernel.insert(kernel.end(), tap, tap + filters * 9);
+    GraphBuilder graph;
+    const int x = graph.input(shape);
+    schema::ConvTransposeT conv;
+    conv.window =
+        std::make_unique<schema::WindowT>(schema::WindowT{.strides = {2, 3}, .before = {1, 2}, .after = {-1, 0}});
+    const int y = graph.add(std::move(conv), {x, graph.constant({3, 4, filters, 9}, kernel)});
+    graph.output(graph.add(schema::SliceT{.intervals = {{0, 99, 1}, {0, 99, 1}, {0, 99, 1}, {0, 3, 1}}}, {y}));
+    return values_of(Predictor(graph.model()).run({{noise(shape), shape}})[0]);
+  };
+  CHECK(relative_error(predict(3), predict(5)) < 1e-6);
+}
+
 TEST_CASE("a transposed convolution whose taps do not overlap gives what one with a further tap of zero gives") {
   const Lengths shape = {2, 9, 5};
   const auto predict = [&](std::int64_t taps) {

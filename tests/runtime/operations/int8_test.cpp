@@ -96,12 +96,12 @@ TEST_CASE("an 8-bit tensor reads as floats, and its entry must fit its layout") 
   Floats some(600);
   model.tensors()[0].read_floats(some, 5100);
   CHECK(some == Floats(matrix.values.begin() + 5100, matrix.values.end()));
-  CHECK_THROWS_WITH(model.tensors()[0].read_floats(some, 5101), Catch::Contains("has 5700 elements"));
+  CHECK_THROWS_WITH(model.tensors()[0].read_floats(some, 5101), mentions("has 5700 elements"));
 
   const auto refusal = [&](void (*damage)(TensorSpec&)) {
     ContainerBuilder damaged = graph.container;
     damage(damaged.tensors[0]);
-    CHECK_THROWS_WITH(damaged.model(), Catch::Contains("the index is malformed"));
+    CHECK_THROWS_WITH(damaged.model(), mentions("the index is malformed"));
   };
   refusal([](TensorSpec& tensor) { tensor.bytes.resize(tensor.bytes.size() - 1); });
   refusal([](TensorSpec& tensor) { tensor.row_axes = 3; });

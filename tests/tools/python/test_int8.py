@@ -82,7 +82,7 @@ def test_weights_that_no_product_reads_stay_floats():
 @pytest.mark.parametrize("value", [np.nan, -np.inf])
 def test_a_weight_that_is_not_finite_is_refused(value):
     write_dense(np.where(np.eye(64) == 1, value, 1).astype("f4"))
-    with pytest.raises(weightmap.Error, match=r"'layer/kernel' holds a value that is not a finite.*choose bf16"):
+    with pytest.raises(ValueError, match=r"'layer/kernel' holds a value that is not a finite.*choose bf16"):
         weightmap.convert("m.h5", dtype="int8")
 
 

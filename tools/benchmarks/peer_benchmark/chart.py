@@ -33,7 +33,10 @@ def svg(results: Results) -> str | None:
     lefts = [MARGIN + LABEL_WIDTH + i * PANEL_WIDTH for i in range(len(PANELS))]
     shapes = [text(MARGIN, 26, "weightmap's time over the best peer's; shorter is better", 15, INK, "bold")]
     for i, (threads, colour) in enumerate(series):
-        shapes += [bar(MARGIN + 100 * i, 40, BAR_HEIGHT, colour), text(MARGIN + 100 * i + 16, 50, threads_text(threads))]
+        shapes += [
+            bar(MARGIN + 100 * i, 40, BAR_HEIGHT, colour),
+            text(MARGIN + 100 * i + 16, 50, threads_text(threads)),
+        ]
     y = HEADER_HEIGHT
     for workload in WORKLOADS:
         bars = []

@@ -38,7 +38,8 @@ def convert(
 
     `output`, by default NAME.wmap in the current folder, is written whole or not at all. An older container there is
     replaced; any other file is an error. `architecture` joins a `to_json()` file, or another source's config, to a
-    file of weights. `require_graph` refuses a model that could not predict. `dtype` rounds large matrices to fewer bits.
+    file of weights. `require_graph` refuses a model that could not predict. `dtype` stores large matrices in 16 or 8
+    bits.
 
     For a TensorFlow graph, `signature` names the one to run, `input_nodes` are fed instead of computed, `output_nodes`
     are the outputs, and `fix` gives scalars such as a training flag their values. The nodes may also be Keras layers.

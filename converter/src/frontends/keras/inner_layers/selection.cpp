@@ -41,16 +41,18 @@ class CallIndex {
     std::string_view name = given;
     ChosenCall chosen{.name = std::string(given), .route = {}};
     if (paths_of(name).empty()) chosen.result = take_number(name, ':');
-    const std::optional<std::size_t> call = paths_of(name).empty() ? take_number(name, '@') : std::nullopt;
+    std::optional<std::size_t> call;
+    if (paths_of(name).empty()) call = take_number(name, '@');
     const std::vector<std::string> paths = paths_of(name);
     if (paths.empty()) reject(why_absent(name));
     if (paths.size() > 1) reject("several layers have this name: ", list_text(paths));
     const std::vector<std::vector<std::size_t>>& routes = by_path_.at(paths.front()).routes;
-    if (call ? *call >= routes.size() : routes.size() > 1) {
+    const std::size_t position = call.value_or(routes.size() == 1 ? 0 : routes.size());
+    if (position >= routes.size()) {
       reject("the layer has ", routes.size(), routes.size() == 1 ? " call" : " calls", "; choose from ",
              quote(concat(name, "@0")), " to ", quote(concat(name, '@', routes.size() - 1)));
     }
-    chosen.route = routes[call.value_or(0)];
+    chosen.route = routes[position];
     return chosen;
   }
 
