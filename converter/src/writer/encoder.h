@@ -15,6 +15,7 @@ struct MatrixForm {
   schema::Layout layout = schema::Layout::row_major;
   std::uint8_t row_axes = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that the compiler writes.
   auto operator<=>(const MatrixForm&) const = default;
 };
 

@@ -26,6 +26,7 @@ void check_winograd(const WinogradCase& shape, kernels::Weights weights, const W
   const Index outputs = height * width * filters;
   std::vector<std::unique_ptr<Guarded<>>> inputs;
   std::vector<kernels::ChannelSource> sources;
+  sources.reserve(parts.size());
   for (const Index part : parts) {
     sources.push_back({inputs.emplace_back(std::make_unique<Guarded<>>(height * width * part, random))->data(), part});
   }

@@ -28,7 +28,7 @@ std::string check_deferred(const std::vector<Lengths>& shapes,
     graph.output(build(graph, [&](int value) { return kept.emplace_back(value); }));
     for (std::size_t i = 0; forced && i < kept.size(); ++i) graph.output(kept[i]);
     Predictor predictor(graph.model(), {.batch_size = 64, .profile = true});
-    const Floats first = values_of(predictor.run(inputs)[0]);
+    Floats first = values_of(predictor.run(inputs)[0]);
     CHECK(relative_error(values_of(predictor.run(inputs)[0]), first) < 1e-6);  // Later runs take more threads.
     steps.clear();
     for (const OperationTime& time : predictor.profile()) steps += time.kind + ' ';

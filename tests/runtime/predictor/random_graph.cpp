@@ -229,6 +229,7 @@ int RandomGraph::tiled(int x) {
   const int axis = any_axis(x);
   const bool token = pick(2) == 0;
   std::vector<int> repeats;
+  repeats.reserve(rank(x));
   for (int i = 0; i < rank(x); ++i) {
     repeats.push_back(i != axis      ? (token ? terms.axis(i) : terms.number(1))
                       : pick(3) == 0 ? terms.axis(any_axis(x))
@@ -243,6 +244,7 @@ int RandomGraph::tiled(int x) {
 int RandomGraph::reshaped(int x, int like) {
   Terms terms{graph_, like};
   std::vector<int> lengths;
+  lengths.reserve(rank(like));
   for (int i = 0; i < rank(like); ++i) lengths.push_back(pick(10) == 0 ? terms.number(shape(like)[i]) : terms.axis(i));
   const auto at = lengths.begin() + any_axis(like);
   const int kind = x == like ? pick(6) : -1;

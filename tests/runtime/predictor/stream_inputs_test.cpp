@@ -58,7 +58,7 @@ TEST_CASE_METHOD(TwoSequences, "an input that looks like a sequence but is neede
 
 TEST_CASE_METHOD(TwoSequences, "an input of features may change from chunk to chunk") {
   const Model model = two_towers(2, {-1, 2}, [](GraphBuilder& graph, int x) { return graph.dense(x, 2, 2); });
-  const ArrayView features(std::span(values).last(2), {1, 2});
+  const ArrayView features(std::span<const float>(values).last(2), {1, 2});
   Predictor stream(model, {.streaming = true});
   stream.run({steps(0, 0, 1), {std::span(values).first(2), {1, 2}}});
   CHECK(relative_error(values_of(stream.run({steps(0, 1, 1), features})[0]),
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(TwoSequences, "a condition that is added to every step is no se
   const int row = graph.add(schema::TransposeT{.order = {0, 2, 1}}, {graph.causal_conv(column, {2, 1, 1})});
   const int sum = graph.binary(schema::BinaryFunction::add, x, row);
   graph.output(recurrent ? graph.lstm(sum, 2, 2) : graph.causal_conv(sum, {3, 2, 2}));
-  const ArrayView condition(std::span(values).last(2), {1, 2});
+  const ArrayView condition(std::span<const float>(values).last(2), {1, 2});
   const std::vector<float> whole = values_of(Predictor(graph.model()).run({steps(0, 0, 8), condition})[0]);
   Predictor stream(graph.model(), {.streaming = true});
   stream.run({steps(0, 0, 5), condition});

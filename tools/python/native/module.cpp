@@ -83,7 +83,7 @@ void bind_contents(nb::class_<OpenModel>& type) {
   type.def("read_floats", [](const OpenModel& self, const nb::bytes& name) {
     const Tensor tensor = self.model.tensor(to_view(name));
     const std::uint64_t size = byte_size(tensor.shape(), sizeof(float)).value_or(0);
-    const nb::object bytes = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
+    nb::object bytes = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
     if (!bytes.is_valid()) throw nb::python_error();
     const std::span floats(reinterpret_cast<float*>(PyBytes_AsString(bytes.ptr())), size / sizeof(float));
     {

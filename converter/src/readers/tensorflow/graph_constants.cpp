@@ -60,7 +60,7 @@ std::vector<std::string> string_elements(const GraphNode& constant) {
   const std::vector<std::string_view> stored = strings_of(constant);
   if (stored.size() > count) malformed("the constant ", quote(constant.name), " has more strings than its shape");
   const std::string last(stored.empty() ? "" : stored.back());
-  if (count - stored.size() > kMostRepeatedBytes / (sizeof last + last.size())) {
+  if (count - stored.size() > kMostRepeatedBytes / (sizeof(std::string) + last.size())) {
     refuse(ErrorCode::limit_exceeded, "the constant ", quote(constant.name), " repeats a string too often");
   }
   std::vector<std::string> elements(stored.begin(), stored.end());

@@ -159,6 +159,7 @@ std::vector<std::string> add_variables(Source& source, const std::filesystem::pa
         if (!key.empty()) trackable.graph.nodes[node].table = mutable_table(shared, key);
       }
       std::vector<std::string> object_tensors;
+      object_tensors.reserve(node_of_object.size());
       for (const std::optional<std::size_t> node : node_of_object) {
         object_tensors.emplace_back(node ? trackable.details[*node].checkpoint_key : "");
       }

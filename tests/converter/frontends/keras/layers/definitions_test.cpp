@@ -40,7 +40,8 @@ TEST_CASE("a definition means the same however it was pasted") {
        }) {
     INFO(text);
     const Lowered pasted = lower_definition(text);
-    CHECK(pasted.reasons == test::Strings());
+    CAPTURE(pasted.reasons);
+    CHECK(pasted.reasons.empty());
     CHECK(pasted.graph == plain.graph);
   }
   CHECK(lower_definition("tf.nn.relu").graph == lower_definition("relu(x)").graph);

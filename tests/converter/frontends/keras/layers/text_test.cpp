@@ -84,7 +84,8 @@ void check_recording(const fs::path& source, const json::Value& recording) {
   ConvertOptions options;
   if (source.extension() == ".checkpoint") options.architecture = source / "architecture.json";
   const test::Conversion conversion(source, options);
-  CHECK(conversion.summary.no_graph_reason == "");
+  CAPTURE(conversion.summary.no_graph_reason);
+  CHECK(conversion.summary.no_graph_reason.empty());
   if (!conversion.summary.no_graph_reason.empty()) return;
   const GraphInfo graph = describe_graph(conversion.model);
   const auto name_of = [](const json::Value& entry) { return entry["name"].as_string(); };
