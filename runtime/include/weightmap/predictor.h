@@ -5,9 +5,11 @@
 #include <weightmap/model.h>
 #include <weightmap/predictor_state.h>
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +33,18 @@ struct PredictOptions {
   /// Asked on the calling thread: between the pieces of a batch, and every few milliseconds of work between operations
   /// and between the steps of an RNN. True ends the run with `ErrorCode::cancelled`.
   std::function<bool()> should_stop{};
+};
+
+/// What may differ between the runs of one predictor.
+struct RunOptions {
+  /// Checked at the start, and whenever `should_stop` is asked. Past it the run ends with
+  /// `ErrorCode::deadline_exceeded`.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// Unless empty or 0, these two take the place of the predictor's own.
+  std::function<bool()> should_stop{};
+  unsigned threads = 0;
+  /// A run whose results would take more than this is refused before it starts. The text of strings does not count.
+  std::size_t max_output_bytes = std::numeric_limits<std::size_t>::max();
 };
 
 /// The results of one run, in the model's order. They own their memory, the text of strings included: copies share
@@ -96,6 +110,10 @@ class Predictor {
   /// are still held. A failed run leaves the state as it was.
   Outputs run(std::span<const ArrayView> inputs);
   Outputs run(std::initializer_list<ArrayView> inputs) { return run({inputs.begin(), inputs.size()}); }
+  Outputs run(std::span<const ArrayView> inputs, const RunOptions& options);
+  Outputs run(std::initializer_list<ArrayView> inputs, const RunOptions& options) {
+    return run({inputs.begin(), inputs.size()}, options);
+  }
 
   /// Forgets the state of RNNs and convolutions, and gives variables that the graph assigns to their initial values.
   void reset() noexcept;
@@ -109,6 +127,9 @@ class Predictor {
 
   /// The operations of the last run, if `PredictOptions::profile` is set.
   [[nodiscard]] std::vector<OperationTime> profile() const;
+
+  /// An estimate of what it keeps between runs: scratch memory, plans, state, and room for results.
+  [[nodiscard]] std::size_t memory_bytes() const noexcept;
 
   [[nodiscard]] const Model& model() const noexcept WEIGHTMAP_LIFETIMEBOUND;
 

@@ -8,6 +8,7 @@
 #include <weightmap/model.h>
 #include <weightmap/paging.h>
 #include <weightmap/pool.h>
+#include <weightmap/pooled_model.h>
 #include <weightmap/predictor.h>
 #include <weightmap/predictor_state.h>
 #include <weightmap/tensor.h>

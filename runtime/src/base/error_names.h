@@ -25,6 +25,8 @@ inline std::string_view error_code_name(ErrorCode code) {
       return "limit_exceeded";
     case ErrorCode::cancelled:
       return "cancelled";
+    case ErrorCode::deadline_exceeded:
+      return "deadline_exceeded";
   }
   return "unknown";
 }

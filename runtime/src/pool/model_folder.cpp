@@ -21,8 +21,12 @@ ModelFolder::ModelFolder(const std::filesystem::path& folder) : path_(sys::absol
   if (!path_.ends_with('/')) path_ += '/';
 }
 
+bool ModelFolder::is_name(std::string_view name) {
+  return !name.empty() && name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
 std::string ModelFolder::path_of(std::string_view name) const {
-  if (name.empty() || name.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos) {
+  if (!is_name(name)) {
     fail(ErrorCode::invalid_argument, printable(path_), ": ", quote(name),
          " is not a model's name; expected the name of a file in the folder, without ", kExtension);
   }

@@ -12,6 +12,7 @@ class ModelFolder {
  public:
   explicit ModelFolder(const std::filesystem::path& folder);
 
+  [[nodiscard]] static bool is_name(std::string_view name);
   /// Names come from requests, so one that could lead out of the folder is refused.
   [[nodiscard]] std::string path_of(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> names() const;

@@ -24,6 +24,15 @@ void CarriedStates::reset() noexcept {
   for (CarriedState& state : states_) state.current.clear();
 }
 
+std::size_t CarriedStates::memory_bytes() const noexcept {
+  std::size_t count = 0;
+  for (const CarriedState& state : states_) count += state.current.capacity() + state.next.capacity();
+  if (spare_) {
+    for (const SavedState::Part& part : spare_->parts) count += part.values.capacity();
+  }
+  return count * sizeof(float);
+}
+
 std::unique_ptr<SavedState> CarriedStates::take() {
   if (!spare_) spare_ = std::make_unique<SavedState>();
   spare_->content_hash = model_.content_hash();

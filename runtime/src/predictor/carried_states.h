@@ -36,6 +36,7 @@ class CarriedStates {
   /// After a run that succeeded.
   void commit() noexcept;
   void reset() noexcept;
+  [[nodiscard]] std::size_t memory_bytes() const noexcept;
 
   // These exchange buffers, so that a steady round of put, run and take allocates nothing. A null state is the start
   // of a stream. One that is refused stays with the caller.

@@ -6,15 +6,21 @@
 namespace weightmap::executor {
 
 std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, const Schedule& schedule,
-                                                   std::size_t max_bytes) {
+                                                   std::size_t max_bytes, std::size_t max_total_bytes) {
   const auto dtype_at = [&](std::size_t position) { return graph::dtype_of(*graph.outputs()->Get(position)); };
   std::size_t total = 0;
+  std::size_t unpadded = 0;
   for (std::size_t i = 0; i < schedule.output_shapes.size(); ++i) {
     total += padded_bytes(schedule.output_shapes[i], dtype_at(i));
+    unpadded += schedule.output_shapes[i].count() * dtype_size(dtype_at(i));
     if (total / static_cast<std::size_t>(schedule.pieces + 1) > max_bytes) {
       fail(ErrorCode::limit_exceeded, "the outputs need more than the limit of ", max_bytes, " bytes of scratch memory",
            kHowToRaiseLimit);
     }
+  }
+  if (unpadded > max_total_bytes) {
+    fail(ErrorCode::limit_exceeded, "the outputs would take ", unpadded, " bytes, and the limit is ", max_total_bytes,
+         "; predict fewer examples at once");
   }
   std::shared_ptr<OutputMemory> taken = total >= kLargeResults ? std::make_shared<OutputMemory>() : unheld();
   OutputMemory& outputs = *taken;
@@ -28,6 +34,14 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
     next += padded_bytes(shape, dtype);
   }
   return taken;
+}
+
+std::size_t OutputRecycler::kept_bytes() const noexcept {
+  std::size_t bytes = 0;
+  for (const auto& kept : kept_) {
+    if (kept) bytes += sizeof(OutputMemory) + kept->memory.size() + kept->text.mark().used;
+  }
+  return bytes;
 }
 
 std::shared_ptr<OutputMemory> OutputRecycler::unheld() {

@@ -37,9 +37,12 @@ struct OutputMemory {
 
 class OutputRecycler {
  public:
-  /// Memory that no caller holds, with an array for each output. Throws if one piece's share passes `max_bytes`.
-  /// Results of `kLargeResults` or more are not kept here, and so are freed as soon as the caller is done with them.
-  std::shared_ptr<OutputMemory> take(const schema::Graph& graph, const Schedule& schedule, std::size_t max_bytes);
+  /// Memory that no caller holds, with an array for each output. Throws if one piece's share passes `max_bytes`,
+  /// or the whole `max_total_bytes`. Results of `kLargeResults` or more are not kept here, and so are freed as soon as
+  /// the caller is done with them.
+  std::shared_ptr<OutputMemory> take(const schema::Graph& graph, const Schedule& schedule, std::size_t max_bytes,
+                                     std::size_t max_total_bytes);
+  [[nodiscard]] std::size_t kept_bytes() const noexcept;
 
  private:
   std::shared_ptr<OutputMemory> unheld();

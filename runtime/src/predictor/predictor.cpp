@@ -42,23 +42,26 @@ class Predictor::Impl {
     }
   }
 
-  std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs) {
+  std::shared_ptr<OutputMemory> run(std::span<const ArrayView> inputs, const RunOptions& limits) {
     sys::StandardFloats floats;
-    executor::StopCheck stop(options_.should_stop, floats);
+    executor::StopCheck stop(limits.should_stop ? limits.should_stop : options_.should_stop, limits.deadline, floats);
     const executor::ScratchSource::Loan loan(scratch_);
     check_inputs(inputs);
+    naming_the_file([&] { stop.check_deadline(); });
+    note_items(inputs);
     profiler_.clear();
     Schedule& schedule = schedules_.schedule_for(inputs, measure_rows(inputs, stop));
     reserve_scratch(converted_bytes(schedule.piece, inputs) +
                     std::max(schedule.piece.working_bytes, schedule.rest ? schedule.rest->working_bytes : 0));
-    std::shared_ptr<OutputMemory> results =
-        naming_the_file([&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes); });
+    std::shared_ptr<OutputMemory> results = naming_the_file(
+        [&] { return outputs_.take(graph_, schedule, options_.max_scratch_bytes, limits.max_output_bytes); });
     schedules_.prepare_states(schedule, inputs, states_);
     if (options_.profile) profiler_.start(schedule.piece);
 
     const Cost least = std::exchange(has_run_, true) ? kWorthThreads : kWorthThreadsAtFirst;
-    const bool spread = options_.threads != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= least;
-    const unsigned threads = !spread ? 1 : std::min(options_.threads > 0 ? options_.threads : ~0U, sys::usable_cpus());
+    const unsigned allowed = limits.threads > 0 ? limits.threads : options_.threads;
+    const bool spread = allowed != 1 && schedule.piece.cost * static_cast<Cost>(schedule.pieces) >= least;
+    const unsigned threads = !spread ? 1 : std::min(allowed > 0 ? allowed : ~0U, sys::usable_cpus());
     for (executor::Index piece = 0; piece < schedule.pieces + (schedule.rest ? 1 : 0); ++piece) {
       Plan& plan = piece < schedule.pieces ? schedule.piece : *schedule.rest;
       naming_the_file([&] {
@@ -73,6 +76,11 @@ class Predictor::Impl {
     }
     states_.commit();
     return results;
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const noexcept {
+    return sizeof(Impl) + scratch_.kept_bytes() + schedules_.memory_bytes() + outputs_.kept_bytes() +
+           states_.memory_bytes() + arena_bytes_;
   }
 
   [[nodiscard]] executor::CarriedStates& states() { return states_; }
@@ -91,6 +99,19 @@ class Predictor::Impl {
 
   [[nodiscard]] const schema::Port& input_port(std::size_t position) const { return *graph_.inputs()->Get(position); }
   [[nodiscard]] const schema::Port& output_port(std::size_t position) const { return *graph_.outputs()->Get(position); }
+
+  // The arena keeps its blocks. Their size goes with the most strings and wide ids that a run has brought.
+  void note_items(std::span<const ArrayView> inputs) {
+    constexpr std::size_t kBytesForEachGiven = 8;  // A token of six letters takes an item in each of three operations.
+    std::size_t given = 0;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const bool is_text = inputs[i].dtype() == DType::string;
+      if (is_text || input_port(i).wide()) given += inputs[i].bytes().size();
+      if (!is_text) continue;
+      for (const std::string_view text : inputs[i].values<std::string_view>()) given += text.size();
+    }
+    arena_bytes_ = std::max(arena_bytes_, std::min(given * kBytesForEachGiven, options_.max_scratch_bytes));
+  }
 
   void reserve_scratch(std::size_t bytes) {
     if (bytes > options_.max_scratch_bytes) {
@@ -171,7 +192,7 @@ class Predictor::Impl {
       try {
         step.run(context);
       } catch (const Error& error) {
-        if (error.code() == ErrorCode::cancelled) throw;
+        if (error.code() == ErrorCode::cancelled || error.code() == ErrorCode::deadline_exceeded) throw;
         fail(error.code(), graph::describe_failing(graph_, step.operation), ": ", error.what());
       }
       if (options_.profile) profiler_.record(step, i, std::chrono::duration<double>(Clock::now() - start).count());
@@ -198,6 +219,7 @@ class Predictor::Impl {
   executor::ScheduleCache schedules_{model_, graph_, options_};
   executor::RowMeasurer measurer_{model_, graph_};
   executor::Arena arena_;
+  std::size_t arena_bytes_ = 0;
   executor::Profiler profiler_{graph_};
   executor::OutputRecycler outputs_;
   executor::ScratchSource scratch_;
@@ -213,9 +235,11 @@ Predictor::Predictor(Predictor&& other) noexcept = default;
 Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
 Predictor::~Predictor() = default;
 
-Outputs Predictor::run(std::span<const ArrayView> inputs) {
+Outputs Predictor::run(std::span<const ArrayView> inputs) { return run(inputs, RunOptions()); }
+
+Outputs Predictor::run(std::span<const ArrayView> inputs, const RunOptions& options) {
   try {
-    std::shared_ptr<OutputMemory> results = impl_->run(inputs);
+    std::shared_ptr<OutputMemory> results = impl_->run(inputs, options);
     const std::span<const ArrayView> arrays = results->arrays;
     results->expiring.clear();
     for (const ArrayView& array : arrays) results->expiring.emplace_back(array);
@@ -239,6 +263,8 @@ void Predictor::put_state(PredictorState&& state) { impl_->states().put(state.sa
 void Predictor::put_state(const PredictorState& state) { impl_->states().put_copy(state.saved_.get()); }
 
 std::vector<OperationTime> Predictor::profile() const { return impl_->profile(); }
+
+std::size_t Predictor::memory_bytes() const noexcept { return impl_->memory_bytes(); }
 
 const Model& Predictor::model() const noexcept { return impl_->model(); }
 

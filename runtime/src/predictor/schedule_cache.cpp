@@ -9,6 +9,13 @@ namespace {
 // Enough for a stream's usual chunk and its shorter last one, or for a few batch sizes.
 constexpr std::size_t kKeptSchedules = 8;
 
+std::size_t plan_bytes(const Plan& plan) {
+  constexpr std::size_t kUsualClosure = 512;  // What a step has captured cannot be asked.
+  return plan.steps.capacity() * sizeof(Step) + plan.steps.size() * kUsualClosure +
+         plan.value_shapes.capacity() * sizeof(Shape) + plan.buffers.capacity() * sizeof(void*) +
+         plan.placements.capacity() * sizeof(Plan::Placement);
+}
+
 }  // namespace
 
 ScheduleCache::ScheduleCache(const Model& model, const schema::Graph& graph, const PredictOptions& options)
@@ -33,6 +40,14 @@ Schedule& ScheduleCache::schedule_for(std::span<const ArrayView> inputs, std::sp
   schedules_.front().longest_rows.assign(longest_rows.begin(), longest_rows.end());
   if (schedules_.size() > kKeptSchedules) schedules_.pop_back();
   return schedules_.front();
+}
+
+std::size_t ScheduleCache::memory_bytes() const noexcept {
+  std::size_t bytes = 0;
+  for (const Schedule& schedule : schedules_) {
+    bytes += sizeof(Schedule) + plan_bytes(schedule.piece) + (schedule.rest ? plan_bytes(*schedule.rest) : 0);
+  }
+  return bytes;
 }
 
 void ScheduleCache::prepare_states(const Schedule& schedule, std::span<const ArrayView> inputs,

@@ -21,6 +21,8 @@ class ScheduleCache {
   Schedule& schedule_for(std::span<const ArrayView> inputs, std::span<const Index> longest_rows);
   /// Makes the states ready for a run of that schedule on these inputs.
   void prepare_states(const Schedule& schedule, std::span<const ArrayView> inputs, CarriedStates& states) const;
+  /// An estimate.
+  [[nodiscard]] std::size_t memory_bytes() const noexcept;
 
  private:
   const Model& model_;

@@ -66,6 +66,15 @@ class Shelf {
     if (block.owner == nullptr) remove_unowned(freed);
   }
 
+  std::size_t owned_bytes(const ScratchSource* owner) noexcept {
+    std::size_t bytes = 0;
+    const std::lock_guard lock(mutex_);
+    for (const SharedBlock& block : blocks_) {
+      if (block.owner == owner) bytes += block.memory.size();
+    }
+    return bytes;
+  }
+
   void disown(const ScratchSource* owner) noexcept {
     SharedBlocks freed;
     const std::lock_guard lock(mutex_);
@@ -108,6 +117,10 @@ Shelf& shelf() {
 }  // namespace
 
 std::byte* ScratchSource::data() const noexcept { return (borrowed_ != nullptr ? borrowed_->memory : small_).data(); }
+
+std::size_t ScratchSource::kept_bytes() const noexcept {
+  return small_.size() + (largest_made_ > 0 ? shelf().owned_bytes(this) : 0);
+}
 
 void ScratchSource::give_back() noexcept {
   if (borrowed_ != nullptr) shelf().take_back(*std::exchange(borrowed_, nullptr));

@@ -33,6 +33,8 @@ class ScratchSource {
   /// Only during a `Loan`. What was reserved before is lost. Throws `std::bad_alloc`.
   void reserve(std::size_t size);
   [[nodiscard]] std::byte* data() const noexcept;
+  /// Its own memory, and the shared blocks that would be freed with it.
+  [[nodiscard]] std::size_t kept_bytes() const noexcept;
 
  private:
   void give_back() noexcept;

@@ -26,15 +26,15 @@ std::uint64_t hash_of_values(const ArrayView& array) {
 }  // namespace
 
 template <typename... Parts>
-void Stream::refuse(const Parts&... parts) const {
-  fail(ErrorCode::unsupported, printable(model_.path()), ": cannot stream: ", parts...);
+void Stream::refuse(Fault fault, const Parts&... parts) const {
+  throw Error(ErrorCode::unsupported, concat(printable(model_.path()), ": cannot stream: ", parts...), fault);
 }
 
 Stream::Stream(const Model& model, const schema::Graph& graph, std::size_t max_history_bytes)
     : model_(model), graph_(graph), max_history_bytes_(max_history_bytes), search_(model, graph) {
   const std::vector<bool>& likely = search_.likely_sequences();
   if (std::find(likely.begin(), likely.end(), true) == likely.end()) {
-    refuse("no input feeds an RNN or a causal convolution");
+    refuse(Fault::model, "no input feeds an RNN or a causal convolution");
   }
   // Where the shapes are known but for batch and length, refuse now rather than at the first run.
   std::vector<Shape> shapes;
@@ -73,9 +73,9 @@ void Stream::trace(std::vector<Shape> shapes, bool from_caller) {
     }
     // If the caller's shapes fail at the graph's own length too, the fault is theirs, and this throws to say so.
     if (from_caller) make_plan(&model_, graph_, shapes, true);
-    refuse("the graph takes sequences of one length only (", layout.misfit, ")");
+    refuse(Fault::model, "the graph takes sequences of one length only (", layout.misfit, ")");
   }
-  if (!layout.works()) refuse(layout.trace.obstacle, ", so chunks would not give what the whole gives");
+  if (!layout.works()) refuse(Fault::model, layout.trace.obstacle, ", so chunks would not give what the whole gives");
   if (layout.history_bytes > max_history_bytes_) {
     fail(ErrorCode::limit_exceeded, printable(model_.path()), ": this stream needs ", layout.history_bytes,
          " bytes of history, and the limit of scratch memory is ", max_history_bytes_);
@@ -91,8 +91,8 @@ const Histories& Stream::histories_for(const std::vector<Shape>& shapes) {
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const Index declared = search_.declared_length(i);
     if (layout_.sequences[i] && shapes[i][1] % layout_.period != 0) {
-      refuse("the model's strides need chunks of a multiple of ", layout_.period, " steps, but input ", input_name(i),
-             " has ", shapes[i][1], "; keep the steps that are left over for the next chunk");
+      refuse(Fault::input, "the model's strides need chunks of a multiple of ", layout_.period, " steps, but input ",
+             input_name(i), " has ", shapes[i][1], "; keep the steps that are left over for the next chunk");
     }
     if (!layout_.sequences[i] && declared > 0 && shapes[i][1] != declared) {
       fail(ErrorCode::invalid_argument, printable(model_.path()), ": input ", input_name(i),
@@ -109,7 +109,7 @@ void Stream::check_held_inputs(std::span<const ArrayView> inputs, std::span<Carr
     std::uint64_t earlier = digest;
     if (const float* kept = states[i].read(shape)) std::memcpy(&earlier, kept, sizeof(earlier));
     if (earlier != digest) {
-      refuse("the model needs all of input ", input_name(held_[i]),
+      refuse(Fault::input, "the model needs all of input ", input_name(held_[i]),
              " at once, but it differs from that of the run before; give all of it with every chunk, or reset the "
              "predictor to start another stream");
     }

@@ -32,7 +32,7 @@ class Stream {
   void trace(std::vector<Shape> shapes, bool from_caller);
   [[nodiscard]] std::string input_name(std::size_t input) const;
   template <typename... Parts>
-  [[noreturn]] void refuse(const Parts&... parts) const;
+  [[noreturn]] void refuse(Fault fault, const Parts&... parts) const;
 
   const Model& model_;
   const schema::Graph& graph_;

@@ -13,17 +13,22 @@
 namespace weightmap::sys {
 namespace {
 
+std::int64_t nanoseconds_of(const timespec& time) {
+  // Unsigned, since a file may carry any date.
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
+                                   static_cast<std::uint64_t>(time.tv_nsec));
+}
+
 FileStatus status_from(const struct stat& raw) {
 #if defined(__APPLE__)
   const timespec& modified = raw.st_mtimespec;
+  const timespec& changed = raw.st_ctimespec;
 #else
   const timespec& modified = raw.st_mtim;
+  const timespec& changed = raw.st_ctim;
 #endif
-  // Unsigned, since a file may carry any date.
-  const auto nanoseconds =
-      static_cast<std::uint64_t>(modified.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(modified.tv_nsec);
   return {static_cast<std::uint64_t>(raw.st_dev), raw.st_ino, static_cast<std::uint64_t>(raw.st_size),
-          static_cast<std::int64_t>(nanoseconds)};
+          nanoseconds_of(modified), nanoseconds_of(changed)};
 }
 
 }  // namespace

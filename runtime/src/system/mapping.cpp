@@ -38,6 +38,7 @@ int pass_through_pipe(Pages pages, int reading_end, int writing_end) {
 std::size_t page_size() noexcept { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
 Mapping::~Mapping() {
+  guard_.reset();
   if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
 }
 
@@ -58,6 +59,7 @@ Mapping Mapping::of(const File& file) {
   }
   Mapping mapping;
   mapping.bytes_ = {static_cast<std::byte*>(start), size};
+  if (file.guarding()) mapping.guard_ = std::make_unique<MappingGuard>(mapping.bytes_, file);
   return mapping;
 }
 

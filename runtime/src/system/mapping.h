@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
 
 #include "runtime/src/system/file.h"
+#include "runtime/src/system/mapping_guard.h"
 
 namespace weightmap::sys {
 
@@ -19,9 +21,10 @@ std::size_t page_size() noexcept;
 class Mapping {
  public:
   Mapping() = default;
-  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})), guard_(std::move(other.guard_)) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(bytes_, other.bytes_);
+    std::swap(guard_, other.guard_);
     return *this;
   }
   ~Mapping();
@@ -36,6 +39,7 @@ class Mapping {
 
  private:
   std::span<std::byte> bytes_;
+  std::unique_ptr<MappingGuard> guard_;
 };
 
 /// Returns 0 or the error number.

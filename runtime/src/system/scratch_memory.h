@@ -13,6 +13,7 @@ class ScratchMemory {
   void reserve(std::size_t size);
 
   [[nodiscard]] std::byte* data() const noexcept { return start_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:
   struct Release {

@@ -2,8 +2,10 @@
 #include <weightmap/graph.h>
 
 #include <cfenv>
+#include <chrono>
 #include <locale>
 #include <optional>
+#include <thread>
 
 #include "tests/support/catch.h"
 #include "tests/support/errors.h"
@@ -78,6 +80,20 @@ TEST_CASE("a run stops within a long sequence, and leaves the state as it was") 
   stop = true;
   check_fails([&] { return feed(stopped, 50'000); }, ErrorCode::cancelled, "<buffer>: the prediction was stopped");
   CHECK(feed(stopped, 3) == feed(undisturbed, 3));  // Too short to ask.
+
+  // The first question outlasts the deadline, which the second then finds passed.
+  const std::vector<float> long_input = noise({50'000, 2});
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+  const auto dawdle = [&] {
+    std::this_thread::sleep_until(deadline);
+    return false;
+  };
+  check_fails(
+      [&] {
+        return stopped.run({{long_input, {1, 50'000, 2}}}, {.deadline = deadline, .should_stop = dawdle});
+      },
+      ErrorCode::deadline_exceeded, "<buffer>: the prediction passed its deadline");
+  CHECK(feed(stopped, 3) == feed(undisturbed, 3));
 }
 
 TEST_CASE("a run of one example stops between its operations") {

@@ -96,6 +96,9 @@ TEST_CASE("a stream with strides takes chunks of whole strides") {
   Predictor plain(graph.model());
   Predictor stream(graph.model(), {.streaming = true});
   CHECK_THROWS_WITH(feed_in_chunks(stream, input, {4}), mentions("a multiple of 6 steps, but input 'input_0' has 4"));
+  CHECK_THROWS_MATCHES(feed_in_chunks(stream, input, {4}), Error, Catch::Predicate<Error>([](const Error& error) {
+                         return error.code() == ErrorCode::unsupported && error.fault() == Fault::input;
+                       }));
   CHECK(relative_error(feed_in_chunks(stream, input, {6, 12}), feed_in_chunks(plain, input, {18})) < 1e-6);
 }
 

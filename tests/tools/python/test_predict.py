@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import FIXTURES, assert_close, run_python
+from support import FIXTURES, assert_close, flip_weight, run_python
 
 import weightmap
 
@@ -241,6 +241,31 @@ def test_a_pool_serves_by_name_within_its_budget(ensemble):
     pool.unpin("member_00")
     with pytest.raises(KeyError, match="missing"):
         pool["missing"]
+
+
+def test_a_pool_keeps_predictors_and_verifies_on_first_use(ensemble):
+    paths, x, keras = ensemble
+    shutil.copy(paths[0], "sound.wmap")
+    flip_weight(shutil.copy(paths[1], "damaged.wmap"), "head/kernel")
+    pool = weightmap.ModelPool(".", verify_first_use=True)
+    with pytest.raises(weightmap.DamagedError, match="head/kernel"):
+        pool["damaged"]
+    assert pool.scratch_bytes == 0
+    assert_close(pool["sound"].predict(x), keras[0])
+    kept = pool.scratch_bytes
+    assert_close(pool["sound"].predict(x), keras[0])
+    assert pool.scratch_bytes == kept > 0
+
+
+def test_a_timeout(ensemble):
+    paths, x, keras = ensemble
+    model = weightmap.load(paths[0])
+    for predictor in (model, model.predictor(), weightmap.ModelPool(paths[0].parent)["member_00"]):
+        with pytest.raises(TimeoutError, match="deadline"):
+            predictor.predict(x, timeout=0)
+        with pytest.raises(ValueError, match="timeout"):
+            predictor.predict(x, timeout=-1)
+        assert_close(predictor.predict(x, timeout=3600), keras[0])
 
 
 def test_a_predictor_stays_on_its_model_when_the_file_is_replaced(ensemble):

@@ -18,6 +18,7 @@ struct OpenModel {
   RunLimits limits;
   std::string absolute_path;
   std::shared_ptr<RunnerPool> runners = std::make_shared<RunnerPool>();
+  std::optional<PooledModel> pooled{};  // If set, its pool keeps the predictors.
 };
 
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
@@ -123,14 +124,25 @@ void bind_model(nb::module_& module) {
   type.def("prefetch", on_model_or_tensor([](const auto& target) { target.prefetch(); }), name);
   type.def("evict", on_model_or_tensor([](const auto& target) { target.evict(); }), name);
   type.def("resident_bytes", on_model_or_tensor([](const auto& target) { return target.resident_bytes(); }), name);
-  type.def("run", [](const OpenModel& self, nb::handle inputs, std::size_t batch_size, bool prepared) {
-    return self.runners->run(self.model, self.limits, inputs, batch_size, prepared);
-  });
+  type.def(
+      "run",
+      [](const OpenModel& self, nb::handle inputs, std::size_t batch_size, bool prepared,
+         std::optional<double> timeout) {
+        const RunCall call{inputs, prepared, timeout};
+        return self.pooled ? run_pooled(*self.pooled, self.limits, batch_size, call)
+                           : self.runners->run(self.model, self.limits, batch_size, call);
+      },
+      nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
 
   nb::class_<Runner>(module, "Runner")
       .def("__init__", [](Runner* place, const OpenModel& source,
                           bool streaming) { new (place) Runner(source.model, source.limits, 0, streaming); })
-      .def("run", &Runner::run)
+      .def(
+          "run",
+          [](Runner& self, nb::handle inputs, bool prepared, std::optional<double> timeout) {
+            return self.run({inputs, prepared, timeout});
+          },
+          nb::arg().none(), nb::arg(), nb::arg().none())
       .def("reset", &Runner::reset)
       .def("take_state", &Runner::take_state)
       .def("put_state", &Runner::put_state);
@@ -149,8 +161,9 @@ void bind_model(nb::module_& module) {
 }
 
 void construct_pool(ModelPool* place, nb::handle folder, std::optional<std::uint64_t> budget_bytes, const char* paging,
-                    bool verify_replacements) {
-  PoolOptions options = {.paging = parse_paging(paging), .verify_replacements = verify_replacements};
+                    bool verify_replacements, bool verify_first_use) {
+  PoolOptions options = {
+      .paging = parse_paging(paging), .verify_replacements = verify_replacements, .verify_first_use = verify_first_use};
   if (budget_bytes) options.budget_bytes = *budget_bytes;
   new (place) ModelPool(to_path(folder), options);
 }
@@ -173,19 +186,20 @@ auto on_pool_entry(Action action) {
 void bind_pool(nb::module_& module) {
   nb::class_<ModelPool>(module, "Pool")
       .def("__init__", construct_pool, nb::arg("folder"), nb::arg("budget_bytes").none(), nb::arg("paging"),
-           nb::arg("verify_replacements"))
+           nb::arg("verify_replacements"), nb::arg("verify_first_use"))
       .def(
           "acquire",
           [](ModelPool& pool, const nb::bytes& name, unsigned threads, std::optional<std::size_t> scratch_bytes) {
             const std::string_view text = to_view(name);
             const ReleasedGil released;
-            const Model model = pool.acquire(text);
-            return OpenModel{model, limits_of(threads, scratch_bytes), model.path()};
+            const PooledModel pooled = pool.use(text);
+            return OpenModel{pooled.model(), limits_of(threads, scratch_bytes), pooled.model().path(), nullptr, pooled};
           },
           nb::arg(), nb::arg(), nb::arg().none())
       .def("pin", on_pool_entry(&ModelPool::pin))
       .def("unpin", on_pool_entry(&ModelPool::unpin))
       .def("stats", pool_stats)
+      .def("scratch_bytes", [](const ModelPool& pool) { return pool.stats().scratch_bytes; })
       .def("names", [](const ModelPool& pool) {
         nb::list names;
         for (const std::string& name : pool.names()) names.append(to_str(name));

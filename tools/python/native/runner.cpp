@@ -1,40 +1,88 @@
 #include "tools/python/native/runner.h"
 
+#include <chrono>
+#include <functional>
 #include <stdexcept>
 
 #include "tools/python/native/arrays.h"
 
 namespace weightmap::python {
+namespace {
 
-Runner::Runner(const Model& model, RunLimits limits, std::size_t batch_size, bool streaming)
-    : predictor_(model, {.threads = limits.threads,
-                         .streaming = streaming,
-                         .batch_size = batch_size,
-                         .max_scratch_bytes = limits.scratch_bytes,
-                         .should_stop = [this] { return should_stop(); }}),
-      batch_size_(batch_size) {}
+using Clock = std::chrono::steady_clock;
 
-nb::object Runner::run(nb::handle inputs, bool prepared) {
-  expect_idle();
-  const BorrowedInputs borrowed(inputs);
-  if (!borrowed.usable() && !prepared) return nb::none();
+// Lets Ctrl-C end a run.
+class SignalWatch {
+ public:
+  explicit SignalWatch(ReleasedGil& released) : released_(released) {}
+
+  bool operator()() {
+    constexpr std::chrono::milliseconds kInterval{50};  // Taking the GIL can mean waiting 5 ms for another thread.
+    const auto now = Clock::now();
+    if (now < next_check_) return false;
+    const bool first = next_check_ == Clock::time_point{};
+    next_check_ = now + kInterval;
+    return !first && released_.interrupted();
+  }
+
+ private:
+  ReleasedGil& released_;
+  Clock::time_point next_check_{};
+};
+
+Clock::time_point deadline_after(std::optional<double> seconds) {
+  constexpr double kAsGoodAsNever = 1e9;
+  if (seconds && !(*seconds >= 0)) throw nb::value_error("timeout must be a number of seconds from 0, or None");
+  if (!seconds || *seconds > kAsGoodAsNever) return Clock::time_point::max();
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(*seconds));
+}
+
+// `predict` takes the inputs and the `RunOptions`, and is called without the GIL.
+template <typename Predict>
+nb::object run_call(const RunCall& call, const Predict& predict) {
+  const Clock::time_point deadline = deadline_after(call.timeout);
+  const BorrowedInputs borrowed(call.inputs);
+  if (!borrowed.usable() && !call.prepared) return nb::none();
   if (!borrowed.usable())
     throw nb::value_error("an input must be an array of real numbers or strings with at most 8 axes");
+  const auto run_unlocked = [&] {
+    ReleasedGil released;
+    SignalWatch watch(released);
+    return predict(borrowed.views(), RunOptions{.deadline = deadline, .should_stop = std::ref(watch)});
+  };
   try {
-    return to_numpy(run_unlocked(borrowed.views()));
+    return to_numpy(run_unlocked());
   } catch (const Error& error) {
-    if (prepared || error.code() != ErrorCode::invalid_argument) throw;
+    if (call.prepared || error.code() != ErrorCode::invalid_argument) throw;
     return nb::none();
   }
 }
 
-Outputs Runner::run_unlocked(std::span<const ArrayView> inputs) {
+PredictOptions predict_options(RunLimits limits, std::size_t batch_size, bool streaming) {
+  return {.threads = limits.threads,
+          .streaming = streaming,
+          .batch_size = batch_size,
+          .max_scratch_bytes = limits.scratch_bytes};
+}
+
+}  // namespace
+
+nb::object run_pooled(const PooledModel& model, RunLimits limits, std::size_t batch_size, const RunCall& call) {
+  return run_call(call, [&](std::span<const ArrayView> inputs, const RunOptions& options) {
+    return model.run(inputs, predict_options(limits, batch_size, false), options);
+  });
+}
+
+Runner::Runner(const Model& model, RunLimits limits, std::size_t batch_size, bool streaming)
+    : predictor_(model, predict_options(limits, batch_size, streaming)), batch_size_(batch_size) {}
+
+nb::object Runner::run(const RunCall& call) {
+  expect_idle();
   const std::unique_ptr<bool, void (*)(bool*)> clears_running(&running_, [](bool* flag) { *flag = false; });
   running_ = true;
-  ReleasedGil released;
-  released_ = &released;
-  next_signal_check_ = {};
-  return predictor_.run(inputs);
+  return run_call(call, [this](std::span<const ArrayView> inputs, const RunOptions& options) {
+    return predictor_.run(inputs, options);
+  });
 }
 
 void Runner::reset() {
@@ -52,21 +100,11 @@ void Runner::put_state(const PredictorState& state) {
   predictor_.put_state(state);
 }
 
-bool Runner::should_stop() {
-  constexpr std::chrono::milliseconds kInterval{50};  // Taking the GIL can mean waiting 5 ms for another thread.
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_signal_check_) return false;
-  const bool first = next_signal_check_ == decltype(now){};
-  next_signal_check_ = now + kInterval;
-  return !first && released_->interrupted();
-}
-
 void Runner::expect_idle() const {
   if (running_) throw std::runtime_error("this predictor is running in another thread; give each thread its own");
 }
 
-nb::object RunnerPool::run(const Model& model, RunLimits limits, nb::handle inputs, std::size_t batch_size,
-                           bool prepared) {
+nb::object RunnerPool::run(const Model& model, RunLimits limits, std::size_t batch_size, const RunCall& call) {
   std::unique_ptr<Runner> runner;
   if (!idle_.empty()) {
     runner = std::move(idle_.back());
@@ -77,7 +115,7 @@ nb::object RunnerPool::run(const Model& model, RunLimits limits, nb::handle inpu
   } else {
     runner = std::make_unique<Runner>(model, limits, batch_size, false);
   }
-  nb::object result = runner->run(inputs, prepared);
+  nb::object result = runner->run(call);
   idle_.push_back(std::move(runner));
   return result;
 }

@@ -1,10 +1,11 @@
 // Predictors as Python calls them. They are guarded by the GIL and have no mutex, which a fork could leave locked.
 #pragma once
 
+#include <weightmap/pooled_model.h>
 #include <weightmap/predictor.h>
 
-#include <chrono>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tools/python/native/interpreter.h"
@@ -17,6 +18,17 @@ struct RunLimits {
   std::size_t scratch_bytes;
 };
 
+/// One try at a prediction. The first passes the user's inputs as they are, and gets None if they don't fit. The caller
+/// then converts them in Python and tries again with `prepared`, where a misfit is an error.
+struct RunCall {
+  nb::handle inputs;
+  bool prepared;
+  std::optional<double> timeout;  ///< In seconds.
+};
+
+/// Runs on the pool's idle predictors, without the GIL.
+nb::object run_pooled(const PooledModel& model, RunLimits limits, std::size_t batch_size, const RunCall& call);
+
 /// One predictor and its state.
 class Runner {
  public:
@@ -24,9 +36,8 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// Runs without the GIL. The first try passes the user's inputs as they are, and gets None if they don't fit. The
-  /// caller then converts them in Python and tries again with `prepared`, where a misfit is an error.
-  nb::object run(nb::handle inputs, bool prepared);
+  /// Runs without the GIL.
+  nb::object run(const RunCall& call);
   void reset();
   PredictorState take_state();
   void put_state(const PredictorState& state);
@@ -34,21 +45,17 @@ class Runner {
   [[nodiscard]] std::size_t batch_size() const { return batch_size_; }
 
  private:
-  Outputs run_unlocked(std::span<const ArrayView> inputs);
-  bool should_stop();
   void expect_idle() const;
 
   Predictor predictor_;
   std::size_t batch_size_;
-  ReleasedGil* released_ = nullptr;
   bool running_ = false;
-  std::chrono::steady_clock::time_point next_signal_check_;
 };
 
 /// Serves calls that carry no state, from any number of threads, with as many runners as overlap.
 class RunnerPool {
  public:
-  nb::object run(const Model& model, RunLimits limits, nb::handle inputs, std::size_t batch_size, bool prepared);
+  nb::object run(const Model& model, RunLimits limits, std::size_t batch_size, const RunCall& call);
 
  private:
   std::vector<std::unique_ptr<Runner>> idle_;

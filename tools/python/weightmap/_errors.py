@@ -40,6 +40,7 @@ _BY_CODE: dict[str, type[Exception]] = {
     "invalid_argument": ValueError,
     "limit_exceeded": LimitError,
     "cancelled": InterruptedError,
+    "deadline_exceeded": TimeoutError,
 }
 
 

@@ -54,18 +54,20 @@ class Model(Mapping[str, Array]):
         self._max_scratch = max_scratch
         self._port_cache: _Ports | None = None
 
-    def predict(self, x: Any, batch_size: int | None = None, verbose: object = None) -> Any:
+    def predict(
+        self, x: Any, batch_size: int | None = None, verbose: object = None, *, timeout: float | None = None
+    ) -> Any:
         """Returns an array, or a list of them if the model has several outputs.
 
         `x` is an array, or a list or a dict by name of them, each with all the axes that `inputs` shows, or a
         pandas DataFrame with a column for each input. Strings are `str` or `bytes`, and come back as `str`.
         `batch_size` is the number of examples computed at a time; by default it is chosen by their size. No state
         lasts between calls: see `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is
-        released meanwhile.
+        released meanwhile. A run that is not over after `timeout` seconds raises `TimeoutError`.
         """
         size = 0 if batch_size is None else whole_number("batch_size", batch_size)
-        result = self._native.run(x, size, False)
-        return self._native.run(self._prepare(x), size, True) if result is None else result
+        result = self._native.run(x, size, False, timeout)
+        return self._native.run(self._prepare(x), size, True, timeout) if result is None else result
 
     def predictor(self, streaming: bool = False) -> Predictor:
         """A stream of its own, in which a stateful model keeps its state from call to call.
@@ -203,10 +205,10 @@ class Predictor:
         """The model that this predictor runs, which stays the same if its file is replaced."""
         return self._model
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Any, *, timeout: float | None = None) -> Any:
         """As `Model.predict`, going on from the state that the last call left. A failed call leaves it as it was."""
-        result = self._runner.run(x, False)
-        return self._runner.run(self._model._prepare(x), True) if result is None else result
+        result = self._runner.run(x, False, timeout)
+        return self._runner.run(self._model._prepare(x), True, timeout) if result is None else result
 
     def reset(self) -> None:
         """Forgets the state."""

@@ -29,7 +29,8 @@ class ModelPool:
 
     Past `budget_bytes` the least recently used models are evicted, but never one that is pinned or in use. A model is
     in use while a `Model`, view or `Predictor` from it lives. A file that is renamed over a model's serves the next
-    request, unless it is damaged; `verify_replacements` checks its every weight first.
+    request, unless it is damaged; `verify_replacements` checks its every weight first, and `verify_first_use` does
+    that for any file. `pool[NAME].predict` runs on predictors that the pool keeps while the budget has room.
     """
 
     def __init__(
@@ -41,12 +42,13 @@ class ModelPool:
         threads: int | None = None,
         verify_replacements: bool = True,
         max_scratch_bytes: int | None = None,
+        verify_first_use: bool = False,
     ) -> None:
         budget = byte_count("budget_bytes", budget_bytes)
         self._max_scratch = byte_count("max_scratch_bytes", max_scratch_bytes)
         self._threads = 0 if threads is None else whole_number("threads", threads, minimum=0)
         absolute = os.fspath(folder) if os.path.isabs(folder) else os.path.join(os.getcwd(), folder)
-        self._native = _native.Pool(absolute, budget, paging, bool(verify_replacements))
+        self._native = _native.Pool(absolute, budget, paging, bool(verify_replacements), bool(verify_first_use))
 
     def __getitem__(self, name: str) -> Model:
         """The model, opened if need be. Raises `KeyError` if the folder has none of that name."""
@@ -73,6 +75,11 @@ class ModelPool:
     def unpin(self, name: str) -> None:
         """Lets the model be evicted again."""
         self._native.unpin(os.fsencode(name))
+
+    @property
+    def scratch_bytes(self) -> int:
+        """What the idle predictors are charged, besides `stats().charged_bytes`."""
+        return self._native.scratch_bytes()
 
     def stats(self) -> PoolStats:
         """The counters as they are now."""
