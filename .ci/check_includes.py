@@ -15,6 +15,7 @@ CONVERTER = under(
     "converter/src", "io export source readers graph operators frontends/tensorflow frontends/keras writer pipeline"
 )
 PROGRAMS = under("tools/cli", "weightmap converter server")
+SERVER = under("tools/cli/server", "http protocol models")
 TENSORFLOW, KERAS = under("converter/src/frontends", "tensorflow keras")
 RUNTIME_HEADERS, CONVERTER_HEADERS = "runtime/include", "converter/include"
 RUNTIME_BASICS = ["schema", RUNTIME_HEADERS, "runtime/src/base", "runtime/src/system"]
@@ -41,16 +42,20 @@ def allowed_uses() -> dict[str, set[str]]:
     uses["tools/cli/common"] = without_hdf5
     uses |= {program: without_hdf5 | {"tools/cli/common"} for program in PROGRAMS}
     uses["tools/cli/converter"].update(CONVERTER)
+    uses |= in_order(SERVER, sorted(uses["tools/cli/server"]))
+    uses["tools/cli/server"].update(SERVER)
     uses |= {tool: set(RUNTIME_BASICS) for tool in under("tools", "python r benchmarks")}
     return uses
 
 
 USES = allowed_uses()
+# The server reads TensorFlow Serving's config files with this, which needs nothing else of the readers.
+BORROWED = {("tools/cli/server/models", "converter/src/readers/tensorflow/text_tokens.h")}
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(weightmap/[^>]+)>)')
 
 
 def part_of(path: str) -> str | None:
-    return next((part for part in USES if path.startswith(part + "/")), None)
+    return max((part for part in USES if path.startswith(part + "/")), key=len, default=None)
 
 
 def locate(root: Path, quoted: str | None, public: str | None) -> str:
@@ -74,7 +79,7 @@ def problems_in(root: Path, file: Path) -> Iterator[str]:
         used = part_of(included)
         if used is None or ".." in included.split("/"):
             yield f"{name}:{number}: name {included} by its path from the root, or in <> if it is a library's"
-        elif used != part and used not in USES[part]:
+        elif used != part and used not in USES[part] and (part, included) not in BORROWED:
             yield f"{name}:{number}: {part} may not use {used} ({included})"
 
 

@@ -8,7 +8,7 @@ weightmap_unity_build(weightmap_fuzz_targets)
 if(WEIGHTMAP_BUILD_FUZZER)
   add_executable(weightmap-fuzz ../support/container_builder.cpp ../support/files.cpp)
   target_compile_definitions(weightmap-fuzz PRIVATE ${test_folders})
-  target_link_libraries(weightmap-fuzz PRIVATE weightmap_fuzz_targets)
+  target_link_libraries(weightmap-fuzz PRIVATE weightmap_fuzz_targets weightmap_server_protocols)
   target_link_options(weightmap-fuzz PRIVATE -fsanitize=fuzzer)
   # The mutators take much of the time, and their own coverage would only mislead.
   foreach(target weightmap_fuzz_targets weightmap-fuzz)

@@ -32,7 +32,7 @@ std::string option(std::span<char*> arguments, std::string_view prefix) {
 
 void start(std::span<char*> arguments) {
   for (const Target* known : {&kContainer, &kBundle, &kObjectGraph, &kGraphDef, &kGraphNodes, &kKerasConfig,
-                              &kExpression, &kSafetensors, &kNpy}) {
+                              &kExpression, &kSafetensors, &kNpy, &kHttp, &kPredictRequest, &kInferRequest}) {
     if (known->name == option(arguments, "--target=")) target = known;
   }
   if (target == nullptr) {

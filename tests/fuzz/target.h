@@ -34,6 +34,9 @@ extern const Target kKerasConfig;
 extern const Target kExpression;
 extern const Target kSafetensors;
 extern const Target kNpy;
+extern const Target kHttp;
+extern const Target kPredictRequest;
+extern const Target kInferRequest;
 
 /// One of libFuzzer's own changes.
 std::string mutate_bytes(std::string_view bytes);

@@ -3,7 +3,7 @@ if(NOT SKBUILD)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
-# What `weightmap` and `weightmap-convert` share.
+# What the programs share.
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(weightmap_cli_common STATIC ${sources})
 set_source_files_properties(common/command.cpp PROPERTIES COMPILE_DEFINITIONS WEIGHTMAP_VERSION="${PROJECT_VERSION}")
@@ -12,3 +12,6 @@ weightmap_unity_build(weightmap_cli_common)
 
 add_subdirectory(converter)
 add_subdirectory(weightmap)
+if(WEIGHTMAP_BUILD_SERVER)
+  add_subdirectory(server)
+endif()

@@ -91,6 +91,22 @@ if(WEIGHTMAP_BUILD_CONVERTER)
   find_package(CLI11 2.1 CONFIG QUIET)
   weightmap_require(CLI11_FOUND "CLI11 2.1 or later" libcli11-dev)
 
+  if(WEIGHTMAP_BUILD_SERVER)
+    # conda-forge's headers come without a CMake package.
+    find_path(WEIGHTMAP_BOOST_INCLUDE_DIR boost/beast/version.hpp)
+    set(boost_is_recent FALSE)
+    if(WEIGHTMAP_BOOST_INCLUDE_DIR)
+      file(STRINGS "${WEIGHTMAP_BOOST_INCLUDE_DIR}/boost/version.hpp" boost_version REGEX "^#define BOOST_VERSION ")
+      string(REGEX MATCH "[0-9]+" boost_version "${boost_version}")
+      if(boost_version GREATER_EQUAL 107400)
+        set(boost_is_recent TRUE)
+      endif()
+    endif()
+    weightmap_require(boost_is_recent "the headers of Boost 1.74 or later, unless WEIGHTMAP_BUILD_SERVER is off"
+                      libboost-dev)
+    weightmap_add_header_library(boost INCLUDES ${WEIGHTMAP_BOOST_INCLUDE_DIR})  # No installed library holds any of it.
+  endif()
+
   include("${CMAKE_CURRENT_LIST_DIR}/weightmap-libraries.cmake")
   # Each shared library would add a tenth to the time that `weightmap` takes to start.
   set(usual_suffixes ${CMAKE_FIND_LIBRARY_SUFFIXES})

@@ -19,7 +19,6 @@
 extern char** environ;
 
 namespace weightmap::cli {
-namespace {
 
 std::vector<char*> argument_pointers(const std::vector<std::string>& arguments) {
   std::vector<char*> pointers;
@@ -28,8 +27,6 @@ std::vector<char*> argument_pointers(const std::vector<std::string>& arguments) 
   pointers.push_back(nullptr);
   return pointers;
 }
-
-}  // namespace
 
 std::filesystem::path own_executable() {
 #ifdef __APPLE__
@@ -61,6 +58,13 @@ void become_converter(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), converter_executable());
   execv(arguments[0].c_str(), argument_pointers(arguments).data());
   fail_system(errno, arguments[0], "run this program, which weightmap needs beside it to read sources");
+}
+
+void become_server(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), own_executable().replace_filename("weightmap-serve"));
+  execv(arguments[0].c_str(), argument_pointers(arguments).data());
+  fail_system(errno, arguments[0],
+              "run this program, which weightmap needs beside it to serve (WEIGHTMAP_BUILD_SERVER)");
 }
 
 ChildPipe::ChildPipe() {

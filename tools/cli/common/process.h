@@ -26,6 +26,12 @@ ProcessResult run_process(const std::vector<std::string>& arguments);
 /// Replaces this process with `weightmap-convert ARGUMENTS...`.
 [[noreturn]] void become_converter(std::vector<std::string> arguments);
 
+/// Replaces this process with `weightmap-serve ARGUMENTS...`, which lies beside the running program too.
+[[noreturn]] void become_server(std::vector<std::string> arguments);
+
+/// As `exec` and `posix_spawn` take them. They point into `arguments`.
+std::vector<char*> argument_pointers(const std::vector<std::string>& arguments);
+
 /// A pipe from a child. Both ends are closed on exec and on destruction.
 class ChildPipe {
  public:

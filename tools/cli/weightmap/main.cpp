@@ -1,5 +1,5 @@
 // The `weightmap` command. It links no HDF5, whose 37 shared libraries take 8 ms to load, and hands whatever
-// reads a source to `weightmap-convert`.
+// reads a source to `weightmap-convert`. The server is a program of its own too.
 #include "tools/cli/common/process.h"
 #include "tools/cli/weightmap/bench/bench_commands.h"
 #include "tools/cli/weightmap/commands/commands.h"
@@ -13,5 +13,8 @@ int main(int argc, char** argv) {
       }};
   std::vector<Command> commands = {convert, inspect_command(), verify_command(), export_command(), predict_command()};
   for (Command& command : bench_commands()) commands.push_back(std::move(command));
+  commands.push_back({.name = "serve", .summary = "Serve a folder of models over HTTP", .hand_over = [&] {
+                        become_server({argv + 1, argv + argc});
+                      }});
   return run_program(argc, argv, commands);
 }
