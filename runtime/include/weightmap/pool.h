@@ -45,6 +45,8 @@ struct PoolOptions {
   bool verify_first_use = false;
   /// How much of the budget idle predictors may take from models. Beyond it they stay only where models leave room.
   std::uint64_t predictor_share_bytes = 0;
+  /// Past this many in all, those of the least recently used models are dropped.
+  std::size_t max_idle_predictors = 1024;
   /// Makes `PooledModel::run` throw `ErrorCode::io` if its file shrinks, fails or is written to, where it would crash
   /// or answer wrongly. This installs a handler for SIGBUS, which passes other faults on to the one before it.
   bool guard_mappings = false;

@@ -23,24 +23,18 @@ KeptPredictors PoolCore::borrow(ServedFile& version, const PredictOptions& optio
   if (found == version.idle.rend()) return borrowed;
   borrowed.splice(borrowed.end(), version.idle, std::prev(found.base()));  // It stays charged.
   --idle_predictors_;
+  relist(version);
   return borrowed;
 }
 
 void PoolCore::keep(ServedFile& version, KeptPredictors returned) noexcept {
-  // More are idle only after a burst, or where options vary from call to call.
-  constexpr std::size_t kMostIdle = 64;
   KeptPredictor& kept = returned.front();
   const std::size_t bytes = kept.predictor.memory_bytes();
-  Lock lock(mutex_);  // Released before `returned` is destroyed.
-  stats_.scratch_bytes -= kept.charged_bytes;
-  stats_.scratch_bytes += kept.charged_bytes = bytes;
+  Lock lock(mutex_);
+  stats_.scratch_bytes += bytes - std::exchange(kept.charged_bytes, bytes);
   version.idle.splice(version.idle.end(), returned);
-  if (version.idle.size() > kMostIdle) {
-    stats_.scratch_bytes -= version.idle.front().charged_bytes;
-    returned.splice(returned.end(), version.idle, version.idle.begin());
-  } else {
-    ++idle_predictors_;
-  }
+  ++idle_predictors_;
+  relist(version);
   if (!trimming_) trim(lock);
 }
 
@@ -49,14 +43,15 @@ void PoolCore::keep(ServedFile& version, KeptPredictors returned) noexcept {
 void PoolCore::trim(Lock& lock) noexcept {
   const auto too_many = [this] { return by_path_.size() > options_.max_open_models; };
   const auto too_large = [this] { return stats_.charged_bytes + stats_.scratch_bytes > options_.budget_bytes; };
-  if (!too_many() && !too_large()) return;
+  const auto must_drop = [&] { return too_large() || idle_predictors_ > options_.max_idle_predictors; };
+  if (!too_many() && !must_drop()) return;
   trimming_ = true;
   while (true) {
     if (const auto entry = too_many() ? least_recent_idle(cold_) : cold_.end(); entry != cold_.end()) {
       erase(entry);
     } else if (const auto victim = model_to_evict(too_many()); victim != warm_.end()) {
       evict(victim, lock);
-    } else if (!too_large() || !drop_idle_predictors(lock)) {
+    } else if (!must_drop() || !drop_idle_predictors(lock)) {
       break;
     }
   }
@@ -98,11 +93,8 @@ void PoolCore::evict(Entries::iterator entry, Lock& lock) noexcept {
 
 // Those of the least recently used model that has any, even if it is pinned or in use.
 bool PoolCore::drop_idle_predictors(Lock& lock) noexcept {
-  if (idle_predictors_ == 0) return false;
-  const auto entry = std::find_if(warm_.begin(), warm_.end(),
-                                  [](const Entry& warm) { return warm.current && !warm.current->idle.empty(); });
-  if (entry == warm_.end()) return false;
-  KeptPredictors idle = take_idle_predictors(*entry->current);
+  if (with_idle_.empty()) return false;
+  KeptPredictors idle = take_idle_predictors(*with_idle_.front());
   unlocked(lock, [&] { idle.clear(); });
   return true;
 }
@@ -110,7 +102,15 @@ bool PoolCore::drop_idle_predictors(Lock& lock) noexcept {
 KeptPredictors PoolCore::take_idle_predictors(ServedFile& version) noexcept {
   for (const KeptPredictor& kept : version.idle) stats_.scratch_bytes -= kept.charged_bytes;
   idle_predictors_ -= version.idle.size();
-  return std::exchange(version.idle, {});
+  KeptPredictors taken = std::exchange(version.idle, {});
+  relist(version);
+  return taken;
+}
+
+void PoolCore::relist(ServedFile& version) noexcept {
+  std::list<ServedFile*>& from = version.spare_node.empty() ? with_idle_ : version.spare_node;
+  std::list<ServedFile*>& to = version.idle.empty() ? version.spare_node : with_idle_;
+  to.splice(to.end(), from, version.node);
 }
 
 void PoolCore::set_charged(ServedFile& version, bool charged) noexcept {

@@ -153,7 +153,7 @@ void PoolCore::page_in(ServedFile& version, Arrival arrival, Lock& lock) {
       try {
         if (is_replacement) version.check_as_replacement(arrival == Arrival::replacing_graph);
         if (verify) version.mapped.verify();
-        Model model = version.page_in(options_.paging);
+        Model model = version.page_in(options_.paging, verify);
         report(is_replacement ? PoolEvent::Kind::replaced : PoolEvent::Kind::loaded, version);
         return model;
       } catch (const Error& error) {

@@ -80,6 +80,7 @@ class PoolCore {
   void evict(Entries::iterator entry, Lock& lock) noexcept;
   bool drop_idle_predictors(Lock& lock) noexcept;
   KeptPredictors take_idle_predictors(ServedFile& version) noexcept;
+  void relist(ServedFile& version) noexcept;
   void set_charged(ServedFile& version, bool charged) noexcept;
   static Entries::iterator least_recent_idle(Entries& entries) noexcept;
 
@@ -120,6 +121,7 @@ class PoolCore {
   Entries cold_;  // The rest, likewise.
   std::map<std::string_view, Entries::iterator> by_path_;
   PoolStats stats_;
+  std::list<ServedFile*> with_idle_;  // The versions that have idle predictors; least recently used first.
   std::size_t idle_predictors_ = 0;
   bool trimming_ = false;
   const sys::ForkGuard fork_guard_{mutex_, [this] { abandon_other_threads(); }};

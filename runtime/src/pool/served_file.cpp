@@ -11,9 +11,6 @@
 namespace weightmap {
 namespace {
 
-// The kernel's own read-ahead brings in this much at the first touch, so a second mapping would gain nothing.
-constexpr std::uint64_t kLargestWithoutFetching = std::uint64_t{128} << 10;
-
 const sys::FileStatus& status_of(const Model& model) { return container_of(model).storage().file_status(); }
 
 }  // namespace
@@ -39,8 +36,9 @@ Model ServedFile::open(const std::string& path, Paging paging) const {
   return model;
 }
 
-Model ServedFile::page_in(Paging paging) const {
-  if (paging == Paging::lazy || (paging == Paging::background && status.size <= kLargestWithoutFetching)) return mapped;
+Model ServedFile::page_in(Paging paging, bool just_verified) const {
+  const bool only_fetches = paging == Paging::background || paging == Paging::prefault;
+  if (paging == Paging::lazy || (only_fetches && just_verified)) return mapped;  // Verifying has brought all of it in.
   const auto still_named = [this] { return sys::file_status(mapped.path()) == status; };
   try {
     if (still_named()) {

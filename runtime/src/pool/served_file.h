@@ -40,8 +40,8 @@ class ServedFile {
  public:
   ServedFile(const std::string& path, bool guarded);
 
-  /// The file in the mode `paging`, or `mapped` if its path names another by now.
-  [[nodiscard]] Model page_in(Paging paging) const;
+  /// The file in the mode `paging`, or `mapped` if that does as well, or if its path names another by now.
+  [[nodiscard]] Model page_in(Paging paging, bool just_verified) const;
   /// Throws unless this can stand in for a model, which `needs_graph` if it could predict.
   void check_as_replacement(bool needs_graph) const;
   /// For a guarded file, throws unless all that was read from `model`, which `page_in(paging)` gave, was intact.
@@ -59,8 +59,10 @@ class ServedFile {
   const bool has_graph;
 
   // The rest of the public part is guarded by the pool's mutex.
-  std::optional<Model> serving;  ///< Set while the version is paged in.
-  KeptPredictors idle;           ///< Least recently used first.
+  std::optional<Model> serving;             ///< Set while the version is paged in.
+  KeptPredictors idle;                      ///< Least recently used first.
+  std::list<ServedFile*> spare_node{this};  ///< Moved into the pool's list of versions with idle predictors.
+  const std::list<ServedFile*>::iterator node = spare_node.begin();
   std::unique_ptr<const GraphInfo> graph;
   std::unique_ptr<const Error> refusal;  ///< Why it failed `verify`, which is not worth repeating.
   std::size_t users = 0;

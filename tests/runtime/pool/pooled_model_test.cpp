@@ -64,6 +64,20 @@ TEST_CASE("predictors count toward the budget, and evict models only for their s
   CHECK(pool.stats().charged_bytes == (has_share ? budget / 2 : budget));
 }
 
+TEST_CASE("past the limit on idle predictors, those of the least recently used model go") {
+  const ScratchFolder folder;
+  for (const char* name : {"a.wmap", "b.wmap", "c.wmap"}) write_file(folder / name, dense_model(1));
+  ModelPool pool(folder.path(), {.max_idle_predictors = 2});
+  CHECK(predicted_weight(pool.use("a")) == 1);
+  const std::uint64_t each = pool.stats().scratch_bytes;
+  for (const char* name : {"b", "a", "c"}) CHECK(predicted_weight(pool.use(name)) == 1);
+  CHECK(pool.stats().evictions == 0);
+  pool.close_file(folder / "b.wmap");
+  CHECK(pool.stats().scratch_bytes == 2 * each);
+  pool.close_file(folder / "a.wmap");
+  CHECK(pool.stats().scratch_bytes == each);
+}
+
 TEST_CASE("a run ends at its deadline, and refuses results past their limit") {
   const ScratchFolder folder;
   write_file(folder / "m.wmap", dense_model(1));

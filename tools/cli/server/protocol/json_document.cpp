@@ -33,7 +33,7 @@ class NodeRecorder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Node
 
  private:
   bool add(JsonKind kind, const char* start, std::uint32_t size) {
-    nodes_.push_back({static_cast<std::uint32_t>(start - text_), size, kind});
+    nodes_.push_back(JsonNode{static_cast<std::uint32_t>(start - text_), size, static_cast<std::uint32_t>(kind)});
     return true;
   }
 

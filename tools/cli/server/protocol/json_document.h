@@ -14,13 +14,13 @@ namespace weightmap::server {
 inline constexpr std::size_t kMaxJsonBytes = (std::size_t{1} << 29) - 1;
 inline constexpr std::size_t kMaxJsonDepth = 32;
 
-enum class JsonKind : std::uint32_t { null, yes, no, number, string, array, object };
+enum class JsonKind { null, yes, no, number, string, array, object };
 
 /// A list or an object is followed by what it holds, an object by keys and values in turn.
 struct JsonNode {
   std::uint32_t place;  ///< Where its text starts or, for a list or an object, how many nodes it spans.
   std::uint32_t size : 29;
-  JsonKind kind : 3;
+  std::uint32_t kind : 3;  ///< A `JsonKind`.
 };
 
 /// Valid as long as its document.
@@ -28,7 +28,7 @@ class JsonValue {
  public:
   JsonValue(const JsonNode* node, const char* text) : node_(node), text_(text) {}
 
-  [[nodiscard]] JsonKind kind() const { return node_->kind; }
+  [[nodiscard]] JsonKind kind() const { return static_cast<JsonKind>(node_->kind); }
   [[nodiscard]] bool is(JsonKind wanted) const { return kind() == wanted; }
   /// The elements of a list, or the members of an object.
   [[nodiscard]] std::size_t size() const { return node_->size; }
