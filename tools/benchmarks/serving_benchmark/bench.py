@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +19,17 @@ class Server(NamedTuple):
     pid: int
     port: int
 
+    def family(self) -> Iterator[tuple[Path, list[str]]]:
+        """The folder in /proc and the fields of `stat`, of it and of its children, in which Triton runs Python."""
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                fields = (folder / "stat").read_text().rpartition(")")[2].split()
+                if self.pid in (int(folder.name), int(fields[1])):
+                    yield folder, fields
+
     def mib(self, *fields: str) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return sum(int(re.findall(rf"^{field}:\s*(\d+)", status, re.M)[0]) for field in fields) / 1024
+        status = "".join((folder / "status").read_text() for folder, _ in self.family())
+        return sum(int(kib) for field in fields for kib in re.findall(rf"^{field}:\s*(\d+)", status, re.M)) / 1024
 
     def private_mib(self) -> float:
         """All but the pages of files. The copies of the models' indexes count as shared memory."""
@@ -31,16 +39,7 @@ class Server(NamedTuple):
         return len(os.listdir(f"/proc/{self.pid}/fd"))
 
     def processor_seconds(self) -> float:
-        """With that of its children, in which Triton runs Python."""
-        ticks = 0
-        for path in Path("/proc").glob("[0-9]*/stat"):
-            try:
-                fields = path.read_text().rpartition(")")[2].split()
-            except OSError:
-                continue
-            if self.pid in (int(path.parent.name), int(fields[1])):
-                ticks += int(fields[11]) + int(fields[12])
-        return ticks / os.sysconf("SC_CLK_TCK")
+        return sum(int(fields[11]) + int(fields[12]) for _, fields in self.family()) / os.sysconf("SC_CLK_TCK")
 
 
 class Bench:
@@ -66,9 +65,11 @@ class Bench:
     def serve(self, folder: Path, *flags: object) -> Iterator[Server]:
         program = self.options.server or self.options.weightmap
         words = [program, "serve", folder, "--json", "--http-port=0", "--cache-dir", self.scratch / "cache", *flags]
+        # The server exits with its models open, and so with the threads that fetched them not joined.
+        variables = os.environ | {"TSAN_OPTIONS": f"report_thread_leaks=0 {os.environ.get('TSAN_OPTIONS', '')}"}
         with (
             open(self.scratch / "log", "w") as log,
-            subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=log) as process,
+            subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=log, env=variables) as process,
         ):
             try:
                 assert process.stdout is not None

@@ -15,7 +15,7 @@ from figures import run
 from serving_benchmark.bench import Server
 from serving_benchmark.client import Client, get
 
-QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
+QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "", "PYTHONWARNINGS": "ignore"}
 
 EXPORT = """
 import sys, keras, tensorflow as tf
