@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: weightmap
-          image: weightmap:1.1.0
+          image: weightmap
           args: [/models, --budget=2GiB, --cache-dir=/cache, --drain-delay=5, --timeout=20]
           ports:
             - {name: http, containerPort: 8501}

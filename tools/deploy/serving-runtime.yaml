@@ -16,7 +16,7 @@ spec:
   protocolVersions: [v1, v2]
   containers:
     - name: kserve-container
-      image: weightmap:1.1.0
+      image: weightmap
       args:
         - --model_name={{.Name}}
         - --model_base_path=/mnt/models

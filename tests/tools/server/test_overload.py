@@ -101,6 +101,7 @@ def test_large_uploads_share_one_limit_which_spares_small_ones(serve):
     server = serve("--max-buffered", "1M")
     large = BODY.ljust(700_000)
     assert server.post(HALF, large) == ANSWER[1]
+    eventually(lambda: server.metric("weightmap_buffered_bytes") == 0)
     with server.connect() as slow:
         slow.sendall(POST + b"Content-Length: %d\r\n\r\n" % (len(large) + 1) + large)
         eventually(lambda: server.metric("weightmap_buffered_bytes") >= len(large))

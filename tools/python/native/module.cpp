@@ -132,7 +132,7 @@ void bind_model(nb::module_& module) {
         return self.pooled ? run_pooled(*self.pooled, self.limits, batch_size, call)
                            : self.runners->run(self.model, self.limits, batch_size, call);
       },
-      nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg().none(), nb::arg(), nb::arg(), nb::arg("timeout") = nb::none());
 
   nb::class_<Runner>(module, "Runner")
       .def("__init__", [](Runner* place, const OpenModel& source,
@@ -142,7 +142,7 @@ void bind_model(nb::module_& module) {
           [](Runner& self, nb::handle inputs, bool prepared, std::optional<double> timeout) {
             return self.run({inputs, prepared, timeout});
           },
-          nb::arg().none(), nb::arg(), nb::arg().none())
+          nb::arg().none(), nb::arg(), nb::arg("timeout") = nb::none())
       .def("reset", &Runner::reset)
       .def("take_state", &Runner::take_state)
       .def("put_state", &Runner::put_state);
