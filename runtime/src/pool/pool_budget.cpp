@@ -38,8 +38,8 @@ void PoolCore::keep(ServedFile& version, KeptPredictors returned) noexcept {
   if (!trimming_) trim(lock);
 }
 
-// One thread trims at a time, and a victim stays charged until its pages are gone, so that no miss starts to read
-// into room that is not there yet.
+// As a rule one thread trims at a time, and a victim stays charged until its pages are gone, so that no miss starts to
+// read into room that is not there yet.
 void PoolCore::trim(Lock& lock) noexcept {
   const auto too_many = [this] { return by_path_.size() > options_.max_open_models; };
   const auto too_large = [this] { return stats_.charged_bytes + stats_.scratch_bytes > options_.budget_bytes; };
@@ -69,7 +69,7 @@ PoolCore::Entries::iterator PoolCore::model_to_evict(bool too_many) noexcept {
 
 PoolCore::Entries::iterator PoolCore::least_recent_idle(Entries& entries) noexcept {
   return std::find_if(entries.begin(), entries.end(), [](const Entry& entry) {
-    return entry.callers == 0 && !entry.pinned && (!entry.current || entry.current->users == 0);
+    return entry.callers == 0 && !entry.busy && !entry.pinned && (!entry.current || entry.current->users == 0);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/src/pool/pool_core.h"
 
+#include <chrono>
 #include <vector>
 
 namespace weightmap {
@@ -146,7 +147,8 @@ void PoolCore::page_in(ServedFile& version, Arrival arrival, Lock& lock) {
   const bool verify =
       !version.verified && (options_.verify_first_use || (is_replacement && options_.verify_replacements));
   set_charged(version, true);
-  changed_.wait(lock, [this] { return !trimming_; });
+  // An eviction that waits for a dead disk must not keep all other models out.
+  changed_.wait_for(lock, std::chrono::seconds(1), [this] { return !trimming_; });
   trim(lock);
   try {
     version.serving = unlocked(lock, [&] {

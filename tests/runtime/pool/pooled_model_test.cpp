@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -76,6 +77,26 @@ TEST_CASE("past the limit on idle predictors, those of the least recently used m
   CHECK(pool.stats().scratch_bytes == 2 * each);
   pool.close_file(folder / "a.wmap");
   CHECK(pool.stats().scratch_bytes == each);
+}
+
+TEST_CASE("while one eviction hangs, another model still comes in") {
+  const ScratchFolder folder;
+  for (const char* name : {"a.wmap", "b.wmap"}) write_file(folder / name, dense_model(1));
+  std::promise<void> hangs;
+  std::promise<void> released;
+  const auto hang = [&](const PoolEvent& event) {
+    if (event.kind != PoolEvent::Kind::evicted || !event.path.ends_with("a.wmap")) return;
+    hangs.set_value();
+    released.get_future().wait();
+  };
+  ModelPool pool(folder.path(), {.budget_bytes = 1, .on_event = hang});
+  auto first = std::async(std::launch::async, [&] { return predicted_weight(pool.use("a")); });
+  hangs.get_future().wait();
+  CHECK(predicted_weight(pool.use("b")) == 1);
+  released.set_value();
+  CHECK(first.get() == 1);
+  CHECK(pool.stats().evictions == 2);
+  CHECK(pool.stats().charged_bytes == 0);
 }
 
 TEST_CASE("a run ends at its deadline, and refuses results past their limit") {
