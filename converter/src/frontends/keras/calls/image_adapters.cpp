@@ -79,8 +79,8 @@ KerasTensors convolve(OperatorCall& call, const Value& x, const Value& kernel, b
                 Integers(rank, 0)};
   window.size = per_axis(std::move(window.size), rank);
   if (is_causal) window.before = {window.reach(0) - 1};
-  if (call.quirks.has(quirk::kernels_are_flipped) ||
-      (window.same && call.quirks.has(quirk::uneven_padding_may_differ))) {
+  if (call.quirks.has(keras::quirk::kernels_are_flipped) ||
+      (window.same && call.quirks.has(keras::quirk::uneven_padding_may_differ))) {
     refuse("the file's backend convolves otherwise than TensorFlow");
   }
   return {on_batch_of_images(call, x, rank, 4,
