@@ -105,6 +105,8 @@ if(WEIGHTMAP_BUILD_CONVERTER)
     weightmap_require(boost_is_recent "the headers of Boost 1.74 or later, unless WEIGHTMAP_BUILD_SERVER is off"
                       libboost-dev)
     weightmap_add_header_library(boost INCLUDES ${WEIGHTMAP_BOOST_INCLUDE_DIR})  # No installed library holds any of it.
+    # Asio 1.74 otherwise asks libc++ for std::result_of, which C++20 removed.
+    target_compile_definitions(weightmap_dep_boost INTERFACE BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
   endif()
 
   include("${CMAKE_CURRENT_LIST_DIR}/weightmap-libraries.cmake")

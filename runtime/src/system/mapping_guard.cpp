@@ -21,10 +21,10 @@ using ZoneBorders = std::array<std::uintptr_t, 4>;
 
 // A signal handler reads these, so there is no lock.
 struct GuardSlot {
-  std::atomic<bool> taken;
-  std::atomic<std::uint32_t> generation;  // Odd while the rest is valid.
-  std::array<std::atomic<std::uintptr_t>, 4> borders;
-  std::atomic<std::atomic<bool>*> faulted;
+  std::atomic<bool> taken = false;
+  std::atomic<std::uint32_t> generation = 0;  // Odd while the rest is valid.
+  std::array<std::atomic<std::uintptr_t>, 4> borders = {0, 0, 0, 0};
+  std::atomic<std::atomic<bool>*> faulted = nullptr;
 };
 
 // Each guarded file takes two mappings or more, of the 65,530 that Linux allows by default.

@@ -9,6 +9,7 @@
 #include "converter/src/frontends/keras/config/words.h"
 #include "converter/src/frontends/keras/expressions/layer_names.h"
 #include "converter/src/graph/option_text.h"
+#include "runtime/src/base/message.h"
 
 namespace weightmap::converter::lowering {
 namespace {

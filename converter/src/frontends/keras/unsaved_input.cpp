@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "converter/src/frontends/keras/config/words.h"
+#include "converter/src/graph/value.h"
 
 namespace weightmap::converter::lowering {
 namespace {

@@ -11,7 +11,9 @@
 namespace weightmap::server {
 namespace {
 
-std::uint64_t hash_text(std::string_view text) { return hash_bytes(std::as_bytes(std::span(text))); }
+std::uint64_t hash_text(std::string_view text) {
+  return hash_bytes(std::as_bytes(std::span(text.data(), text.size())));
+}
 
 }  // namespace
 

@@ -115,7 +115,7 @@ void InputTensor::append(JsonValue value, std::span<const std::int64_t> shape) {
 
 void InputTensor::assign_binary(std::string_view bytes) {
   if (dtype_ != DType::string) {
-    const auto raw = std::as_bytes(std::span(bytes));
+    const auto raw = std::as_bytes(std::span(bytes.data(), bytes.size()));
     return bytes_.assign(raw.begin(), raw.end());
   }
   while (!bytes.empty()) {

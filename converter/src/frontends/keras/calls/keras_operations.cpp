@@ -148,7 +148,7 @@ KerasTensors normalize(OperatorCall& call) {
   const double epsilon = call.number(kKeyword, "epsilon", 1e-7);
   // Where an axis is no valid order, a release that swaps them could not have run the model.
   const bool swap_would_show = axes.size() == 1 && axes.front() >= 1 && axes.front() != order;
-  if (swap_would_show && call.quirks.has(quirk::normalize_swaps_axis_and_order)) std::swap(axes.front(), order);
+  if (swap_would_show && call.quirks.has(keras::quirk::normalize_swaps_axis_and_order)) std::swap(axes.front(), order);
   if (order == 2) return {unit_length(x, axes, epsilon)};
   if (order != 1 || axes.size() != 1) refuse("its norm of order ", order, " is not supported");
   return {x / lowering::clip(manhattan_norm(as_float(x), axes, KeepDims::yes), epsilon, kInfinity)};

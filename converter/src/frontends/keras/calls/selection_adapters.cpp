@@ -64,8 +64,8 @@ KerasTensors dot_product_attention(OperatorCall& call) {
   const Value key = for_each_head(call.value(1, "key"));
   const Value value = for_each_head(call.value(2, "value"));
   const double scale = call.number(5, "scale", 1 / std::sqrt(Length(key, -1).fixed()));
-  const bool squares =
-      call.quirks.has(quirk::saves_keras_operations) && call.quirks.has(quirk::attention_operator_squares_scores);
+  const bool squares = call.quirks.has(keras::quirk::saves_keras_operations) &&
+                       call.quirks.has(keras::quirk::attention_operator_squares_scores);
   Value scores =
       lowering::einsum({{"btnh", "bsnh"}, "bnts"}, {squares ? as_float(query) : as_float(query) * scale, key});
   if (squares) scores = lowering::unary(scores, F::square);
