@@ -21,14 +21,15 @@ using ZoneBorders = std::array<std::uintptr_t, 4>;
 
 // A signal handler reads these, so there is no lock.
 struct GuardSlot {
-  std::atomic<bool> taken = false;
-  std::atomic<std::uint32_t> generation = 0;  // Odd while the rest is valid.
-  std::array<std::atomic<std::uintptr_t>, 4> borders = {0, 0, 0, 0};
-  std::atomic<std::atomic<bool>*> faulted = nullptr;
+  std::atomic<bool> taken;
+  std::atomic<std::uint32_t> generation;  // Odd while the rest is valid.
+  std::array<std::atomic<std::uintptr_t>, 4> borders;
+  std::atomic<std::atomic<bool>*> faulted;
 };
 
 // Each guarded file takes two mappings or more, of the 65,530 that Linux allows by default.
-constinit std::array<GuardSlot, 32768> guard_slots{};
+// They start as zeros. `constinit` would take Clang more steps than it allows with libc++.
+std::array<GuardSlot, 32768> guard_slots;
 constinit std::atomic<std::size_t> next_guard_slot = 0;
 struct sigaction earlier_bus_action;
 
