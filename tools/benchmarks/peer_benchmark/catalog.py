@@ -69,6 +69,7 @@ class Contender:
     predicts: bool = True
     reads_weights: bool = False
     is_slow: bool = False  # Takes seconds for a sample, and so gets fewer.
+    in_batches: bool = True  # False for those that are never near the best there.
     only_on: tuple[str, ...] = ()  # Empty for all workloads.
     weights: str = "float32"  # Only contenders with the same weights are compared.
 
@@ -85,7 +86,7 @@ CONTENDERS = (
     on_speech("weightmap-f16", Format("wmap-f16", is_ours=True), "`--dtype f16`", weights="f16"),
     on_speech("weightmap-bf16", Format("wmap-bf16", is_ours=True), "`--dtype bf16`", weights="bf16"),
     in_8_bits("weightmap-int8", Format("wmap-int8", is_ours=True), "`--dtype int8`"),
-    Contender("litert", TFLITE, "built-in kernels, no delegate"),
+    Contender("litert", TFLITE, "built-in kernels, no delegate", in_batches=False),
     Contender("litert-xnnpack", TFLITE, "the XNNPACK delegate"),
     Contender("litert-cached", Format("tflite-cached", TFLITE, True), "XNNPACK, mapping a file of packed weights"),
     Contender("onnxruntime", ONNX, "defaults"),
@@ -97,7 +98,7 @@ CONTENDERS = (
     in_8_bits("onnxruntime-int8", ONNX_INT8, "dynamic quantisation for each channel"),
     in_8_bits("onnxruntime-int8-mapped", Format("onnx-int8-mapped", ONNX_INT8, True), "the same, not prepacked"),
     in_8_bits("onnxruntime-int8-packed", Format("onnx-int8-packed", ONNX_INT8, True), "the same, prepacked ahead"),
-    Contender("keras", None, "tf_keras, not compiled; the first call eager, later ones traced", is_slow=True),
+    Contender("keras", None, "tf_keras; the first call eager, later ones traced", is_slow=True, in_batches=False),
     Contender("safetensors", Format("safetensors"), "`safe_open` for NumPy", predicts=False, reads_weights=True),
     Contender("h5py", None, "the Keras file", predicts=False, reads_weights=True, is_slow=True),
 )

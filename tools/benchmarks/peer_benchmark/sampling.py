@@ -43,7 +43,7 @@ class Sample:
 def takes_part(contender: Contender, workload: Workload, measure: str) -> bool:
     if measure == "weights":
         return contender.reads_weights and workload.compares_weights
-    if measure == "batch" and (not workload.in_batches or contender.weights != "float32" or contender.is_slow):
+    if measure == "batch" and not (workload.in_batches and contender.in_batches and contender.weights == "float32"):
         return False
     is_wanted = not contender.only_on or workload.name in contender.only_on
     return contender.predicts and workload.predicts and is_wanted
