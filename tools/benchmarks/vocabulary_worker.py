@@ -65,10 +65,10 @@ def loader(side: str, traced: bool) -> Callable[[Path, list[str]], Callable[[], 
     tf.constant(0)  # Starts TensorFlow's runtime.
 
     def load_keras(stem: Path, texts: list[str]) -> Callable[[], Any]:
-        model, tensor = keras.models.load_model(stem.with_suffix(".keras")), tf.constant(texts)
+        model = keras.models.load_model(stem.with_suffix(".keras"))
         # A direct call is Keras's quickest way to a first result, and a trace that to each later one.
         function = tf.function(model) if traced else model
-        return lambda: function(tensor).numpy()
+        return lambda: function(tf.constant(texts)).numpy()  # Both sides start from Python's strings.
 
     return load_keras
 

@@ -63,7 +63,7 @@ void multiply_thin(const Product& product, Index first_row, Range columns) {
   const Index depth = product.run_length;
   const Index stride = product.weights.row_stride;
   // Fewer weights are probably in the cache, and asking for them would only take the place of loads.
-  const bool prefetches = depth * stride > Index{1} << 17;
+  const bool prefetches = depth * stride > Index{1} << (kLanes == 16 ? 17 : 20);
   for (Index seen = 0; seen < depth;) {
     Index listed[kMostListed + kTerms];
     Index count = 0;

@@ -11,10 +11,20 @@ namespace {
 using schema::BinaryFunction;
 using schema::Cell;
 
+// Threads that share a step wait for each other and pass the state between their caches at every step, so each needs
+// more work than elsewhere.
+StepContext for_one_step(StepContext context, const Recurrence& plan) {
+  constexpr Cost kFewerShares = 8;
+  const Work work = product_work(plain_product(plan.batch, plan.units, plan.width, plan.recurrent_kernel.encoding));
+  context.threads = static_cast<unsigned>(context.threads_for(work.cost / kFewerShares));
+  return context;
+}
+
 class RecurrenceRun {
  public:
   RecurrenceRun(const StepContext& context, const Recurrence& plan)
       : context_(context),
+        step_context_(for_one_step(context, plan)),
         plan_(plan),
         settings_(*plan.settings),
         units_(plan.units),
@@ -54,7 +64,7 @@ class RecurrenceRun {
       // The end of the recurrent kernel is still cached from the step before, so start there.
       bottom_up_ = step % 2 == 1;
       add_recurrent_share(gates_at(step), hidden_is_zero);
-      context_.split(plan_.batch, 2 * elementwise_cost(plan_.batch * plan_.width), [&](Range examples) {
+      step_context_.split(plan_.batch, 2 * elementwise_cost(plan_.batch * plan_.width), [&](Range examples) {
         for (Index example = examples.begin; example < examples.end; ++example) {
           advance(example, step, {0, units_}, spare_);
         }
@@ -164,14 +174,14 @@ class RecurrenceRun {
   void accumulate(const float* input, Range columns, float* gates) const {
     kernels::Product product = recurrent_product(input, columns, gates, gates_stride());
     product.accumulate = true;
-    run_product(context_, product);
+    run_product(step_context_, product);
   }
 
   void add_recurrent_share(float* gates, bool hidden_is_zero) const {
     if (settings_.cell() == Cell::gru_reset_after) {
       kernels::Product product = recurrent_product(hidden_, {0, plan_.width}, spare_, plan_.width);
       if (plan_.bias != Buffer{}) product.epilogue.bias = context_.data(plan_.bias) + plan_.width;
-      run_product(context_, product);
+      run_product(step_context_, product);
     } else if (settings_.cell() == Cell::gru) {
       accumulate(hidden_, {0, 2 * units_}, gates);
       for (Index example = 0; example < plan_.batch; ++example) {
@@ -217,6 +227,7 @@ class RecurrenceRun {
   }
 
   const StepContext& context_;
+  StepContext step_context_;
   const Recurrence& plan_;
   const schema::Recurrent& settings_;
   Index units_;

@@ -52,9 +52,9 @@ class Figures:
                 if figure == "error":
                     self._errors[who] = max(value, self._errors.get(who, 0))
 
-    def median(self, workload: str, contender: str, column: Column) -> float | None:
-        values = self._values.get((workload, contender, column))
-        return statistics.median(values) if values else None
+    def best(self, workload: str, contender: str, column: Column) -> float | None:
+        """The least sample. Noise only ever adds time, as when the system has dropped cached pages meanwhile."""
+        return min(self._values.get((workload, contender, column), []), default=None)
 
     def spread(self, workload: str, contender: str, column: Column) -> float | None:
         """From the fastest sample to the slowest, as a part of the median."""
@@ -69,10 +69,10 @@ class Figures:
 
     def compare(self, workload: str, column: Column, weights: str = "float32") -> Comparison:
         alike = [contender for contender in CONTENDERS if contender.weights == weights]
-        medians = {peer.name: self.median(workload, peer.name, column) for peer in alike if peer.is_peer}
-        best, name = min(((value, name) for name, value in medians.items() if value is not None), default=(None, None))
+        bests = {peer.name: self.best(workload, peer.name, column) for peer in alike if peer.is_peer}
+        best, name = min(((value, name) for name, value in bests.items() if value is not None), default=(None, None))
         ours = next(contender.name for contender in alike if not contender.is_peer)
-        return Comparison(self.median(workload, ours, column), name, best)
+        return Comparison(self.best(workload, ours, column), name, best)
 
     def mean_ratio(self, group: str, column: Column) -> float | None:
         """The geometric mean, if the run has the whole group."""

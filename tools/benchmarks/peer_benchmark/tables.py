@@ -91,7 +91,7 @@ class Tables:
             return []
         steady = [figures.compare(name, column, weights) for column in self._steady.values()]
         peers = " / ".join(dict.fromkeys(found.best_peer or "-" for found in steady))
-        memory = figures.median(name, ours, Column("warm", self._most, "private_bytes"))
+        memory = figures.best(name, ours, Column("warm", self._most, "private_bytes"))
         error_text = f"{error:.1e}" if weights != "float32" or figures.is_exact(name) else "**wrong output**"
         errors = [figures.error(name, c.name) for c in CONTENDERS if c.is_peer and c.weights == weights]
         if weights != "float32" and any(errors):
@@ -148,7 +148,7 @@ class Tables:
         versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
         return (
             f"# weightmap beside its peers\n\n{results.machine}. {versions}.\n\n"
-            "Times are medians in ms, without imports; each sample is a fresh process. Unless stated, the batch is 1 "
+            "Each time is the best of its fresh processes, without imports. Unless stated, the batch is 1 "
             f"and the files are in the page cache. Cold samples use {threads_text(self._most)}. weightmap's paging is "
             f"`{results.paging['warm']}` when warm and `{results.paging['cold']}` when cold. Private memory is what "
             "loading and one prediction add. The error is the largest difference from Keras, as a part of the largest "
@@ -175,9 +175,9 @@ class Tables:
             for threads in self._threads:
                 figures = ("gflop", "peak_gflops", "peak_gb_per_second", "roofline_ms")
                 roofline = [
-                    self._figures.median(workload.name, "machine", Column("roofline", threads, f)) for f in figures
+                    self._figures.best(workload.name, "machine", Column("roofline", threads, f)) for f in figures
                 ]
-                ours = self._figures.median(workload.name, "weightmap", Column("steady", threads, "steady_ms"))
+                ours = self._figures.best(workload.name, "weightmap", Column("steady", threads, "steady_ms"))
                 if roofline[-1]:
                     distance = number(ours and ours / roofline[-1])
                     rows.append([workload.name, str(threads), *map(number, roofline), number(ours), distance])
@@ -191,7 +191,7 @@ class Tables:
             for workload in contender.only_on:
                 error = self._figures.error(workload, contender.name)
                 pairs = [
-                    [self._figures.median(workload, name, column) for name in (contender.name, "weightmap")]
+                    [self._figures.best(workload, name, column) for name in (contender.name, "weightmap")]
                     for column in columns.values()
                 ]
                 shares = [f"{narrow / full:.3f}" if narrow and full else "-" for narrow, full in pairs]
@@ -228,9 +228,9 @@ class Tables:
         if column.figure == "error":
             errors = {c.name: self._figures.error(workload.name, c.name) for c in CONTENDERS}
             return {name: f"{error:.1e}" for name, error in errors.items() if error is not None}
-        medians = {c.name: self._figures.median(workload.name, c.name, column) for c in CONTENDERS}
+        bests = {c.name: self._figures.best(workload.name, c.name, column) for c in CONTENDERS}
         unit = MIB if column.figure.endswith("_bytes") else 1
-        values = {name: value / unit for name, value in medians.items() if value is not None}
+        values = {name: value / unit for name, value in bests.items() if value is not None}
         least = min((values[c.name] for c in CONTENDERS if c.name in values and not c.only_on), default=None)
         return {name: f"**{number(value)}**" if value == least else number(value) for name, value in values.items()}
 
