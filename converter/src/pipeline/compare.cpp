@@ -90,6 +90,7 @@ std::string difference(const Tensor& stored, MatrixForm form, const SourceTensor
     });
   };
   const ByteSink compare_piece = [&](std::span<const std::byte> piece) {
+    if (piece.empty()) return;  // Its data may be null, which memcmp does not allow.
     const auto rest = bytes.subspan(std::min<std::uint64_t>(position, bytes.size()));
     if (!first_unequal && (piece.size() > rest.size() || std::memcmp(piece.data(), rest.data(), piece.size()) != 0)) {
       const auto unequal = std::mismatch(piece.begin(), piece.end(), rest.begin(), rest.end()).first;

@@ -70,8 +70,8 @@ struct Plan {
   Cost cost = 0;
 
   void*& address(Buffer buffer) { return buffers[static_cast<std::size_t>(buffer)]; }
-  /// Points the scratch buffers into a block of `scratch_bytes`, or of `working_bytes` if the caller goes on to point
-  /// the direct outputs elsewhere.
+  /// Points every scratch buffer into a block of `scratch_bytes`. That includes the direct outputs, which are the last
+  /// of the `placements`.
   void place_scratch(std::byte* block) {
     for (const Placement& placement : placements) address(placement.buffer) = block + placement.offset;
   }

@@ -66,7 +66,12 @@ class Predictor::Impl {
       Plan& plan = piece < schedule.pieces ? schedule.piece : *schedule.rest;
       naming_the_file([&] {
         if (piece > 0) stop.ask();
-        bind(plan, inputs, schedule.piece, piece);
+        std::byte* const block = bind(plan, inputs, schedule.piece, piece);
+        // The direct outputs come last, and the block has no room for them.
+        const std::size_t working = plan.placements.size() - plan.direct_outputs.size();
+        for (const auto& placement : std::span(plan.placements).first(working)) {
+          plan.address(placement.buffer) = block + placement.offset;
+        }
         for (const std::size_t i : plan.direct_outputs) {
           plan.address(plan.outputs[i].buffer) = results->place_of(i, schedule.piece, piece);
         }
@@ -129,7 +134,7 @@ class Predictor::Impl {
       reserve_scratch(converted_bytes(stage, inputs) + stage.scratch_bytes);
       if (options_.profile) profiler_.start(stage);
       naming_the_file([&] {
-        bind(stage, inputs, stage, 0);
+        stage.place_scratch(bind(stage, inputs, stage, 0));
         execute(stage, 1, stop);
       });
     };
@@ -157,8 +162,8 @@ class Predictor::Impl {
     return bytes;
   }
 
-  // `full` is the plan of the pieces before this one.
-  void bind(Plan& plan, std::span<const ArrayView> inputs, const Plan& full, executor::Index piece) {
+  // `full` is the plan of the pieces before this one. Returns the scratch memory that follows the converted inputs.
+  std::byte* bind(Plan& plan, std::span<const ArrayView> inputs, const Plan& full, executor::Index piece) {
     arena_.start_piece();
     std::byte* next = scratch_.data();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -177,7 +182,7 @@ class Predictor::Impl {
       plan.address(input.buffer) = next;
       next += executor::padded_bytes(input.shape, DType::f32);
     }
-    plan.place_scratch(next);
+    return next;
   }
 
   void execute(const Plan& plan, unsigned threads, executor::StopCheck& stop) {
