@@ -33,7 +33,7 @@ class LineTaps {
     input_ = ((example * depth.input + planes_.cell) * height.input + rows_.cell) * line_size;
     row_step_ = height.dilation * line_size;
     plane_step_ = depth.dilation * height.input * line_size;
-    weights_row_step_ = width.size * window.channels;
+    weights_row_step_ = width.size * window.all_channels;
     weights_plane_step_ = height.size * weights_row_step_;
     weights_ = planes_.first * weights_plane_step_ + rows_.first * weights_row_step_;
   }
@@ -70,6 +70,7 @@ HWY_INLINE void fold_line(const ChannelWindow& window, Index line, const Start& 
                           const Finish& finish) {
   const WindowAxis width = window.axes[2];
   const Index channels = window.channels;
+  const Index all = window.all_channels;
   const LineTaps lines(window, line);
   for (Index x = 0; x < width.output; ++x) {
     const Taps taps(width, x);
@@ -80,8 +81,8 @@ HWY_INLINE void fold_line(const ChannelWindow& window, Index line, const Start& 
       for (int v = 0; v < kVectors; ++v) sums[v] = start(channel + v * kLanes, lanes);
       lines.for_each([&](Index input, Index weights) WEIGHTMAP_INLINE_LAMBDA {
         input += taps.cell * channels + channel;
-        weights += taps.first * channels + channel;
-        for (Index tap = 0; tap < taps.count; ++tap, input += width.dilation * channels, weights += channels) {
+        weights += taps.first * all + channel;
+        for (Index tap = 0; tap < taps.count; ++tap, input += width.dilation * channels, weights += all) {
           WEIGHTMAP_UNROLL
           for (int v = 0; v < kVectors; ++v) sums[v] = fold(sums[v], input + v * kLanes, weights + v * kLanes, lanes);
         }
@@ -89,7 +90,7 @@ HWY_INLINE void fold_line(const ChannelWindow& window, Index line, const Start& 
       WEIGHTMAP_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         const Index own = channel + v * kLanes;
-        finish(sums[v], (line * width.output + x) * channels + own, own, lanes, lines.count() * taps.count);
+        finish(sums[v], (line * width.output + x) * all + own, own, lanes, lines.count() * taps.count);
       }
     };
     // Four vectors share the loops, and one alone would wait for its own sum.
@@ -144,7 +145,8 @@ void depthwise_strip(const ChannelWindow& window, const float* weights, const Ep
   const float* const input = window.input;
   float* const output = window.output;
   const Index origin = x * kStride - width.before;
-  const Index output_offset = (line * width.output + x) * channels;
+  const Index all = window.all_channels;
+  const Index output_offset = (line * width.output + x) * all;
   for_vectors(channels, [&](Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
     Vector sums[kStripLength];
     const Vector bias = bias_of(epilogue, channel, lanes);
@@ -153,8 +155,7 @@ void depthwise_strip(const ChannelWindow& window, const float* weights, const Ep
     lines.for_each([&](Index input_line, Index weights_line) WEIGHTMAP_INLINE_LAMBDA {
       Vector taps[kSize];
       WEIGHTMAP_UNROLL
-      for (int tap = 0; tap < kSize; ++tap)
-        taps[tap] = load_first(weights + weights_line + tap * channels + channel, lanes);
+      for (int tap = 0; tap < kSize; ++tap) taps[tap] = load_first(weights + weights_line + tap * all + channel, lanes);
       Index offset = input_line + origin * channels + channel;
       WEIGHTMAP_UNROLL
       for (int cell = 0; cell < kCells; ++cell, offset += channels) {
@@ -170,7 +171,7 @@ void depthwise_strip(const ChannelWindow& window, const float* weights, const Ep
     const Finisher finisher(epilogue, channel, lanes);
     WEIGHTMAP_UNROLL
     for (int i = 0; i < kStripLength; ++i) {
-      if (!kAtEdge || x + i < width.output) finisher.store(sums[i], output, output_offset + i * channels + channel);
+      if (!kAtEdge || x + i < width.output) finisher.store(sums[i], output, output_offset + i * all + channel);
     }
   });
 }
@@ -200,10 +201,9 @@ inline void depthwise(const ChannelWindow& window, const float* weights, const E
     if (width.size == 5) compute_line = width.stride == 1 ? depthwise_strips<5, 1> : depthwise_strips<5, 2>;
     if (width.size == 7 && width.stride == 1) compute_line = depthwise_strips<7, 1>;
   }
-  const Index line_size = width.output * window.channels;
   for (Index line = lines.begin; line < lines.end; ++line) {
     compute_line(window, weights, epilogue, line);
-    activate(epilogue, window.output + line * line_size, line_size);
+    activate_lines(window, epilogue, {line, line + 1});
   }
 }
 

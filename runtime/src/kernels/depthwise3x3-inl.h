@@ -5,6 +5,14 @@
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
+inline void activate_lines(const ChannelWindow& window, const Epilogue& epilogue, Range lines) {
+  const Index width = window.axes[2].output;
+  const Index cells = lines.size() * width;
+  float* const first = window.output + lines.begin * width * window.all_channels;
+  if (window.all_channels == window.channels) return activate(epilogue, first, cells * window.channels);
+  for (Index cell = 0; cell < cells; ++cell) activate(epilogue, first + cell * window.all_channels, window.channels);
+}
+
 /// Computes `kLines` neighbouring output lines of one example, from `line` on.
 template <int kStride, int kLines>
 void slide_3x3(const ChannelWindow& window, const float* weights, const Epilogue& epilogue, Index line) {
@@ -12,9 +20,14 @@ void slide_3x3(const ChannelWindow& window, const float* weights, const Epilogue
   const WindowAxis& height = window.axes[1];
   const WindowAxis width = window.axes[2];
   const Index channels = window.channels;
-  const Index line_size = width.output * channels;
+  const Index all = window.all_channels;
+  const Index line_size = width.output * all;
   const Index top = line % height.output * kStride - height.before;
+  const Index top_line = line / height.output * height.input + top;
   float* const output = window.output;
+  const float* const residual = epilogue.residual;
+  const Vector lowest = splat(epilogue.lowest);
+  const Vector highest = splat(epilogue.highest);
   alignas(kCacheLine) static constexpr float kPadding[kLanes] = {};
 
   for_vectors(channels, [&](Index channel, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
@@ -23,58 +36,57 @@ void slide_3x3(const ChannelWindow& window, const float* weights, const Epilogue
     WEIGHTMAP_UNROLL
     for (int i = 0; i < kInputLines; ++i) {
       const bool inside = top + i >= 0 && top + i < height.input;
-      const Index input_line = line / height.output * height.input + top + i;
-      sources[i] = inside ? window.input + input_line * width.input * channels + channel : kPadding;
+      sources[i] = inside ? window.input + (top_line + i) * width.input * channels + channel : kPadding;
       steps[i] = inside ? channels : 0;
     }
+    // The scale goes into the weights, which leaves the sums enough of 16 registers.
+    const bool is_scaled = epilogue.scale != nullptr;
+    const Vector scale = is_scaled ? load_first(epilogue.scale + channel, lanes) : splat(1);
+    const Vector bias = hn::MulAdd(bias_of(epilogue, channel, lanes), scale,
+                                   is_scaled ? load_first(epilogue.shift + channel, lanes) : zeros());
     Vector taps[3][3];
     WEIGHTMAP_UNROLL
-    for (int tap = 0; tap < 9; ++tap) taps[tap / 3][tap % 3] = load_first(weights + tap * channels + channel, lanes);
-    const Vector bias = bias_of(epilogue, channel, lanes);
-    const Finisher finisher(epilogue, channel, lanes);
+    for (int tap = 0; tap < 9; ++tap)
+      taps[tap / 3][tap % 3] = hn::Mul(load_first(weights + tap * all + channel, lanes), scale);
 
-    Vector cells[kInputLines];
+    Vector sums[3][kLines];  // By the tap that the next column is for them.
     Index column = -width.before;
-    const auto load_column = [&]() WEIGHTMAP_INLINE_LAMBDA {
-      const bool inside = static_cast<std::uint64_t>(column++) < static_cast<std::uint64_t>(width.input);
+    // `used` has a bit for each tap that takes the column.
+    const auto add_column = [&](auto used) WEIGHTMAP_INLINE_LAMBDA {
+      constexpr int kUsed = decltype(used)::value;
+      WEIGHTMAP_UNROLL
+      for (int i = 0; i < kLines; ++i) {
+        if ((kUsed & 4) != 0) sums[2][i] = sums[1][i];
+        if ((kUsed & 2) != 0) sums[1][i] = sums[0][i];
+        if ((kUsed & 1) != 0) sums[0][i] = bias;
+      }
+      if (HWY_UNLIKELY(static_cast<std::uint64_t>(column++) >= static_cast<std::uint64_t>(width.input))) return;
       WEIGHTMAP_UNROLL
       for (int i = 0; i < kInputLines; ++i) {
-        cells[i] = HWY_LIKELY(inside) ? load_first(std::exchange(sources[i], sources[i] + steps[i]), lanes) : zeros();
+        const Vector cell = load_first(std::exchange(sources[i], sources[i] + steps[i]), lanes);
+        WEIGHTMAP_UNROLL
+        for (int sum = 0; sum < 3 * kLines; ++sum) {
+          const int tap = 2 - sum / kLines;
+          const int row = i - sum % kLines * kStride;
+          if ((kUsed >> tap & 1) != 0 && row >= 0 && row < 3)
+            add_product(sums[tap][sum % kLines], cell, taps[row][tap]);
+        }
       }
     };
-    const auto add_column = [&](Vector sum, int output_line, int tap) WEIGHTMAP_INLINE_LAMBDA {
+    add_column(std::integral_constant<int, 0b001>());
+    if (kStride == 1) add_column(std::integral_constant<int, 0b011>());
+    for (Index offset = line * line_size + channel, end = offset + line_size; offset != end; offset += all) {
+      if (kStride == 2) add_column(std::integral_constant<int, 0b010>());
+      add_column(std::integral_constant < int, kStride == 1 ? 0b111 : 0b101 > ());
       WEIGHTMAP_UNROLL
-      for (int row = 0; row < 3; ++row) sum = hn::MulAdd(cells[output_line * kStride + row], taps[row][tap], sum);
-      return sum;
-    };
-
-    Vector after_one[kLines];  // The sums that have one column of their three, and those that have two.
-    Vector after_two[kLines];
-    const auto start_sums = [&]() WEIGHTMAP_INLINE_LAMBDA {
-      WEIGHTMAP_UNROLL
-      for (int i = 0; i < kLines; ++i) after_one[i] = add_column(bias, i, 0);
-    };
-    const auto continue_sums = [&]() WEIGHTMAP_INLINE_LAMBDA {
-      WEIGHTMAP_UNROLL
-      for (int i = 0; i < kLines; ++i) after_two[i] = add_column(after_one[i], i, 1);
-    };
-    load_column();
-    start_sums();
-    load_column();
-    for (Index offset = line * line_size + channel, end = offset + line_size;;) {
-      continue_sums();
-      if (kStride == 1) start_sums();
-      load_column();
-      WEIGHTMAP_UNROLL
-      for (int i = 0; i < kLines; ++i) finisher.store(add_column(after_two[i], i, 2), output, offset + i * line_size);
-      if ((offset += channels) == end) break;
-      if (kStride == 2) {
-        start_sums();
-        load_column();
+      for (int i = 0; i < kLines; ++i) {
+        const Index place = offset + i * line_size;
+        if (HWY_UNLIKELY(residual != nullptr)) sums[2][i] = hn::Add(sums[2][i], load_first(residual + place, lanes));
+        store_first(clamp(sums[2][i], lowest, highest), output + place, lanes);
       }
     }
   });
-  activate(epilogue, output + line * line_size, kLines * line_size);
+  activate_lines(window, epilogue, {line, line + kLines});
 }
 
 inline bool is_3x3(const ChannelWindow& window) {

@@ -56,6 +56,15 @@ struct Epilogue {
   float lowest = -kInfinity;
   float highest = kInfinity;
   Activation activation;
+
+  /// The same for an output that starts at `column`.
+  [[nodiscard]] Epilogue advanced(Index column) const {
+    Epilogue rest = *this;
+    for (const float** array : {&rest.bias, &rest.scale, &rest.shift, &rest.residual}) {
+      if (*array != nullptr) *array += column;
+    }
+    return rest;
+  }
 };
 
 /// Numbers the points of a grid in row-major order, and gives each an offset.
@@ -104,6 +113,7 @@ struct Product {
   bool accumulate = false;      ///< Starts from the output's values instead of the bias.
   bool finite_weights = false;  ///< So those that meet only zeros may be skipped.
   bool bottom_up = false;       ///< A hint to read the weights last row first.
+  bool continues = false;       ///< A hint that the columns after the given ones are computed next.
 
   [[nodiscard]] Index depth() const { return runs.size() * run_length; }
 };
@@ -152,6 +162,8 @@ struct ChannelWindow {
   float* output = nullptr;
   std::array<WindowAxis, 3> axes;
   Index channels = 0;
+  /// The channels in a cell of the output and in a tap of the weights. The input may hold only some of them.
+  Index all_channels = channels;
 };
 
 /// An operand of `rows` x `columns` values. A `step` of 0 repeats one value along the row.

@@ -37,9 +37,13 @@ inline void product(const Product& product, Range rows, Range columns, float* wo
     for (Block block = block_at(0, columns.begin); block.columns.size() > 0;) {
       const Block next =
           block.terms.end < depth ? block_at(block.terms.end, block.columns.begin) : block_at(0, block.columns.end);
+      Block wanted = next;
+      if (next.columns.size() == 0 && product.continues) {
+        wanted.columns.end = std::min(next.columns.begin + block_width, product.columns);
+      }
       block.upcoming = {
-          product.weights.advanced(next.terms.begin * product.weights.row_stride + next.columns.begin).data,
-          next.terms.size(), next.columns.size()};
+          product.weights.advanced(wanted.terms.begin * product.weights.row_stride + wanted.columns.begin).data,
+          wanted.terms.size(), wanted.columns.size()};
       multiply_block(product, band, block, workspace);
       block = next;
     }

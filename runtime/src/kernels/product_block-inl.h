@@ -173,26 +173,34 @@ inline void multiply_block(const Product& product, Range rows, const Block& bloc
   GridWalker input_rows(product.input_rows, rows.begin);
   GridWalker output_rows(product.output_rows, rows.begin);
   tile.source = weights.data;
-  const Index whole_end = block.columns.end - block.columns.size() % panel_width;
-  Index height = most_rows;
+  const Index rest_width = block.columns.size() % panel_width;
+  const Index whole_end = block.columns.end - rest_width;
+  TileKernel whole_kernel = nullptr;
+  TileKernel rest_kernel = nullptr;
+  Index height = 0;
   for (Index left = rows.size(); left > 0; left -= height) {
     const bool packing = left == rows.size();
     // A tile of few rows waits on its own sums, so the last tiles share their rows evenly.
-    if (left < most_rows * most_rows) height = packing ? std::min(left, most_rows) : even_part(left, most_rows, 1);
+    if (packing || left < most_rows * most_rows) {
+      height = packing ? std::min(left, most_rows) : even_part(left, most_rows, 1);
+      whole_kernel = tile_kernel(height, panel_width);
+      if (rest_width > 0) rest_kernel = tile_kernel(height, rest_width);
+    }
     input_rows.take(height, tile.input_offsets);
     output_rows.take(height, tile.output_offsets);
     tile.panel = workspace;
-    for (const Range columns : {Range{block.columns.begin, whole_end}, Range{whole_end, block.columns.end}}) {
-      if (columns.size() == 0) continue;
-      tile.columns = columns;
-      const Index width = std::min(panel_width, columns.size());
+    const auto multiply = [&](Index begin, Index end, Index width, TileKernel kernel) WEIGHTMAP_INLINE_LAMBDA {
+      tile.columns.begin = begin;
+      tile.columns.end = end;
       const bool packs_itself = packing && width == kPanelWidth && height == most_rows && in_rows;
-      for (Index done = 0; packing && !packs_itself && done < columns.size(); done += width) {
-        pack_panel(weights.advanced((columns.begin + done) * weights.column_stride), tile.runs, width,
-                   tile.panel + done * depth);
+      for (Index column = begin; packing && !packs_itself && column < end; column += width) {
+        pack_panel(weights.advanced(column * weights.column_stride), tile.runs, width,
+                   tile.panel + (column - begin) * depth);
       }
-      (packs_itself ? packing_tile_kernel(weights) : tile_kernel(height, width))(tile);
-    }
+      (packs_itself ? packing_tile_kernel(weights) : kernel)(tile);
+    };
+    if (whole_end > block.columns.begin) multiply(block.columns.begin, whole_end, panel_width, whole_kernel);
+    if (rest_width > 0) multiply(whole_end, block.columns.end, rest_width, rest_kernel);
     if (tile.finish) {
       activate(tile.epilogue, product.output + block.columns.begin, std::span(tile.output_offsets, height),
                block.columns.size());

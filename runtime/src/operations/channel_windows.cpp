@@ -34,10 +34,10 @@ void plan_depthwise(Planner& planner, const schema::Window& window, const Planne
   const Work work{window_cost(geometry, shape), static_cast<double>(shape.count()) * geometry.taps()};
   const bool has_history = planner.history() != nullptr;
   const bool inside_padding = !has_history && take_over_padding(planner, geometry);
-  const bool may_join =
-      !has_history && (inside_padding || planner.padding(0) == nullptr) && multiplier == 1 && suits_bands(geometry);
+  const bool may_join = !has_history && (inside_padding || planner.padding(0) == nullptr) && multiplier == 1;
+  const auto is_wanted = [&](const Producer& source) { return may_join && suits_bands(geometry, source); };
   Producer producer;
-  if (const std::unique_ptr<Producer> source = may_join ? planner.take_row_producer(0) : nullptr) {
+  if (const std::unique_ptr<Producer> source = planner.take_producer(0, std::cref(is_wanted))) {
     producer = banded_depthwise(std::move(*source), geometry, kernel.buffer, work);
   } else {
     Shape factors;

@@ -1,5 +1,6 @@
 // Conv, as a matrix product whose rows are the patches of the padded input, read where they lie.
 // Kernels of width 3 take Winograd's shortcut where it pays.
+#include "runtime/src/operations/bands.h"
 #include "runtime/src/operations/convolution_products.h"
 #include "runtime/src/operations/history.h"
 #include "runtime/src/operations/operations.h"
@@ -28,10 +29,7 @@ kernels::Product for_group(kernels::Product product, Index group, Index group_ch
   product.input += group * group_channels;
   product.weights = product.weights.advanced(column);
   product.output += column;
-  kernels::Epilogue& epilogue = product.epilogue;
-  for (const float** array : {&epilogue.bias, &epilogue.scale, &epilogue.shift, &epilogue.residual}) {
-    if (*array != nullptr) *array += column;
-  }
+  product.epilogue = product.epilogue.advanced(column);
   return product;
 }
 
@@ -62,13 +60,33 @@ Producer patch_producer(Planner& planner, const PlannedValue& unpadded, const Pl
   };
   Producer producer{.reads = {x.buffer, kernel.buffer}, .work = product_work(product, groups), .run = run};
   if (groups == 1) {
-    producer.run_rows = [product, input = x.buffer, weights = kernel.buffer](
-                            const StepContext& context, const kernels::Epilogue& epilogue, float* output, Range rows) {
-      context.kernels.product(located(product, context.data(input), context.data<void>(weights), output, epilogue),
-                              rows, {0, product.columns}, thread_workspace());
+    producer.run_part = [product, input = x.buffer, weights = kernel.buffer](const StepContext& context,
+                                                                             const kernels::Epilogue& epilogue,
+                                                                             float* output, Range rows, Range columns) {
+      kernels::Product part =
+          located(product, context.data(input), context.data<void>(weights), output - columns.begin, epilogue);
+      part.output_rows.strides[3] = columns.size();
+      part.continues = true;
+      context.kernels.product(part, rows, columns, thread_workspace());
     };
   }
   return producer;
+}
+
+Producer convolution_producer(Planner& planner, const PlannedValue& kernel, WindowGeometry geometry, Index groups) {
+  std::optional<PlannedValue> x;
+  if (planner.history() != nullptr) {
+    x = with_history(planner, geometry);
+  } else if (take_over_padding(planner, geometry)) {
+    x = planner.padded_value(0);
+  } else if (groups == 1 && geometry.is_pointwise() && planner.padding(0) == nullptr) {
+    if (const auto source = planner.take_producer(0, [](const Producer& each) { return each.run_bands != nullptr; })) {
+      return banded_product(std::move(*source), patch_product(geometry, kernel, 1), kernel.buffer);
+    }
+  }
+  return groups == 1 && suits_winograd(geometry, kernel)
+             ? winograd_producer(x ? std::vector{*x} : planner.channel_parts(0), kernel, geometry)
+             : patch_producer(planner, x ? *x : planner.floats(0), kernel, geometry, groups);
 }
 
 }  // namespace
@@ -77,7 +95,7 @@ void plan(Planner& planner, const schema::Conv& conv) {
   const PlannedValue kernel = planner.weights(1);
   const int rank = planner.shape(0).rank();
   planner.require_rank(kernel.shape, rank, rank, "the kernel");
-  WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
+  const WindowGeometry geometry = slide_window(planner, *conv.window(), kernel.shape);
   const Index groups = conv.groups();
   const Index filters = kernel.shape.back();
   const Index group_channels = kernel.shape[rank - 2];
@@ -92,15 +110,7 @@ void plan(Planner& planner, const schema::Conv& conv) {
   }
   const Shape shape = geometry.output_shape(planner, filters);
   const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
-  std::optional<PlannedValue> x;
-  if (planner.history() != nullptr) {
-    x = with_history(planner, geometry);
-  } else if (take_over_padding(planner, geometry)) {
-    x = planner.padded_value(0);
-  }
-  Producer producer = groups == 1 && suits_winograd(geometry, kernel)
-                          ? winograd_producer(x ? std::vector{*x} : planner.channel_parts(0), kernel, geometry)
-                          : patch_producer(planner, x ? *x : planner.floats(0), kernel, geometry, groups);
+  Producer producer = convolution_producer(planner, kernel, geometry, groups);
   producer.fusion.bias = bias;
   planner.set_output(shape, std::move(producer));
 }

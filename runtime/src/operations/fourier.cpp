@@ -118,6 +118,7 @@ void plan(Planner& planner, const schema::Fourier& fourier) {
   const Cost cost = 100 * elementwise_cost(rows * length);
   // Made by the first run, since planning must be cheap.
   const auto row_transform = std::make_shared<std::optional<RowTransform>>();
+  planner.forbid_overlapping_runs();
   planner.add_step({x.buffer, y.buffer, work}, y, {cost}, [=](const StepContext& context) {
     if (!*row_transform) row_transform->emplace(transform, given, length);
     const Index parts = std::min(most_parts, context.threads_for(cost));

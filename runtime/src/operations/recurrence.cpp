@@ -139,7 +139,6 @@ class RecurrenceRun {
   [[nodiscard]] float* gates_at(Index step) const {
     return context_.data(plan_.gates) + (time_of(step) - block_.begin) * plan_.width;
   }
-  [[nodiscard]] Index gates_stride() const { return block_.size() * plan_.width; }
 
   // Starts the gates of every step of the block with the input's share.
   void project(const GateKernel& kernel) const {
@@ -152,7 +151,7 @@ class RecurrenceRun {
     if (block_.size() < plan_.steps) {
       product.input_rows = {{1, 1, plan_.batch, block_.size()}, {0, 0, plan_.steps * plan_.features, plan_.features}};
     }
-    product.output_rows.strides[3] = plan_.width;
+    product.output_rows = {{1, 1, plan_.batch, block_.size()}, {0, 0, plan_.gates_stride, plan_.width}};
     product.finite_weights = kernel.finite;
     run_product(context_, product);
   }
@@ -172,7 +171,7 @@ class RecurrenceRun {
   }
 
   void accumulate(const float* input, Range columns, float* gates) const {
-    kernels::Product product = recurrent_product(input, columns, gates, gates_stride());
+    kernels::Product product = recurrent_product(input, columns, gates, plan_.gates_stride);
     product.accumulate = true;
     run_product(step_context_, product);
   }
@@ -186,7 +185,7 @@ class RecurrenceRun {
       accumulate(hidden_, {0, 2 * units_}, gates);
       for (Index example = 0; example < plan_.batch; ++example) {
         CellUpdate{
-            context_, plan_, units_, gates + example * gates_stride(), nullptr, nullptr, hidden_ + example * units_}
+            context_, plan_, units_, gates + example * plan_.gates_stride, nullptr, nullptr, hidden_ + example * units_}
             .reset_hidden(spare_ + example * units_);
       }
       accumulate(spare_, {2 * units_, plan_.width}, gates);
@@ -204,7 +203,7 @@ class RecurrenceRun {
       CellUpdate{.context = context_,
                  .plan = plan_,
                  .count = units.size(),
-                 .gates = gates_at(step) + example * gates_stride() + units.begin,
+                 .gates = gates_at(step) + example * plan_.gates_stride + units.begin,
                  .recurrent = recurrent + example * plan_.width + units.begin,
                  .peepholes = plan_.peepholes == Buffer{} ? nullptr : context_.data(plan_.peepholes) + units.begin,
                  .hidden = hidden_ + first,

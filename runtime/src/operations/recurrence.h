@@ -39,7 +39,7 @@ struct Recurrence {
   GateKernel kernel{}, recurrent_kernel{};
   GateKernel candidate_kernel{}, candidate_recurrent_kernel{};  // Without columns, unless a GRU has them apart.
   Buffer input{}, bias{}, mask{}, initial_hidden{}, initial_cell{}, peepholes{};
-  Buffer gates{};    // [batch, steps of a block, width]
+  Buffer gates{};    // [batch, `gates_stride`], where an example has [steps of a block, width].
   Buffer spare{};    // [2, batch, width]
   Buffer history{};  // [2, units]: h before this step and the next, only with `two_step_sweeps`.
   Buffer hidden{}, cell{}, last_output{}, sequence{}, cell_sequence{};
@@ -48,6 +48,7 @@ struct Recurrence {
   /// Whether each weight that is fetched serves two steps, which halves the traffic to memory.
   bool two_step_sweeps = false;
   Cost cost_per_step = 0;
+  Index gates_stride = 0;
 };
 
 /// Fills `hidden`, `cell` and `last_output` with the carried state, the initial one or zeros. Returns whether the

@@ -79,6 +79,10 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
   const PlannedValue y = recurrent.return_sequences() ? planner.temporary({batch, steps, units}) : last_output;
   const PlannedValue cells = planner.output_count() > 3 ? planner.temporary({batch, steps, units}) : PlannedValue{};
   const Shape bias_shape = recurrent.cell() == Cell::gru_reset_after ? Shape{2, width} : Shape{width};
+  // A step's sums would all fall into the same sets of the caches if the examples lay a power of two apart.
+  constexpr Index kStagger = 512 + 16;
+  const Index gates_size = planner.times(steps_per_block(steps), width);
+  const Index gates_stride = gates_size + (batch > 1 && gates_size % 1024 == 0 ? kStagger : 0);
   Recurrence plan{
       .settings = &recurrent,
       .batch = batch,
@@ -98,7 +102,7 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
       .initial_hidden = planner.optional_floats(kInitialHidden, state, "the initial state"),
       .initial_cell = planner.optional_floats(kInitialCell, state, "the initial cell state"),
       .peepholes = planner.optional_floats(kPeepholes, {3, units}, "the peepholes"),
-      .gates = planner.temporary({batch, steps_per_block(steps), width}).buffer,
+      .gates = planner.temporary({batch, gates_stride}).buffer,
       .spare = planner.temporary({2, batch, width}).buffer,
       .hidden = hidden.buffer,
       .cell = cell.buffer,
@@ -106,7 +110,8 @@ void plan(Planner& planner, const schema::Recurrent& recurrent) {
       .sequence = recurrent.return_sequences() ? y.buffer : Buffer{},
       .cell_sequence = cells.buffer,
       .carried = recurrent.stateful() || planner.streaming() ? std::optional(planner.add_state()) : std::nullopt,
-      .carries_output = planner.streaming()};
+      .carries_output = planner.streaming(),
+      .gates_stride = gates_stride};
   plan.two_step_sweeps = suits_two_step_sweeps(plan);
   if (plan.two_step_sweeps) plan.history = planner.temporary({2, units}).buffer;
   planner.set_output(y, 0);

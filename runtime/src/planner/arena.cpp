@@ -34,6 +34,12 @@ void BlockAllocator::shrink(std::size_t from_bytes, std::size_t to_bytes) {
   mark_.used -= freed;
 }
 
+std::size_t BlockAllocator::held_bytes() const noexcept {
+  std::size_t bytes = 0;
+  for (const Block& block : blocks_) bytes += block.size;
+  return bytes;
+}
+
 void Arena::set_limit(std::size_t limit, std::size_t taken) {
   limit_ = limit;
   taken_ = taken;

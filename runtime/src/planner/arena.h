@@ -40,6 +40,7 @@ class BlockAllocator {
   void* allocate(std::size_t bytes);
   /// Gives back the end of the latest allocation.
   void shrink(std::size_t from_bytes, std::size_t to_bytes);
+  [[nodiscard]] std::size_t held_bytes() const noexcept;
   [[nodiscard]] const Mark& mark() const { return mark_; }
   /// Frees all that was allocated since.
   void rewind(const Mark& mark) { mark_ = mark; }
@@ -61,6 +62,11 @@ class Arena {
   void set_limit(std::size_t limit, std::size_t taken);
   /// Throws unless this much more would fit.
   void check_room(std::size_t count, std::size_t size) const;
+
+  /// What it keeps between runs.
+  [[nodiscard]] std::size_t held_bytes() const noexcept {
+    return memory_.held_bytes() + items_.capacity() * sizeof(Item);
+  }
 
   /// Forgets everything.
   void clear();

@@ -82,9 +82,10 @@ PlannedValue Planner::padded_value(std::size_t position) {
   return slot(position).padding->source;
 }
 
-std::unique_ptr<Producer> Planner::take_row_producer(std::size_t position) {
+std::unique_ptr<Producer> Planner::take_producer(std::size_t position,
+                                                 const std::function<bool(const Producer&)>& wanted) {
   Slot& input = slot(position);
-  const bool available = needs_data() && input.readers == 1 && input.producer && input.producer->run_rows;
+  const bool available = needs_data() && input.readers == 1 && input.producer && wanted(*input.producer);
   return available ? std::move(input.producer) : nullptr;
 }
 

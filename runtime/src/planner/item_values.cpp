@@ -13,6 +13,7 @@ void Planner::bind_input(const schema::Port& port, const Shape& shape) {
   PlannedValue input{shape, integer || dtype == DType::string ? DType::i32 : DType::f32, add_buffer(nullptr, 0)};
   if (dtype == DType::string) input.handles = Handles::strings;
   if (integer && port.wide()) input.handles = Handles::longs;
+  if (input.handles != Handles::none) forbid_overlapping_runs();
   plan_.inputs.push_back(input);
   slots_[port.value()].value = input;
   check_size(shape);

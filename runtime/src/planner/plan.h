@@ -68,12 +68,17 @@ struct Plan {
   std::vector<Shape> value_shapes;
   std::size_t state_count = 0;
   Cost cost = 0;
+  /// Whether several threads may run the steps at once, each with buffers of its own. They have no arena then.
+  bool runs_may_overlap = true;
 
   void*& address(Buffer buffer) { return buffers[static_cast<std::size_t>(buffer)]; }
-  /// Points every scratch buffer into a block of `scratch_bytes`. That includes the direct outputs, which are the last
-  /// of the `placements`.
-  void place_scratch(std::byte* block) {
-    for (const Placement& placement : placements) address(placement.buffer) = block + placement.offset;
+  /// Points the scratch buffers among `addresses`, which are `buffers` or a copy, into a block: one of `scratch_bytes`
+  /// for all, and one of `working_bytes` for all but the direct outputs.
+  void place_scratch(std::span<void*> addresses, std::byte* block, bool with_direct_outputs) const {
+    const std::size_t count = placements.size() - (with_direct_outputs ? 0 : direct_outputs.size());
+    for (const auto& [buffer, offset] : std::span(placements).first(count)) {
+      addresses[static_cast<std::size_t>(buffer)] = block + offset;
+    }
   }
 };
 

@@ -202,6 +202,7 @@ Buffer Planner::optional_floats(std::size_t position, const Shape& expected, std
 
 PlannedValue Planner::temporary(const Shape& shape, DType dtype, Handles handles) {
   check_size(shape);
+  if (handles != Handles::none) forbid_overlapping_runs();
   return {shape, dtype, add_buffer(nullptr, shape.count() * dtype_size(dtype)), false, handles};
 }
 

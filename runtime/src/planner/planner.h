@@ -41,14 +41,21 @@ struct MatrixRows {
   std::vector<Stage> stages;  ///< Each changes the rows in place.
 };
 
+/// Gets some rows of a value, and where its row 0 would be. It may use the first `kProductWorkspaceSize` of the
+/// workspace.
+using BandReader = std::function<void(Range rows, const float* values)>;
+
 /// A step that is added only once its result is needed, so that the operations after it can fuse into its epilogue.
 struct Producer {
   std::vector<Buffer> reads;
   Work work;
   Fusion fusion;
   std::function<void(const StepContext&, const kernels::Epilogue&, float* output)> run;
-  /// Optional: computes some rows on this thread. `output` is where row 0 would be.
-  std::function<void(const StepContext&, const kernels::Epilogue&, float* output, Range rows)> run_rows;
+  /// Optional: computes some columns of some rows on this thread, and stores them without gaps. `output` is where
+  /// row 0 would be. There must be no residual unless the columns are all.
+  std::function<void(const StepContext&, const kernels::Epilogue&, float* output, Range rows, Range columns)> run_part;
+  /// Optional: computes all rows, a band at a time in each thread's workspace, and passes each band to the reader.
+  std::function<void(const StepContext&, const kernels::Epilogue&, const BandReader&)> run_bands;
   std::string label;
   std::uint32_t operation = 0;
   /// If set, later operations join as stages, which `run` applies too, and there is no epilogue.
@@ -135,9 +142,9 @@ class Planner {
   }
   /// The value inside that padding.
   PlannedValue padded_value(std::size_t position);
-  /// Hands over the deferred operation behind an input or inside its padding, if it has `run_rows` and no one
-  /// else needs its result.
-  std::unique_ptr<Producer> take_row_producer(std::size_t position);
+  /// Hands over the deferred operation behind an input or inside its padding, if no one else needs its result and it
+  /// is `wanted`.
+  std::unique_ptr<Producer> take_producer(std::size_t position, const std::function<bool(const Producer&)>& wanted);
 
   /// Scratch memory for a value.
   PlannedValue temporary(const Shape& shape, DType dtype = DType::f32, Handles handles = Handles::none);
@@ -163,6 +170,8 @@ class Planner {
   /// Adds a step that may run beside another, since it cannot keep several threads busy. If an earlier one is still
   /// alone, and nothing has used its `written` buffers, that one moves here and both run at once.
   void add_serial_step(SerialStep step, const PlannedValue& result);
+  /// Says that a step keeps something of its own, so that two runs of the plan must not overlap.
+  void forbid_overlapping_runs() { plan_.runs_may_overlap = false; }
   /// Names the next step in a profile, in place of the operation's kind.
   void label_next_step(std::string label) { next_label_ = std::move(label); }
 

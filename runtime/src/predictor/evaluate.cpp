@@ -35,7 +35,7 @@ std::vector<Array> evaluate(std::span<const std::uint8_t> serialised, std::span<
     plan.address(plan.inputs[i].buffer) = const_cast<std::byte*>(inputs[i].bytes().data());
   }
   std::vector<std::byte> scratch(plan.scratch_bytes);
-  plan.place_scratch(scratch.data());
+  plan.place_scratch(plan.buffers, scratch.data(), true);
 
   Arena arena;
   const StepContext context{*kernels::supported_kernels().back(), 1, plan.buffers, {}, arena};

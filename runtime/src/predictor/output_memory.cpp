@@ -39,7 +39,7 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
 std::size_t OutputRecycler::kept_bytes() const noexcept {
   std::size_t bytes = 0;
   for (const auto& kept : kept_) {
-    if (kept) bytes += sizeof(OutputMemory) + kept->memory.size() + kept->text.mark().used;
+    if (kept) bytes += sizeof(OutputMemory) + kept->memory.size() + kept->text.held_bytes();
   }
   return bytes;
 }

@@ -15,8 +15,9 @@ struct Schedule {
   std::vector<Index> longest_rows{};  ///< As in `Staging`.
   std::vector<Shape> output_shapes;
   Plan piece;
-  Index pieces = 1;            ///< How often `piece` runs.
-  std::optional<Plan> rest{};  ///< For the examples that are left after that.
+  Index pieces = 1;                   ///< How often `piece` runs.
+  std::optional<Plan> rest{};         ///< For the examples that are left after that.
+  std::vector<void*> lane_buffers{};  ///< Copies of the piece's buffers, for threads that each run pieces of their own.
 };
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,

@@ -14,11 +14,13 @@ WindowAxis padded_axis(Index input, Index size, Index stride, Index dilation = 1
 
 void check_window(const std::array<WindowAxis, 3>& axes, Index channels) {
   constexpr Index kBatch = 2;
+  constexpr Index kSlice = 17;  // The fourth kind is the depthwise one again, that many channels at a time.
   std::mt19937 random(2);
   const Index lines = kBatch * axes[0].output * axes[1].output;
   const Index outputs = lines * axes[2].output * channels;
   const Index taps = axes[0].size * axes[1].size * axes[2].size;
-  const Guarded<> input(kBatch * axes[0].input * axes[1].input * axes[2].input * channels, random);
+  const Index inputs = kBatch * axes[0].input * axes[1].input * axes[2].input * channels;
+  const Guarded<> input(inputs, random);
   const Guarded<> weights(taps * channels, random);
   const RandomEpilogue epilogue(channels, outputs, random);
 
@@ -51,7 +53,7 @@ void check_window(const std::array<WindowAxis, 3>& axes, Index channels) {
   }
 
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
-    for (int kind = 0; kind < 3; ++kind) {
+    for (int kind = 0; kind < 4; ++kind) {
       const Guarded<> output(outputs);
       const kernels::ChannelWindow window{input.data(), output.data(), axes, channels};
       for (const kernels::Range range : {kernels::Range{0, 1}, {1, lines}}) {
@@ -59,9 +61,17 @@ void check_window(const std::array<WindowAxis, 3>& axes, Index channels) {
         if (kind == 1) target->max_pool(window, range);
         if (kind == 2) target->average_pool(window, range);
       }
+      for (Index first = 0; kind == 3 && first < channels; first += kSlice) {
+        const Index count = std::min(kSlice, channels - first);
+        std::vector<float> slice;
+        for (Index i = first; i < inputs; i += channels)
+          slice.insert(slice.end(), input.data() + i, input.data() + i + count);
+        target->depthwise({slice.data(), output.data() + first, axes, count, channels}, weights.data() + first,
+                          epilogue.get().advanced(first), {0, lines});
+      }
       Mismatches mismatches;
       for (Index i = 0; i < outputs; ++i)
-        mismatches.compare(output[i], expected[kind][i], rounding_bound(static_cast<double>(taps)));
+        mismatches.compare(output[i], expected[kind % 3][i], rounding_bound(static_cast<double>(taps)));
       CAPTURE(target->name, kind, channels, axes[2].input, axes[2].size, axes[2].stride);
       CHECK(mismatches.first() == kNoMismatch);
     }

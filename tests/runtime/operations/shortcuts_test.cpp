@@ -22,8 +22,8 @@ Kind with_window(int stride, int dilation, schema::Padding padding) {
 }
 
 TEST_CASE("a large RNN gives one example what it gives it in a batch") {
-  const auto [cell, gates, units] =
-      GENERATE(table<Cell, int, int>({{Cell::lstm, 4, 517}, {Cell::gru_reset_after, 3, 600}, {Cell::simple, 1, 1030}}));
+  const auto [cell, gates, units] = GENERATE(table<Cell, int, int>(
+      {{Cell::lstm, 4, 517}, {Cell::lstm, 4, 512}, {Cell::gru_reset_after, 3, 600}, {Cell::simple, 1, 1030}}));
   const int steps = GENERATE(4, 5);
   const bool extras = steps == 5;
   CAPTURE(gates, steps);
@@ -69,21 +69,51 @@ TEST_CASE("a large RNN gives one example what it gives it in a batch") {
 TEST_CASE("a convolution and a depthwise one give the same in bands as apart") {
   const auto [size, stride, dilation, fill] = GENERATE(table<int, int, int, float>(
       {{3, 1, 1, NAN}, {3, 2, 1, 0}, {5, 2, 1, NAN}, {3, 1, 2, 0}, {1, 3, 1, NAN}, {3, 1, 1, 2}}));
-  CAPTURE(size, stride, dilation, fill);
-  const Lengths shape{2, 61, 83, 2};
-  const auto predict = [&, size = size, stride = stride, dilation = dilation, fill = fill](bool apart) {
+  // Bands of lines, and slices of channels.
+  const auto [height, width, channels] = GENERATE(table<int, int, int>({{61, 83, 43}, {11, 9, 203}}));
+  const bool projected = GENERATE(false, true);
+  CAPTURE(size, stride, dilation, fill, channels, projected);
+  const Lengths shape{2, height, width, 2};
+  const auto predict = [&, size = size, stride = stride, dilation = dilation, fill = fill,
+                        channels = channels](bool apart) {
     GraphBuilder graph;
-    int x = graph.unary(schema::UnaryFunction::silu, graph.conv(graph.input(shape), {1, 1, 2, 43}));
-    const int between = x;
+    int x = graph.unary(schema::UnaryFunction::silu, graph.conv(graph.input(shape), {1, 1, 2, channels}));
+    const int expanded = x;
     if (!std::isnan(fill))
       x = graph.add(schema::PadT{.before = {0, 7, 0, 0}, .after = {0, 1, 1, 0}, .value = fill}, {x});
-    graph.output(graph.add(with_window<schema::DepthwiseConvT>(stride, dilation, schema::Padding::same),
-                           {x, graph.weights({size, size, 43, 1}), graph.weights({43})}));
-    if (apart) graph.output(between);
+    x = graph.add(with_window<schema::DepthwiseConvT>(stride, dilation, schema::Padding::same),
+                  {x, graph.weights({size, size, channels, 1}), graph.weights({channels})});
+    x = graph.unary(schema::UnaryFunction::tanh, x);
+    graph.output(projected ? graph.conv(x, {1, 1, channels, 5}) : x);
+    if (apart) graph.output(expanded);
     Predictor predictor(graph.model(), {.batch_size = 2, .profile = true});
     std::vector<float> values = values_of(predictor.run({{noise(shape), shape}})[0]);
-    CHECK((operations_of(predictor).find("+DepthwiseConv") == std::string::npos) == (apart || fill > 0));
+    const bool joined = !apart && !(fill > 0);
+    CHECK((operations_of(predictor).find("+DepthwiseConv") != std::string::npos) == joined);
+    CHECK((operations_of(predictor).find("+Conv") != std::string::npos) == (joined && projected && channels == 43));
     return values;
+  };
+  CHECK(relative_error(predict(false), predict(true)) < 1e-6);
+}
+
+TEST_CASE("each convolution of a block that is made in parts adds the right residual") {
+  const auto [side, channels] = GENERATE(table<int, int>({{47, 24}, {13, 130}}));
+  const int position = GENERATE(0, 1, 2);
+  CAPTURE(side, position);
+  const Lengths shape{2, side, side, channels};
+  const auto predict = [&, channels = channels](bool apart) {
+    GraphBuilder graph;
+    const int input = graph.input(shape);
+    std::vector<int> values{input};
+    for (int i = 0; i < 3; ++i) {
+      int x = values.back();
+      x = i != 1 ? graph.conv(x, {1, 1, channels, channels})
+                 : graph.add(with_window<schema::DepthwiseConvT>(1, 1, schema::Padding::same),
+                             {x, graph.weights({3, 3, channels, 1})});
+      values.push_back(i == position ? graph.binary(schema::BinaryFunction::add, x, input) : x);
+    }
+    for (int i = 3; i >= (apart ? 1 : 3); --i) graph.output(values[i]);
+    return values_of(Predictor(graph.model(), {.batch_size = 2}).run({{noise(shape), shape}})[0]);
   };
   CHECK(relative_error(predict(false), predict(true)) < 1e-6);
 }
