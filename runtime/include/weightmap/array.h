@@ -52,6 +52,12 @@ class WEIGHTMAP_VIEW ArrayView {
   DType dtype_;
 };
 
+/// An array for the input of that name or alias. The name, too, must outlive it.
+struct NamedInput {
+  std::string_view name;
+  ArrayView array;
+};
+
 /// Views of `strings`, such as a vector of `std::string`, to make an `ArrayView` of. No text is copied.
 template <std::ranges::forward_range Strings>
 [[nodiscard]] std::vector<std::string_view> string_views(const Strings& strings) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <weightmap/array.h>
 #include <weightmap/dtype.h>
 #include <weightmap/model.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,5 +33,9 @@ struct GraphInfo {
 
 /// Checks and describes a model's graph; reads no weight. Throws as `Predictor`'s constructor does.
 [[nodiscard]] GraphInfo describe_graph(const Model& model);
+
+/// The arrays in the order of `ports`, as any `run` takes them. Throws `ErrorCode::invalid_argument` for an input that
+/// is unknown, missing or given twice.
+[[nodiscard]] std::vector<ArrayView> in_order(std::span<const Port> ports, std::span<const NamedInput> inputs);
 
 }  // namespace weightmap

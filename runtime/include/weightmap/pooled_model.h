@@ -34,7 +34,7 @@ class PooledModel {
   /// As `describe_graph`, but computed once.
   [[nodiscard]] const GraphInfo& graph() const WEIGHTMAP_LIFETIMEBOUND;
 
-  /// As `Predictor::run` from the initial state. `options.profile` is ignored.
+  /// As `Predictor::run` from the initial state. `options.profile` and `options.observe` are ignored.
   Outputs run(std::span<const ArrayView> inputs, const PredictOptions& options = {},
               const RunOptions& limits = {}) const;
   /// Goes on from `state` and updates it. A failed run leaves it as it was.

@@ -13,6 +13,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weightmap {
@@ -33,6 +34,9 @@ struct PredictOptions {
   /// Asked on the calling thread: between the pieces of a batch, and every few milliseconds of work between operations
   /// and between the steps of an RNN. True ends the run with `ErrorCode::cancelled`.
   std::function<bool()> should_stop{};
+  /// Shown the floats or ints that each operation gives, on the calling thread, for each piece of a batch. The array is
+  /// valid during the call. No operations are fused then, so a run is slower and its last bits may differ.
+  std::function<void(std::string_view layer, const ArrayView& values)> observe{};
 };
 
 /// What may differ between the runs of one predictor.
@@ -45,6 +49,8 @@ struct RunOptions {
   unsigned threads = 0;
   /// A run whose results would take more than this is refused before it starts. The text of strings does not count.
   std::size_t max_output_bytes = std::numeric_limits<std::size_t>::max();
+  /// Told on the calling thread, between the pieces of a batch, how many of its examples are done.
+  std::function<void(std::size_t done, std::size_t total)> progress{};
 };
 
 /// The results of one run, in the model's order. They own their memory, the text of strings included: copies share
@@ -68,6 +74,13 @@ class WEIGHTMAP_OWNER Outputs {
   [[nodiscard]] const Expiring& operator[](std::size_t position) const&& WEIGHTMAP_LIFETIMEBOUND {
     return expiring_[position];
   }
+  /// The first output of that name or alias. Throws `ErrorCode::not_found`, with the names, if there is none.
+  [[nodiscard]] const ArrayView& at(std::string_view name) const& { return arrays_[position_of(name)]; }
+  [[nodiscard]] const Expiring& at(std::string_view name) const&& WEIGHTMAP_LIFETIMEBOUND {
+    return expiring_[position_of(name)];
+  }
+  [[nodiscard]] std::size_t position_of(std::string_view name) const;
+  [[nodiscard]] const std::string& name(std::size_t position) const WEIGHTMAP_LIFETIMEBOUND;
   [[nodiscard]] std::span<const ArrayView>::iterator begin() const noexcept WEIGHTMAP_LIFETIMEBOUND {
     return arrays_.begin();
   }
@@ -113,6 +126,12 @@ class Predictor {
   Outputs run(std::span<const ArrayView> inputs, const RunOptions& options);
   Outputs run(std::initializer_list<ArrayView> inputs, const RunOptions& options) {
     return run({inputs.begin(), inputs.size()}, options);
+  }
+
+  /// As `run`, with the inputs in any order.
+  Outputs run_named(std::span<const NamedInput> inputs, const RunOptions& options = {});
+  Outputs run_named(std::initializer_list<NamedInput> inputs, const RunOptions& options = {}) {
+    return run_named({inputs.begin(), inputs.size()}, options);
   }
 
   /// Forgets the state of RNNs and convolutions, and gives variables that the graph assigns to their initial values.

@@ -18,6 +18,8 @@ class Container;
 class Tensor {
  public:
   [[nodiscard]] std::string_view name() const noexcept;
+  /// Its place in `Model::tensors`.
+  [[nodiscard]] std::size_t position() const noexcept { return position_; }
   /// The exact key in the file that was converted.
   [[nodiscard]] std::string_view source_name() const noexcept;
   [[nodiscard]] DType dtype() const noexcept;

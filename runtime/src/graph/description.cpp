@@ -8,7 +8,6 @@
 #include "runtime/src/system/standard_floats.h"
 
 namespace weightmap::graph {
-namespace {
 
 std::vector<Port> describe_ports(const flatbuffers::Vector<flatbuffers::Offset<schema::Port>>& ports) {
   std::vector<Port> described;
@@ -19,8 +18,6 @@ std::vector<Port> describe_ports(const flatbuffers::Vector<flatbuffers::Offset<s
   }
   return described;
 }
-
-}  // namespace
 
 const char* kind_name(const schema::Operation& operation) {
   if (const auto* unary = operation.kind_as_Unary()) return schema::EnumNameUnaryFunction(unary->function());

@@ -34,4 +34,6 @@ std::string describe_failing(const schema::Graph& graph, std::uint32_t operation
 
 inline DType dtype_of(const schema::Port& port) { return static_cast<DType>(port.dtype()); }
 
+std::vector<Port> describe_ports(const flatbuffers::Vector<flatbuffers::Offset<schema::Port>>& ports);
+
 }  // namespace weightmap::graph

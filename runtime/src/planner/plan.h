@@ -1,6 +1,8 @@
 // A graph made ready for inputs of given shapes: a list of steps, and a place for every value.
 #pragma once
 
+#include <weightmap/predictor.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -16,12 +18,14 @@ enum class Handles : std::uint8_t { none, longs, strings, long_rows, string_rows
 constexpr bool are_rows(Handles handles) { return handles == Handles::long_rows || handles == Handles::string_rows; }
 constexpr bool are_text(Handles handles) { return handles == Handles::strings || handles == Handles::string_rows; }
 
-/// What a plan knows of the operations that `schema::measures_rows`.
+/// What a plan knows of the operations that `schema::measures_rows`, and who watches it.
 struct Staging {
   /// The longest row that each of them gets, in their order.
   std::span<const Index> longest_rows{};
   /// If set, the plan ends before this one, and its only output is that operation's rows.
   std::optional<std::uint32_t> last{};
+  /// If set, it gets a step after each operation. It must outlive the plan.
+  const decltype(PredictOptions::observe)* observer = nullptr;
 };
 
 struct PlannedValue {

@@ -57,6 +57,7 @@ Plan Planner::plan(std::span<const Shape> input_shapes, void (*plan_operation)(P
   for (std::uint32_t position = 0; position < needs_data_.size(); ++position) {
     current_ = position;
     plan_operation(*this);
+    if (staging_.observer != nullptr) observe_outputs();
   }
   in_operation_ = false;
   bind_outputs();

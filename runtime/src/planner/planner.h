@@ -226,6 +226,7 @@ class Planner {
   PlannedValue narrowed(const PlannedValue& longs);
   void bind_input(const schema::Port& port, const Shape& shape);
   void bind_outputs();
+  void observe_outputs();
   void touch(Buffer buffer);
   void place_buffers();
 

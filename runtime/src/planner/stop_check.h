@@ -32,6 +32,12 @@ class StopCheck {
     if (should_stop_ && floats_.call_back(should_stop_)) fail(ErrorCode::cancelled, "the prediction was stopped");
   }
 
+  /// Calls another of the caller's functions, in the caller's floating-point environment.
+  template <typename Function>
+  void call_back(const Function& function) {
+    floats_.call_back(function);
+  }
+
   /// Asks once enough work has been done. Counting the work saves reading a clock.
   void after(Cost work) {
     constexpr Cost kBetweenQuestions = 2'000'000;

@@ -25,6 +25,7 @@ std::shared_ptr<OutputMemory> OutputRecycler::take(const schema::Graph& graph, c
   std::shared_ptr<OutputMemory> taken = total >= kLargeResults ? std::make_shared<OutputMemory>() : unheld();
   OutputMemory& outputs = *taken;
   outputs.memory.reserve(total);
+  if (outputs.ports.empty()) outputs.ports = graph::describe_ports(*graph.outputs());
   outputs.arrays.clear();
   outputs.text.rewind({});
   const std::byte* next = outputs.memory.data();

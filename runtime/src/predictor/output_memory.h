@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weightmap/array.h>
+#include <weightmap/graph.h>
 
 #include <array>
 #include <memory>
@@ -24,6 +25,7 @@ inline std::size_t padded_bytes(const Shape& shape, DType dtype) {
 struct OutputMemory {
   sys::ScratchMemory memory;
   std::vector<ArrayView> arrays;
+  std::vector<Port> ports;  ///< For their names, since results outlive the model.
   std::vector<Outputs::Expiring> expiring;
   BlockAllocator text;  ///< What the strings among the arrays point to.
 

@@ -160,20 +160,26 @@ void PieceRunner::run_stage(Plan& stage, std::byte* scratch) const {
 void PieceRunner::run(Schedule& schedule, unsigned threads, Index lanes, std::byte* scratch,
                       OutputMemory& results) const {
   Index piece = 0;
+  const auto between_pieces = [&] {
+    if (piece == 0) return;
+    stop.ask();
+    if (!progress) return;
+    stop.call_back([&] { progress(piece * schedule.piece.inputs[0].shape[0], schedule.input_shapes[0][0]); });
+  };
   if (lanes > 1) {
     Cost cost = 1;
     for (const Step& step : schedule.piece.steps) cost += step.cost;
     const Index in_a_round = lanes * static_cast<Index>(std::max<Cost>(kLongestRound / cost, 1));
     // The last few would leave lanes idle, so all threads share their steps.
     for (const Index end = schedule.pieces - schedule.pieces % lanes; piece < end;) {
-      if (piece > 0) stop.ask();
+      between_pieces();
       const Range round{piece, std::min(piece + in_a_round, end)};
       if (!run_in_lanes(*this, schedule, round, lanes, scratch, results)) break;
       piece = round.end;
     }
   }
   for (; piece < schedule.pieces + (schedule.rest ? 1 : 0); ++piece) {
-    if (piece > 0) stop.ask();
+    between_pieces();
     Plan& plan = piece < schedule.pieces ? schedule.piece : *schedule.rest;
     Piece(*this, context_for(*this, plan, threads), plan.buffers, plan, schedule.piece, piece).run(scratch, results);
   }

@@ -17,6 +17,7 @@ struct PieceRunner {
   Arena& arena;
   StopCheck& stop;
   Profiler* profiler;  ///< May be null.
+  const decltype(RunOptions::progress)& progress;
 
   /// The scratch memory for the inputs that a plan cannot read where they are.
   [[nodiscard]] std::size_t converted_bytes(const Plan& plan) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/src/base/message.h"
+#include "runtime/src/graph/names.h"
 #include "runtime/src/planner/stop_check.h"
 #include "runtime/src/predictor/carried_states.h"
 #include "runtime/src/predictor/output_memory.h"
@@ -47,7 +48,8 @@ class Predictor::Impl {
     check_inputs(inputs);
     naming_the_file([&] { stop.check_deadline(); });
     profiler_.clear();
-    executor::PieceRunner runner{graph_, inputs, states_.all(), arena_, stop, options_.profile ? &profiler_ : nullptr};
+    executor::PieceRunner runner{
+        graph_, inputs, states_.all(), arena_, stop, options_.profile ? &profiler_ : nullptr, limits.progress};
     Schedule& schedule = schedules_.schedule_for(inputs, measure_rows(runner));
     const unsigned threads = threads_for(schedule, limits);
     const executor::Index lanes = runner.lanes_for(schedule, threads, options_.max_scratch_bytes);
@@ -60,6 +62,11 @@ class Predictor::Impl {
     naming_the_file([&] { runner.run(schedule, threads, lanes, scratch_.data(), *results); });
     states_.commit();
     return results;
+  }
+
+  std::vector<ArrayView> arrange(std::span<const NamedInput> inputs) {
+    if (input_ports_.empty()) input_ports_ = graph::describe_ports(*graph_.inputs());
+    return naming_the_file([&] { return in_order(input_ports_, inputs); });
   }
 
   [[nodiscard]] std::size_t memory_bytes() const noexcept {
@@ -123,6 +130,7 @@ class Predictor::Impl {
   Model model_;
   PredictOptions options_;
   const schema::Graph& graph_;
+  std::vector<Port> input_ports_;  // Once inputs have come by name.
   executor::ScheduleCache schedules_{model_, graph_, options_};
   executor::RowMeasurer measurer_{model_, graph_};
   executor::Arena arena_;
@@ -154,6 +162,20 @@ Outputs Predictor::run(std::span<const ArrayView> inputs, const RunOptions& opti
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::limit_exceeded, printable(model().path()), ": there is not enough memory for this prediction");
   }
+}
+
+Outputs Predictor::run_named(std::span<const NamedInput> inputs, const RunOptions& options) {
+  return run(impl_->arrange(inputs), options);
+}
+
+std::size_t Outputs::position_of(std::string_view name) const {
+  const std::vector<Port>& ports = static_cast<const OutputMemory*>(owner_.get())->ports;
+  if (const auto position = graph::find_port(ports, name)) return *position;
+  fail(ErrorCode::not_found, "no output is named ", quote(name), "; the model gives ", graph::names_text(ports));
+}
+
+const std::string& Outputs::name(std::size_t position) const {
+  return static_cast<const OutputMemory*>(owner_.get())->ports[position].name;
 }
 
 void Predictor::reset() noexcept { impl_->states().reset(); }

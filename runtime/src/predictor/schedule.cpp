@@ -149,7 +149,8 @@ class Scheduler {
 
 Schedule make_schedule(const Model& model, const schema::Graph& graph, std::vector<Shape> input_shapes,
                        const PredictOptions& options, std::span<const Index> longest_rows, const Histories& histories) {
-  return Scheduler(model, graph, std::move(input_shapes), options, {longest_rows}, histories).schedule();
+  const Staging staging{.longest_rows = longest_rows, .observer = options.observe ? &options.observe : nullptr};
+  return Scheduler(model, graph, std::move(input_shapes), options, staging, histories).schedule();
 }
 
 }  // namespace weightmap::executor
