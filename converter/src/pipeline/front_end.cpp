@@ -47,6 +47,17 @@ FrontEndResult from_graph(tf::Program& program, const tf::GraphOptions& options)
   FrontEndResult result{std::move(graph.lowered), graph.signature, {}, std::move(graph.notes)};
   if (!graph.signature.empty()) result.metadata.emplace_back("signature", graph.signature);
   for (const DType dtype : graph.other_floats) note_other_float(result, dtype);
+  for (const std::string& input : graph.wav_inputs) {
+    result.metadata.emplace_back(concat("wav_input:", input), "true");
+    result.notes.push_back(concat("the input ", quote(input), " takes the samples that DecodeWav would give; ",
+                                  "`weightmap predict` reads them from a WAV file"));
+  }
+  if (graph.sample_rate) {
+    const std::string rate = concat(static_cast<std::int64_t>(*graph.sample_rate));
+    result.metadata.emplace_back("wav_sample_rate", rate);
+    result.notes.push_back(concat("it is converted for audio of ", rate, " Hz; --fix on DecodeWav's second result, ",
+                                  "as in --fix NODE:1=8000, sets the rate"));
+  }
   if (graph.working_options) result.working_options = options_text(*graph.working_options);
   return result;
 }
@@ -146,7 +157,11 @@ FrontEndResult lower_source(const Source& source, keras::Binding& binding, std::
     fail(error.code(), printable(source.path.native()), ": ", error.what());
   }
   for (const auto& [name, text] : options.define) result.metadata.emplace_back(concat(kDefinitionKey, name), text);
-  if (result.lowered.graph.empty() && holds_python_code(source, binding)) {
+  const auto advises_live = [](const std::string& reason) {
+    return reason.find("weightmap.convert(") != std::string::npos;
+  };
+  if (result.lowered.graph.empty() && holds_python_code(source, binding) &&
+      std::ranges::none_of(result.lowered.reasons, advises_live)) {
     result.lowered.reasons.emplace_back(
         "in Python, weightmap.convert(model, ...) converts the live model with its code");
   }

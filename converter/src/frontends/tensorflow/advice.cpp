@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/src/frontends/tensorflow/nodes/wav.h"
 #include "converter/src/frontends/tensorflow/ports/outputs.h"
 #include "converter/src/frontends/tensorflow/rules.h"
 #include "converter/src/frontends/tensorflow/walks.h"
@@ -52,9 +53,8 @@ std::string shape_advice(const Ports& ports, const Attempt& refused) {
                 quote(concat(open->name, '[', lengths, ']')));
 }
 
-// Feeds the data where it leaves a dataset, a queue or a WAV file.
+// Feeds the data where it leaves a dataset, a queue, or a WAV file that is no input.
 GraphOptions with_pipelines_cut(const Program& program, const GraphOptions& options, const Ports& ports) {
-  constexpr double kUsualSampleRate = 16000;
   GraphOptions cut = options;
   const auto is_end = [&](const Edge& edge) {
     const GraphNode* node = program.main().find(edge.node);

@@ -4,6 +4,7 @@
 
 #include "converter/src/frontends/tensorflow/evaluation/constants.h"
 #include "converter/src/frontends/tensorflow/evaluation/node_call.h"
+#include "converter/src/frontends/tensorflow/nodes/wav.h"
 #include "converter/src/readers/tensorflow/parse_error.h"
 
 namespace weightmap::converter::lowering::tf {
@@ -44,14 +45,24 @@ void Attempt::run(Program& program, const GraphOptions& options, const Probe& pr
 }
 
 Operand Attempt::value_of(const Feed& feed) {
-  if (feed.refusal) return *feed.refusal;
   GraphBuilder& graph = context_->graph;
   graph.set_layer(feed.name);
+  const auto input = [&](DType dtype, const Shape& shape) {
+    Value value = graph.input(feed.name, dtype, shape);
+    if (feed.optional) graph.drop_last_input_if_unread();
+    return value;
+  };
+  if (const auto decoded = decoded_inputs_.find(feed.name); decoded != decoded_inputs_.end()) {
+    return {std::make_shared<const WavFile>(input(DType::f32, decoded->second))};
+  }
+  const bool may_be_file = feed.dtype == DType::string && feed.shape.value_or(Shape()).empty();
+  const auto name = may_be_file ? std::make_shared<const FedString>(feed.name) : nullptr;
+  if (feed.refusal) return name ? Refusal{.reason = feed.refusal->reason, .known = name} : *feed.refusal;
   if (feed.fixed) return graph.literal({&*feed.fixed, 1}, feed.shape.value_or(Shape()), feed.dtype);
   if (is_float(feed.dtype) && feed.dtype != DType::f32) context_->other_floats.insert(feed.dtype);
-  const Value input = graph.input(feed.name, feed.dtype, feed.shape.value_or(Shape()));
-  if (feed.optional) graph.drop_last_input_if_unread();
-  return input;
+  Operand fed = input(feed.dtype, feed.shape.value_or(Shape()));
+  fed.opaque = name;
+  return fed;
 }
 
 Operand Attempt::output_value(Scope& scope, const Fetch& output) {
@@ -97,6 +108,10 @@ void Attempt::evaluate_outputs(Program& program) {
   constexpr int kMostRounds = 8;
   for (int round = 0; round < kMostRounds; ++round) {
     std::optional<VariablePlan> next = evaluate_once(program);
+    if (!context_->decoded_inputs.empty()) {
+      decoded_inputs_.merge(context_->decoded_inputs);
+      next = evaluate_once(program);
+    }
     if (!next || (round == 0 && works_without(program, *next))) return;
     plan_ = std::move(*next);
   }
@@ -109,6 +124,22 @@ std::vector<std::string> Attempt::working_outputs() const {
     if (outputs_[i].is_dense()) names.push_back(ports_->outputs[i].name);
   }
   return names;
+}
+
+std::vector<std::string> Attempt::wav_inputs() const {
+  std::vector<std::string> names;
+  for (const Feed& feed : ports_->feeds) {
+    if (decoded_inputs_.contains(feed.name) || (feed.node->op == "DecodeWav" && feed.port == 0))
+      names.push_back(feed.name);
+  }
+  return names;
+}
+
+std::optional<double> Attempt::sample_rate() const {
+  for (const Feed& feed : ports_->feeds) {
+    if (feed.node->op == "DecodeWav" && feed.port == 1) return feed.fixed;
+  }
+  return context_->assumes_sample_rate ? std::optional(kUsualSampleRate) : std::nullopt;
 }
 
 Lowered Attempt::finish() {

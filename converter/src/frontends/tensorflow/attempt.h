@@ -30,6 +30,10 @@ class Attempt {
   /// The names of the outputs that have a value.
   [[nodiscard]] std::vector<std::string> working_outputs() const;
   [[nodiscard]] const std::set<DType>& other_floats() const { return context_->other_floats; }
+  /// The inputs that stand for what DecodeWav gives.
+  [[nodiscard]] std::vector<std::string> wav_inputs() const;
+  /// That which the graph gets from DecodeWav, if it reads it.
+  [[nodiscard]] std::optional<double> sample_rate() const;
   [[nodiscard]] std::size_t work() const { return work_; }
 
   /// The graph, or the reasons.
@@ -47,6 +51,7 @@ class Attempt {
 
   std::optional<Ports> ports_;
   VariablePlan plan_;
+  std::map<std::string, Shape> decoded_inputs_;
   std::unique_ptr<Context> context_;
   Results outputs_;
   std::vector<std::string> reasons_;

@@ -13,6 +13,8 @@ LoweredGraph lower_graph(Program& program, const GraphOptions& options) {
     if (ports->signature != nullptr) result.signature = ports->signature->name;
     result.notes = ports->notes;
     result.other_floats = attempt.other_floats();
+    result.wav_inputs = attempt.wav_inputs();
+    result.sample_rate = attempt.sample_rate();
     return result;
   }
   if (std::string choices = choices_text(program, options, attempt); !choices.empty()) {

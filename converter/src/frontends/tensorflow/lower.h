@@ -16,7 +16,9 @@ struct LoweredGraph {
   Lowered lowered;
   std::string signature;  ///< The one that was lowered, if any.
   std::vector<std::string> notes;
-  std::set<DType> other_floats;  ///< In which the source computes, where the graph uses float32.
+  std::set<DType> other_floats;         ///< In which the source computes, where the graph uses float32.
+  std::vector<std::string> wav_inputs;  ///< Those that stand for what DecodeWav gives.
+  std::optional<double> sample_rate;    ///< That of the files, if the graph depends on it.
   /// Where there are reasons: options with which there would be none.
   std::optional<GraphOptions> working_options;
 };

@@ -27,7 +27,7 @@ constexpr Rules (*kFamilies[])() = {
     signal_rules,
     string_rules,
     table_rules,
-    window_rules,
+    wav_rules, window_rules,
 
     // loops/
     block_cell_rules,

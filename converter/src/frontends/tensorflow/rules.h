@@ -54,6 +54,7 @@ Rules shape_rules();
 Rules signal_rules();
 Rules string_rules();
 Rules table_rules();
+Rules wav_rules();
 Rules window_rules();
 
 // loops/

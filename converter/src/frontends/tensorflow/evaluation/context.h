@@ -51,7 +51,9 @@ class Context {
   Tables tables;
   std::set<const Function*> running;
   std::map<const GraphNode*, std::shared_ptr<const Opaque>> frames;  ///< Of the v1 loops found so far, by Exit.
-  std::set<DType> other_floats;  ///< In which the source computes, where the graph uses float32.
+  std::set<DType> other_floats;                 ///< In which the source computes, where the graph uses float32.
+  std::map<std::string, Shape> decoded_inputs;  ///< The string inputs that DecodeWav has met, and their samples' shape.
+  bool assumes_sample_rate = false;
 
  private:
   std::map<const GraphNode*, Operand> constants_;
