@@ -10,6 +10,7 @@ namespace weightmap::cli {
 struct Advice {
   std::string mode;  ///< Empty if the figures do not tell.
   std::string sentence;
+  bool wins = false;  ///< Otherwise `mode` is only the simplest of several that lie within their noise.
 };
 
 /// Which paging mode suits the disk, from the cold rows.

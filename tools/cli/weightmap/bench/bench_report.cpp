@@ -175,6 +175,7 @@ void Report::print_json() const {
   for (const Replay& replay : replays) write_replay(json, replay);
   const Advice advice = advise(comparisons);
   json.end_array().field("suggested_paging", advice.mode.empty() ? std::nullopt : std::optional(advice.mode));
+  json.field("winner", advice.wins ? std::optional(advice.mode) : std::nullopt);
   json.end_object().print();
 }
 

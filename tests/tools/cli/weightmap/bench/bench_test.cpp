@@ -101,7 +101,7 @@ TEST_CASE("bench refuses wrong usage and bad files") {
   CHECK(run_weightmap({"cache", "flush", model}).status == 2);
 }
 
-TEST_CASE("the advice is the fastest mode from cold, or a simpler one that comes close") {
+TEST_CASE("the advice is the fastest mode from cold, unless another comes close") {
   const auto advice_for = [](double lazy, double background, double prefault) {
     const auto row = [](const char* mode, double time) {
       return cli::LoadRow{mode, true, {{"all_weights_ms", {time}}}};
@@ -111,7 +111,20 @@ TEST_CASE("the advice is the fastest mode from cold, or a simpler one that comes
   };
   CHECK(advice_for(100, 50, 20).mode == "prefault");
   CHECK(advice_for(21, 50, 20).mode == "lazy");
+  CHECK_THAT(advice_for(21, 50, 20).sentence, mentions("noise: lazy 21.0 ms, prefault 20.0 ms (slower: background"));
   CHECK_THAT(advice_for(100, 50, 60).sentence, mentions("use background"));
+}
+
+TEST_CASE("no mode wins while its samples lie among another's") {
+  const auto advice_for = [](const std::vector<double>& lazy) {
+    return cli::advise({{"m",
+                         1,
+                         {cli::LoadRow{"lazy", true, {{"all_weights_ms", lazy}}},
+                          cli::LoadRow{"prefault", true, {{"all_weights_ms", {10, 12, 20, 28, 30}}}}}}});
+  };
+  CHECK_FALSE(advice_for({15, 25, 40, 45, 50}).wins);
+  CHECK(advice_for({35, 38, 40, 45, 50}).wins);
+  CHECK(advice_for({35, 38, 40, 45, 50}).mode == "prefault");
 }
 
 TEST_CASE("percentiles interpolate") {
