@@ -4,6 +4,7 @@ project(weightmap VERSION 1.1.0 LANGUAGES C CXX
 
 option(WEIGHTMAP_BUILD_CONVERTER "Build the converter and the command line (needs HDF5)" ON)
 option(WEIGHTMAP_BUILD_SERVER "With the command line, build `weightmap serve` (needs Boost's headers)" ON)
+option(WEIGHTMAP_BUILD_DECODERS "With the command line, let `predict` read tables, images and audio" ON)
 option(WEIGHTMAP_BUILD_TESTS "Build the tests (needs Catch2)" OFF)
 option(WEIGHTMAP_BUILD_FUZZER "Link the fuzz targets with libFuzzer, as tests/fuzz/run does (needs Clang)" OFF)
 option(WEIGHTMAP_PORTABLE_POSIX "Use plain POSIX calls only, and none that are particular to Linux" OFF)

@@ -14,7 +14,7 @@ RUNTIME = under("runtime/src", "base system paging container graph kernels plann
 CONVERTER = under(
     "converter/src", "io export source readers graph operators frontends/tensorflow frontends/keras writer pipeline"
 )
-PROGRAMS = under("tools/cli", "weightmap converter server")
+PROGRAMS = under("tools/cli", "predict weightmap decoders converter server")
 SERVER = under("tools/cli/server", "http protocol models")
 TENSORFLOW, KERAS = under("converter/src/frontends", "tensorflow keras")
 RUNTIME_HEADERS, CONVERTER_HEADERS = "runtime/include", "converter/include"
@@ -42,6 +42,8 @@ def allowed_uses() -> dict[str, set[str]]:
     uses["tools/cli/common"] = without_hdf5
     uses |= {program: without_hdf5 | {"tools/cli/common"} for program in PROGRAMS}
     uses["tools/cli/converter"].update(CONVERTER)
+    uses["tools/cli/weightmap"].add("tools/cli/predict")
+    uses["tools/cli/decoders"].add("tools/cli/predict")
     uses |= in_order(SERVER, sorted(uses["tools/cli/server"]))
     uses["tools/cli/server"].update(SERVER)
     uses |= {tool: set(RUNTIME_BASICS) for tool in under("tools", "python r benchmarks")}

@@ -5,9 +5,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(g++ cmake make ninja-build pkg-config flatbuffers-compiler libflatbuffers-dev libxxhash-dev libhwy-dev
   libkissfft-dev libfarmhash-dev libhighwayhash-dev libcli11-dev libboost-dev
-  libhdf5-dev zlib1g-dev libdeflate-dev rapidjson-dev libprotozero-dev libsnappy-dev libisal-dev)
+  libhdf5-dev zlib1g-dev libdeflate-dev rapidjson-dev libprotozero-dev libsnappy-dev libisal-dev
+  libjpeg-dev libpng-dev libsndfile1-dev libcsv-dev libfast-float-dev)
 # shellcheck disable=SC2034  # For tools/test, .ci/run and tests/fuzz/run.
-test_packages=(catch2 libleveldb-dev libsndfile1-dev)
+test_packages=(catch2 libleveldb-dev)
 
 # shellcheck disable=SC2034  # For .ci/run and tests/fuzz/run.
 sanitizer_flags="-fsanitize=address,undefined -fno-sanitize-recover=all"

@@ -11,7 +11,20 @@ target_link_libraries(weightmap_cli_common PUBLIC weightmap::exchange PRIVATE CL
 weightmap_unity_build(weightmap_cli_common)
 
 add_subdirectory(converter)
+add_subdirectory(predict)
 add_subdirectory(weightmap)
+if(WEIGHTMAP_BUILD_DECODERS)
+  add_subdirectory(decoders)
+endif()
 if(WEIGHTMAP_BUILD_SERVER)
   add_subdirectory(server)
 endif()
+
+# `weightmap` and those that it hands over to, which must lie beside it.
+set(programs weightmap_cli weightmap-convert)
+foreach(program weightmap-predict weightmap-serve)
+  if(TARGET ${program})
+    list(APPEND programs ${program})
+  endif()
+endforeach()
+set(weightmap_programs ${programs} PARENT_SCOPE)

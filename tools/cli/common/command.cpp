@@ -3,12 +3,15 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <filesystem>
 
 #include "runtime/src/base/error_names.h"
 #include "runtime/src/base/message.h"
+#include "tools/cli/common/print.h"
+#include "tools/cli/common/reference.h"
 #include "tools/cli/common/signals.h"
 #include "tools/cli/common/text.h"
 
@@ -64,6 +67,13 @@ int parse_and_run(int argc, char** argv, const std::vector<Command>& commands, b
   program.set_version_flag("--version", "weightmap " WEIGHTMAP_VERSION);
   program.require_subcommand(1);
   const Command* chosen = nullptr;
+  if (argc == 4 && argv[2] == kReferenceFlag) {
+    const auto named = std::ranges::find(commands, argv[1], &Command::name);
+    if (named != commands.end() && !named->hand_over) {
+      print(reference_part(*named, argv[3]));
+      return 0;
+    }
+  }
   for (const Command& command : commands) {
     CLI::App* parser = program.add_subcommand(command.name, command.summary);
     if (command.summary.empty()) parser->group("");

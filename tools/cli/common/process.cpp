@@ -54,17 +54,14 @@ ProcessResult run_process(const std::vector<std::string>& arguments) {
   return pipe.collect(child);
 }
 
-void become_converter(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), converter_executable());
+void become(std::string_view program, std::string_view purpose, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), own_executable().replace_filename(program));
   execv(arguments[0].c_str(), argument_pointers(arguments).data());
-  fail_system(errno, arguments[0], "run this program, which weightmap needs beside it to read sources");
+  fail_system(errno, arguments[0], concat("run this program, which weightmap needs beside it to ", purpose));
 }
 
-void become_server(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), own_executable().replace_filename("weightmap-serve"));
-  execv(arguments[0].c_str(), argument_pointers(arguments).data());
-  fail_system(errno, arguments[0],
-              "run this program, which weightmap needs beside it to serve (WEIGHTMAP_BUILD_SERVER)");
+void become_converter(std::vector<std::string> arguments) {
+  become("weightmap-convert", "read sources", std::move(arguments));
 }
 
 ChildPipe::ChildPipe() {

@@ -23,11 +23,9 @@ struct ProcessResult {
 /// Runs `arguments[0]`, a path, to its end and collects its standard output. Standard error is inherited.
 ProcessResult run_process(const std::vector<std::string>& arguments);
 
-/// Replaces this process with `weightmap-convert ARGUMENTS...`.
+/// Replaces this process with a program that lies beside it. `purpose`, such as "serve", is for the message if not.
+[[noreturn]] void become(std::string_view program, std::string_view purpose, std::vector<std::string> arguments);
 [[noreturn]] void become_converter(std::vector<std::string> arguments);
-
-/// Replaces this process with `weightmap-serve ARGUMENTS...`, which lies beside the running program too.
-[[noreturn]] void become_server(std::vector<std::string> arguments);
 
 /// As `exec` and `posix_spawn` take them. They point into `arguments`.
 std::vector<char*> argument_pointers(const std::vector<std::string>& arguments);

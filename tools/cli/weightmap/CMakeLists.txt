@@ -4,10 +4,10 @@ add_library(weightmap_cli_bench STATIC ${sources})
 target_link_libraries(weightmap_cli_bench PUBLIC weightmap_cli_common)
 weightmap_unity_build(weightmap_cli_bench)
 
-file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp predict/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS main.cpp commands/*.cpp)
 add_executable(weightmap_cli ${sources})
 set_target_properties(weightmap_cli PROPERTIES OUTPUT_NAME weightmap)
-target_link_libraries(weightmap_cli PRIVATE weightmap_cli_common weightmap_cli_bench)
+target_link_libraries(weightmap_cli PRIVATE weightmap_cli_predict weightmap_cli_bench)
 weightmap_unity_build(weightmap_cli)
 
 # Loading libstdc++ would double the time that the command takes to start.

@@ -7,6 +7,7 @@ namespace weightmap::cli {
 Command inspect_command();
 Command verify_command();
 Command export_command();
-Command predict_command();
+/// `completion` and `manual`, which describe `all`. That must outlive them.
+std::vector<Command> reference_commands(const std::vector<Command>& all);
 
 }  // namespace weightmap::cli

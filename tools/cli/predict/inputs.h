@@ -1,23 +1,26 @@
-// The -i arguments of `predict`, and how they meet a model's inputs.
+// Arrays, and how they meet a model's inputs.
 #pragma once
 
-#include <weightmap/graph.h>
-#include <weightmap/npy.h>
-
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "tools/cli/predict/examples.h"
+
 namespace weightmap::cli {
 
-using NoteSink = std::function<void(const std::string& note)>;
+/// "it takes 1 input: 'x' float32 (?, 4)", for a message.
+std::string describe(const std::vector<Port>& ports);
 
 class Inputs {
  public:
-  /// Reads each [NAME=]FILE.
-  explicit Inputs(const std::vector<std::string>& arguments);
+  Inputs() = default;
+  explicit Inputs(std::vector<NamedArray> arrays) : arrays_(std::move(arrays)) {}
 
-  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+  /// Reads a .npy or .npz. `name` may be empty.
+  void read(const std::string& name, const std::string& path);
+  void add(NamedArray array) { arrays_.push_back(std::move(array)); }
+
+  [[nodiscard]] const std::vector<NamedArray>& arrays() const { return arrays_; }
   [[nodiscard]] std::size_t value_count() const;
 
   /// One array for each port, with its batch axis. Named arrays go to their ports, and the rest to the free
@@ -26,11 +29,8 @@ class Inputs {
                                             const NoteSink& note) const;
 
  private:
-  void add(const std::string& name, const std::string& path);
-
-  std::vector<std::string> paths_;
   std::vector<NamedArray> arrays_;
-  bool lone_member_ = false;  ///< All that was given is a .npz with one array, whose name then doesn't matter.
+  bool named_by_user_ = false;
 };
 
 }  // namespace weightmap::cli

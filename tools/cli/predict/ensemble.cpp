@@ -1,11 +1,11 @@
-#include "tools/cli/weightmap/predict/ensemble.h"
+#include "tools/cli/predict/ensemble.h"
 
 #include <algorithm>
 #include <unordered_set>
 
 #include "runtime/src/base/message.h"
 #include "tools/cli/common/text.h"
-#include "tools/cli/weightmap/predict/output_elements.h"
+#include "tools/cli/predict/output_elements.h"
 
 namespace weightmap::cli {
 

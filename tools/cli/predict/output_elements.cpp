@@ -1,4 +1,4 @@
-#include "tools/cli/weightmap/predict/output_elements.h"
+#include "tools/cli/predict/output_elements.h"
 
 #include "runtime/src/base/visit_dtype.h"
 

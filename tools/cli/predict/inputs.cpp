@@ -1,4 +1,4 @@
-#include "tools/cli/weightmap/predict/inputs.h"
+#include "tools/cli/predict/inputs.h"
 
 #include <algorithm>
 
@@ -43,6 +43,8 @@ ArrayView without_spare_axis(const ArrayView& array, const Port& port) {
   return fits(shorter, port) ? ArrayView(array.dtype(), shorter, array.bytes()) : array;
 }
 
+}  // namespace
+
 std::string describe(const std::vector<Port>& ports) {
   std::vector<std::string> parts;
   parts.reserve(ports.size());
@@ -51,30 +53,14 @@ std::string describe(const std::vector<Port>& ports) {
   return concat("it takes ", count_text(ports.size(), "input"), ": ", join(parts, ", "));
 }
 
-}  // namespace
-
-Inputs::Inputs(const std::vector<std::string>& arguments) {
-  for (const std::string& argument : arguments) {
-    const std::size_t equals = argument.find('=');
-    std::error_code missing;
-    if (equals == std::string::npos || std::filesystem::exists(argument, missing)) {
-      add("", argument);
-    } else {
-      add(argument.substr(0, equals), argument.substr(equals + 1));
-    }
-  }
-  lone_member_ = lone_member_ && arrays_.size() == 1;
-}
-
-void Inputs::add(const std::string& name, const std::string& path) {
-  paths_.push_back(path);
+void Inputs::read(const std::string& name, const std::string& path) {
   std::vector<NamedArray> found = read_arrays(path);
   if (!name.empty() && found.size() != 1) {
     std::erase_if(found, [&](const NamedArray& array) { return array.name != name; });
     if (found.size() != 1)
       fail(ErrorCode::invalid_argument, printable(path), ": has no single array named ", quote(name));
   }
-  lone_member_ = name.empty();
+  named_by_user_ = named_by_user_ || !name.empty();
   std::size_t positional = 0;
   for (NamedArray& array : found) {
     if (!name.empty()) {
@@ -100,8 +86,9 @@ std::vector<ArrayView> Inputs::bind(const std::string& model_path, const std::ve
   };
   std::vector<const ArrayView*> chosen(ports.size());
   std::vector<const ArrayView*> unnamed;
+  const bool name_is_idle = !named_by_user_ && arrays_.size() == 1 && ports.size() == 1;
   for (const NamedArray& array : arrays_) {
-    if (array.name.empty() || (lone_member_ && ports.size() == 1)) {
+    if (array.name.empty() || name_is_idle) {
       unnamed.push_back(&array.view);
       continue;
     }

@@ -1,0 +1,319 @@
+#include "tools/cli/decoders/tables/layout.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "runtime/src/base/ascii.h"
+#include "runtime/src/base/message.h"
+#include "tools/cli/common/text.h"
+#include "tools/cli/decoders/tables/numbers.h"
+
+namespace weightmap::cli {
+namespace {
+
+constexpr std::size_t kMostTitleRows = 50;
+
+template <typename... Parts>
+[[noreturn]] void refuse_row(const Row& row, const Parts&... parts) {
+  fail(ErrorCode::invalid_argument, "line ", row.line, ": ", parts...);
+}
+
+// People retype a name in another case, and Keras allows no space in one.
+std::string loosely(std::string_view name) {
+  std::string key;
+  for (const char each : name) {
+    if (each != ' ' && each != '_' && each != '-') key += ascii_lower(each);
+  }
+  return key;
+}
+
+/// The columns of a row, by name. An exact name counts before a loose one.
+class Names {
+ public:
+  explicit Names(const Row& row) : row_(row) {
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      exact_.emplace(row.cells[i], i);
+      if (!loosely(row.cells[i]).empty()) loose_.emplace(loosely(row.cells[i]), i);
+    }
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const {
+    if (name.empty()) return std::nullopt;
+    const bool is_exact = exact_.contains(name);
+    const auto [first, end] = (is_exact ? exact_ : loose_).equal_range(is_exact ? std::string(name) : loosely(name));
+    if (first == end) return std::nullopt;
+    if (std::next(first) != end) refuse_row(row_, "two columns are named ", quote(name), "; rename one");
+    return first->second;
+  }
+
+ private:
+  const Row& row_;
+  std::multimap<std::string, std::size_t, std::less<>> exact_;
+  std::multimap<std::string, std::size_t, std::less<>> loose_;
+};
+
+/// The product of an example's known lengths.
+std::size_t known_values(const Port& port) {
+  std::size_t count = 1;
+  for (const std::int64_t length : port.shape) {
+    if (length > 0 && __builtin_mul_overflow(count, length, &count)) return SIZE_MAX;
+  }
+  return count;
+}
+
+std::size_t open_axes(const Port& port) { return std::ranges::count(port.shape, -1); }
+
+// NAME for one value, or NAME_0, NAME_1 and so on, as results are written.
+std::optional<std::vector<std::size_t>> columns_named_after(const Port& port, const Names& names) {
+  const std::size_t count = known_values(port);
+  for (const std::string& name : {port.name, port.alias}) {
+    if (const auto column = count == 1 ? names.find(name) : std::nullopt) return std::vector{*column};
+    std::vector<std::size_t> columns;
+    while (columns.size() < count && count > 1 && open_axes(port) == 0 && !name.empty()) {
+      const std::optional<std::size_t> column = names.find(concat(name, '_', columns.size()));
+      if (!column) break;
+      columns.push_back(*column);
+    }
+    if (columns.size() == count) return columns;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> position_in(std::string_view word) {
+  std::size_t position = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), position);
+  return error == std::errc() && end == word.data() + word.size() && position > 0 ? std::optional(position - 1)
+                                                                                  : std::nullopt;
+}
+
+bool is_all_text(const Row& row) {
+  return std::ranges::none_of(
+      row.cells, [](std::string_view cell) { return !cell.empty() && (looks_numeric(cell) || is_missing(cell)); });
+}
+
+// pandas names the columns of an array 0, 1, 2 and so on, from `first`.
+bool counts_from_zero(const Row& row, std::size_t first) {
+  for (std::size_t i = first; i < row.width(); ++i) {
+    if (row.cells[i] != std::to_string(i - first)) return false;
+  }
+  return true;
+}
+
+std::string cells_text(const Row& row) {
+  constexpr std::size_t kMostShown = 12;
+  std::vector<std::string> cells;
+  for (std::size_t i = 0; i < std::min(row.width(), kMostShown); ++i) cells.push_back(quote(row.cells[i]));
+  return join(cells, ", ") + (row.width() > kMostShown ? " and more" : "");
+}
+
+class LayoutFinder {
+ public:
+  LayoutFinder(std::span<const Row> rows, const std::vector<Port>& ports, const TableOptions& options)
+      : rows_(rows), options_(options) {
+    for (Port port : ports) {
+      if (port.shape.empty()) {
+        refuse_row(rows[0], "no column can fill ", quote(port.name),
+                   ", which is one scalar; give it as -i NAME=FILE.npy");
+      }
+      port.shape.erase(port.shape.begin());
+      layout_.inputs.push_back({std::move(port), {}});
+    }
+    std::map<std::size_t, std::size_t> rows_by_width;
+    for (const Row& row : rows) {
+      if (++rows_by_width[row.width()] >= rows_by_width[usual_width_]) usual_width_ = row.width();
+    }
+  }
+
+  TableLayout find() && {
+    const bool by_name = options_.columns.empty() && options_.header != "no" && find_header_of_inputs();
+    if (!by_name && !find_header_of_options()) find_header_by_content();
+    const Row& first = header_ != nullptr ? *header_ : rows_[first_data_];
+    if (header_ != nullptr) {
+      first_data_ = header_ - rows_.data() + 1;
+      layout_.header.assign(first.cells.begin(), first.cells.begin() + static_cast<std::ptrdiff_t>(first.width()));
+    }
+    layout_.data_line = first.line + (header_ != nullptr ? 1 : 0);
+    layout_.width = header_ != nullptr ? first.width() : usual_width_;
+    if (&first != rows_.data()) {
+      layout_.notes.push_back(
+          concat("the text before line ", first.line, " is taken for a title: ", cells_text(rows_[0])));
+    }
+    find_blank_columns();
+    for (const std::string& id : options_.ids) layout_.id_columns.push_back(column_called(id, "--id", first));
+    // pandas and R write the names of the rows first, under no name.
+    const bool names_rows = header_ != nullptr && first.cell(0).empty() && !is_blank(0);
+    if (names_rows && options_.ids.empty()) layout_.id_columns.push_back(0);
+    if (!by_name) share_out(options_.columns.empty() ? other_columns(names_rows) : chosen_columns(first), first);
+    for (InputColumns& input : layout_.inputs) close_open_axes(input);
+    return std::move(layout_);
+  }
+
+ private:
+  [[nodiscard]] std::span<const Row> top() const { return rows_.first(std::min(rows_.size(), kMostTitleRows)); }
+  [[nodiscard]] bool is_blank(std::size_t column) const {
+    return std::ranges::count(layout_.blank_columns, column) > 0;
+  }
+
+  bool find_header_of_inputs() {
+    const Row* nearest = rows_.data();
+    std::vector<std::string> fewest_missing;
+    for (const Row& row : top()) {
+      const Names names(row);
+      std::vector<std::string> missing;
+      for (InputColumns& input : layout_.inputs) {
+        const auto columns = columns_named_after(input.port, names);
+        if (columns) input.columns = *columns;
+        if (!columns) missing.push_back(quote(input.port.name));
+      }
+      if (missing.empty()) {
+        header_ = &row;
+        return true;
+      }
+      const bool is_wider =
+          missing.size() == fewest_missing.size() && nearest->width() < std::min(row.width(), usual_width_);
+      if (fewest_missing.empty() || missing.size() < fewest_missing.size() || is_wider) {
+        fewest_missing = std::move(missing);
+        nearest = &row;
+      }
+    }
+    if (layout_.inputs.size() == 1) return false;
+    refuse_row(*nearest, "no column is named ", join(fewest_missing, ", "), ", which the model takes; this row has ",
+               cells_text(*nearest), ". Name the columns so, or list them in the order of the inputs with --columns");
+  }
+
+  bool find_header_of_options() {
+    if (options_.header == "no") return true;
+    for (const auto* words : {&options_.columns, &options_.ids}) {
+      for (const std::string& word : *words) {
+        for (const Row& row : position_in(word) ? std::span<const Row>() : top()) {
+          if (!Names(row).find(word)) continue;
+          header_ = &row;
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  void find_header_by_content() {
+    const auto is_short = [&](const Row& row) { return row.width() < usual_width_ && is_all_text(row); };
+    const auto wide = std::ranges::find_if_not(top(), is_short);
+    const Row& first = wide != top().end() ? *wide : rows_[0];
+    first_data_ = &first - rows_.data();
+    if (options_.header == "yes") {
+      header_ = &first;
+      return;
+    }
+    const bool takes_text = std::ranges::any_of(
+        layout_.inputs, [](const InputColumns& input) { return input.port.dtype == DType::string; });
+    if (takes_text) {
+      refuse_row(first, "this may be a header or the first example: ", cells_text(first),
+                 ". Give --header yes or --header no, or name the column with --columns");
+    }
+    if (!is_all_text(first)) {
+      if (first.cell(0).empty() && counts_from_zero(first, 1) && rows_.size() > first_data_ + 1 &&
+          !rows_[first_data_ + 1].cell(0).empty()) {
+        header_ = &first;
+      } else if (counts_from_zero(first, 0) && rows_.size() > first_data_ + 1) {
+        refuse_row(first, "this may be an example, or the header that pandas gives an array: ", cells_text(first),
+                   ". Give --header yes or --header no");
+      }
+      return;
+    }
+    // A title may be as wide as the table. The header is the last row of text above the numbers.
+    const auto numbers = std::find_if_not(wide == top().end() ? top().begin() : wide, top().end(), is_all_text);
+    header_ = numbers == top().end() ? &first : &*std::prev(numbers);
+    while (header_ > &first && is_short(*header_)) --header_;
+  }
+
+  // Without a header, only those at the left: an empty column among the others holds missing values.
+  void find_blank_columns() {
+    for (std::size_t column = 0; column < layout_.width; ++column) {
+      const auto is_empty = [&](const Row& row) { return row.cell(column).empty(); };
+      if ((header_ == nullptr || is_empty(*header_)) && std::ranges::all_of(rows_.subspan(first_data_), is_empty)) {
+        layout_.blank_columns.push_back(column);
+      } else if (header_ == nullptr) {
+        break;
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t column_called(const std::string& word, std::string_view option, const Row& first) const {
+    std::optional<std::size_t> column = header_ != nullptr ? Names(*header_).find(word) : std::nullopt;
+    if (!column) column = position_in(word);
+    if (!column || *column >= layout_.width) {
+      refuse_row(first, option, " names ", quote(word), ", which is no column; this row has ", cells_text(first));
+    }
+    return *column;
+  }
+
+  [[nodiscard]] std::vector<std::size_t> chosen_columns(const Row& first) const {
+    std::vector<std::size_t> columns;
+    columns.reserve(options_.columns.size());
+    const std::optional<Names> names = header_ != nullptr ? std::optional<Names>(*header_) : std::nullopt;
+    for (const std::string& word : options_.columns) {
+      const std::optional<std::size_t> named = names ? names->find(word) : std::nullopt;
+      columns.push_back(named ? *named : column_called(word, "--columns", first));
+    }
+    return columns;
+  }
+
+  [[nodiscard]] std::vector<std::size_t> other_columns(bool without_first) const {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = without_first ? 1 : 0; column < layout_.width; ++column) {
+      if (!is_blank(column) && std::ranges::count(layout_.id_columns, column) == 0) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  void share_out(const std::vector<std::size_t>& columns, const Row& first) {
+    const Port& port = layout_.inputs[0].port;
+    if (layout_.inputs.size() == 1 && open_axes(port) == 1 && !columns.empty() &&
+        columns.size() % known_values(port) == 0) {
+      layout_.inputs[0].columns = columns;
+      return;
+    }
+    std::size_t needed = 0;
+    for (const InputColumns& input : layout_.inputs) needed += std::min(known_values(input.port), SIZE_MAX / 1024);
+    if (needed != columns.size()) {
+      refuse_row(first, "there ", columns.size() == 1 ? "is " : "are ", count_text(columns.size(), "column"),
+                 " of values, but the model takes ", number_text(needed), " for each example; this row has ",
+                 cells_text(first), ". Choose the columns with --columns, or set one aside with --id",
+                 needed == 1 ? "; for decimal commas in one column, give --decimal ," : "");
+    }
+    auto next = columns.begin();
+    for (InputColumns& input : layout_.inputs) {
+      input.columns.assign(next, next + static_cast<std::ptrdiff_t>(known_values(input.port)));
+      next += std::ssize(input.columns);
+    }
+  }
+
+  void close_open_axes(InputColumns& input) {
+    Port& port = input.port;
+    if (open_axes(port) == 0) return;
+    const auto length = static_cast<std::int64_t>(input.columns.size() / known_values(port));
+    std::replace(port.shape.begin(), port.shape.end(), std::int64_t{-1}, length);
+    layout_.notes.push_back(
+        concat("each row is one example, which gives ", quote(port.name), " the shape ", shape_text(port.shape)));
+  }
+
+  std::span<const Row> rows_;
+  const TableOptions& options_;
+  TableLayout layout_;
+  std::size_t usual_width_ = 0;
+  const Row* header_ = nullptr;
+  std::size_t first_data_ = 0;
+};
+
+}  // namespace
+
+std::string TableLayout::column_text(std::size_t column) const {
+  return column < header.size() && !header[column].empty() ? quote(header[column]) : concat(column + 1);
+}
+
+TableLayout find_layout(std::span<const Row> rows, const std::vector<Port>& ports, const TableOptions& options) {
+  return LayoutFinder(rows, ports, options).find();
+}
+
+}  // namespace weightmap::cli
