@@ -10,4 +10,6 @@ endif()
 if(WEIGHTMAP_INSTALL AND NOT SKBUILD)
   include(cmake/install.cmake)
 endif()
-add_subdirectory(benchmarks)
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/benchmarks")  # The R package leaves them out.
+  add_subdirectory(benchmarks)
+endif()

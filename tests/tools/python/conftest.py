@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -6,7 +7,7 @@ import warnings
 import h5py
 import numpy as np
 import pytest
-from support import DEMO, FIXTURES
+from support import COMMAND, DEMO, FIXTURES
 
 import weightmap
 
@@ -62,6 +63,19 @@ def strace(tmp_path_factory):
         return done, log.read_text().splitlines()
 
     return traced
+
+
+@pytest.fixture(params=["keras", "tf_keras"])
+def keras(request):
+    module = pytest.importorskip(request.param)
+    module.backend.clear_session()
+    module.utils.set_random_seed(0)
+    return module
+
+
+@pytest.fixture
+def command_on_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(COMMAND.parent), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)

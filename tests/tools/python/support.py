@@ -66,8 +66,9 @@ def flip_weight(path, name):
     Path(path).write_bytes(data)
 
 
-def examples(page, language):
-    """The fenced code blocks of a page of the docs."""
-    blocks = re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.S | re.M)
-    assert blocks
-    return blocks
+def examples(page, language=None):
+    """The fenced code blocks of a page of the docs; without a language, all of them, each with its own."""
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```$", (ROOT / page).read_text(), re.S | re.M)
+    chosen = blocks if language is None else [code for own, code in blocks if own == language]
+    assert chosen
+    return chosen

@@ -43,25 +43,6 @@ std::optional<DType> dtype_of_buffer(const Py_buffer& buffer) {
   return std::nullopt;
 }
 
-nb::object copy_to_numpy(const ArrayView& view) {
-  const nb::object shape = shape_tuple(view.shape());
-  const std::array<PyObject*, 2> arguments = {shape.ptr(), numpy_dtype(view.dtype())};
-  nb::object array = nb::steal(PyObject_Vectorcall(ndarray_type, arguments.data(), arguments.size(), nullptr));
-  Py_buffer buffer;
-  if (!array.is_valid() || PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
-  void* target = buffer.buf;
-  PyBuffer_Release(&buffer);
-  if (view.dtype() == DType::string) {
-    auto* next = static_cast<PyObject**>(target);
-    for (const std::string_view text : view.values<std::string_view>()) {
-      Py_XDECREF(std::exchange(*next++, to_str(text).release().ptr()));
-    }
-  } else if (!view.bytes().empty()) {
-    std::memcpy(target, view.bytes().data(), view.bytes().size());
-  }
-  return array;
-}
-
 // One array of a run's large results, as a writable buffer. The arrays share a block, so each gives its own pages back.
 struct ResultBuffer {
   Outputs outputs;
@@ -161,6 +142,25 @@ bool BorrowedInputs::borrow_strings(std::span<PyObject* const> items) {
     strings.emplace_back(PyBytes_AS_STRING(encoded.ptr()), PyBytes_GET_SIZE(encoded.ptr()));
   }
   return true;
+}
+
+nb::object copy_to_numpy(const ArrayView& view) {
+  const nb::object shape = shape_tuple(view.shape());
+  const std::array<PyObject*, 2> arguments = {shape.ptr(), numpy_dtype(view.dtype())};
+  nb::object array = nb::steal(PyObject_Vectorcall(ndarray_type, arguments.data(), arguments.size(), nullptr));
+  Py_buffer buffer;
+  if (!array.is_valid() || PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
+  void* target = buffer.buf;
+  PyBuffer_Release(&buffer);
+  if (view.dtype() == DType::string) {
+    auto* next = static_cast<PyObject**>(target);
+    for (const std::string_view text : view.values<std::string_view>()) {
+      Py_XDECREF(std::exchange(*next++, to_str(text).release().ptr()));
+    }
+  } else if (!view.bytes().empty()) {
+    std::memcpy(target, view.bytes().data(), view.bytes().size());
+  }
+  return array;
 }
 
 nb::object to_numpy(const Outputs& outputs) {

@@ -47,4 +47,6 @@ class BorrowedInputs {
 /// outputs' memory, so nothing may read `outputs` afterwards. Strings become `str` objects.
 nb::object to_numpy(const Outputs& outputs);
 
+nb::object copy_to_numpy(const ArrayView& view);
+
 }  // namespace weightmap::python

@@ -32,6 +32,15 @@ bool ReleasedGil::interrupted() {
   return raised;
 }
 
+void ReleasedGil::call(nb::handle function, std::size_t first, std::size_t second) {
+  acquire_gil(thread_);
+  if (PyErr_Occurred() == nullptr) {
+    Py_XDECREF(
+        PyObject_CallFunction(function.ptr(), "nn", static_cast<Py_ssize_t>(first), static_cast<Py_ssize_t>(second)));
+  }
+  thread_ = PyEval_SaveThread();
+}
+
 nb::str to_str(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape");
   if (decoded == nullptr) throw nb::python_error();

@@ -19,6 +19,8 @@ class ReleasedGil {
 
   /// Runs Python's signal handlers. True if one raised, as that of Ctrl-C does; the exception is then pending.
   bool interrupted();
+  /// Takes the lock for the call. An exception stays set, and counts as an interruption.
+  void call(nb::handle function, std::size_t first, std::size_t second);
 
  private:
   PyThreadState* thread_;

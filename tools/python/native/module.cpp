@@ -108,6 +108,12 @@ void bind_contents(nb::class_<OpenModel>& type) {
   type.def("path",
            [](const OpenModel& self) { return nb::bytes(self.absolute_path.data(), self.absolute_path.size()); });
   type.def("content_hash", [](const OpenModel& self) { return self.model.content_hash(); });
+  type.def("operations", [](const OpenModel& self) {
+    nb::list operations;
+    const GraphInfo graph = describe_graph(self.model);
+    for (const auto& [layer, kind] : graph.operations) operations.append(nb::make_tuple(to_str(layer), to_str(kind)));
+    return operations;
+  });
   type.def("ports", [](const OpenModel& self) {
     const GraphInfo graph = describe_graph(self.model);
     return nb::make_tuple(port_list(graph.inputs), port_list(graph.outputs));
@@ -126,13 +132,15 @@ void bind_model(nb::module_& module) {
   type.def("resident_bytes", on_model_or_tensor([](const auto& target) { return target.resident_bytes(); }), name);
   type.def(
       "run",
-      [](const OpenModel& self, nb::handle inputs, std::size_t batch_size, bool prepared,
-         std::optional<double> timeout) {
-        const RunCall call{inputs, prepared, timeout};
+      [](const OpenModel& self, nb::handle inputs, std::size_t batch_size, bool prepared, std::optional<double> timeout,
+         nb::handle progress) {
+        const RunCall call{inputs, prepared, timeout, progress};
         return self.pooled ? run_pooled(*self.pooled, self.limits, batch_size, call)
                            : self.runners->run(self.model, self.limits, batch_size, call);
       },
-      nb::arg().none(), nb::arg(), nb::arg(), nb::arg("timeout") = nb::none());
+      nb::arg().none(), nb::arg(), nb::arg(), nb::arg("timeout") = nb::none(), nb::arg("progress") = nb::none());
+  type.def("observe",
+           [](const OpenModel& self, nb::handle inputs) { return observe_run(self.model, self.limits, inputs); });
 
   nb::class_<Runner>(module, "Runner")
       .def("__init__", [](Runner* place, const OpenModel& source,

@@ -1,6 +1,7 @@
 #include "tools/python/native/runner.h"
 
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <stdexcept>
 
@@ -30,6 +31,25 @@ class SignalWatch {
   Clock::time_point next_check_{};
 };
 
+// Tells Python of a run's progress, but not before it has proved long.
+class ProgressReport {
+ public:
+  ProgressReport(ReleasedGil& released, nb::handle function) : released_(released), function_(function) {}
+
+  void operator()(std::size_t done, std::size_t total) {
+    if (Clock::now() < next_) return;
+    released_.call(function_, done, total);
+    next_ = Clock::now() + kInterval;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kInterval{100};
+
+  ReleasedGil& released_;
+  nb::handle function_;
+  Clock::time_point next_ = Clock::now() + kInterval;
+};
+
 Clock::time_point deadline_after(std::optional<double> seconds) {
   constexpr double kAsGoodAsNever = 1e9;
   if (seconds && !(*seconds >= 0)) throw nb::value_error("timeout must be a number of seconds from 0, or None");
@@ -48,10 +68,15 @@ nb::object run_call(const RunCall& call, const Predict& predict) {
   const auto run_unlocked = [&] {
     ReleasedGil released;
     SignalWatch watch(released);
-    return predict(borrowed.views(), RunOptions{.deadline = deadline, .should_stop = std::ref(watch)});
+    RunOptions options{.deadline = deadline, .should_stop = std::ref(watch)};
+    if (call.progress.is_valid() && !call.progress.is_none())
+      options.progress = ProgressReport(released, call.progress);
+    return predict(borrowed.views(), options);
   };
   try {
-    return to_numpy(run_unlocked());
+    const Outputs outputs = run_unlocked();
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();  // From the last report of progress.
+    return to_numpy(outputs);
   } catch (const Error& error) {
     if (call.prepared || error.code() != ErrorCode::invalid_argument) throw;
     return nb::none();
@@ -71,6 +96,32 @@ nb::object run_pooled(const PooledModel& model, RunLimits limits, std::size_t ba
   return run_call(call, [&](std::span<const ArrayView> inputs, const RunOptions& options) {
     return model.run(inputs, predict_options(limits, batch_size, false), options);
   });
+}
+
+nb::list observe_run(const Model& model, RunLimits limits, nb::handle inputs) {
+  struct Observed {
+    std::string layer;
+    DType dtype;
+    std::vector<std::int64_t> shape;
+    std::vector<std::byte> bytes;
+  };
+  std::deque<Observed> observed;
+  PredictOptions options = predict_options(limits, SIZE_MAX, false);
+  options.observe = [&](std::string_view layer, const ArrayView& values) {
+    observed.push_back({std::string(layer),
+                        values.dtype(),
+                        {values.shape().begin(), values.shape().end()},
+                        {values.bytes().begin(), values.bytes().end()}});
+  };
+  run_call({inputs, true, std::nullopt}, [&](std::span<const ArrayView> views, const RunOptions& run_options) {
+    return Predictor(model, options).run(views, run_options);
+  });
+  nb::list pairs;
+  for (; !observed.empty(); observed.pop_front()) {
+    const Observed& next = observed.front();
+    pairs.append(nb::make_tuple(to_str(next.layer), copy_to_numpy(ArrayView(next.dtype, next.shape, next.bytes))));
+  }
+  return pairs;
 }
 
 Runner::Runner(const Model& model, RunLimits limits, std::size_t batch_size, bool streaming)

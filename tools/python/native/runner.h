@@ -24,10 +24,14 @@ struct RunCall {
   nb::handle inputs;
   bool prepared;
   std::optional<double> timeout;  ///< In seconds.
+  nb::handle progress{};          ///< Unless null or None, it is called now and then with the examples done and in all.
 };
 
 /// Runs on the pool's idle predictors, without the GIL.
 nb::object run_pooled(const PooledModel& model, RunLimits limits, std::size_t batch_size, const RunCall& call);
+
+/// A list of (layer, array), for each operation that gives numbers. `inputs` are prepared.
+nb::list observe_run(const Model& model, RunLimits limits, nb::handle inputs);
 
 /// One predictor and its state.
 class Runner {

@@ -6,6 +6,7 @@ y = model.predict(x)
 """
 
 from weightmap import _native
+from weightmap._compare import Comparison, Difference, compare
 from weightmap._convert import convert, verify
 from weightmap._errors import ConversionWarning, DamagedError, Error, LimitError, UnsupportedError
 from weightmap._inputs import Port
@@ -16,8 +17,10 @@ from weightmap._state import PredictorState
 __version__: str = _native.version
 
 __all__ = [
+    "Comparison",
     "ConversionWarning",
     "DamagedError",
+    "Difference",
     "Error",
     "LimitError",
     "Model",
@@ -27,6 +30,7 @@ __all__ = [
     "Predictor",
     "PredictorState",
     "UnsupportedError",
+    "compare",
     "convert",
     "load",
     "verify",

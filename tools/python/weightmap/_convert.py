@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from weightmap._arguments import Path
-from weightmap._converter import convert_file, path_argument, run_converter
+from weightmap._converter import convert_files, path_argument, raise_if_failed, run_converter
 from weightmap._errors import ConversionWarning, UnsupportedError
 from weightmap._model import load
 
 # How the converter's reason starts if the source has neither an architecture nor a graph, so that no warning is due.
 _ONLY_WEIGHTS = "the source has no Keras config"
+_PATH_TYPES = (str, bytes, os.PathLike)
 
 
 def convert(
@@ -33,7 +34,7 @@ def convert(
     fix: Mapping[str, bool | int | float] | None = None,
     define: Mapping[str, str] | None = None,
     example: Any = None,
-) -> dict[str, Any]:
+) -> Any:
     """Converts a Keras or TensorFlow model into a container, and returns the summary of `weightmap convert --json`.
 
     `output`, by default NAME.wmap in the current folder, is written whole or not at all. An older container there is
@@ -47,10 +48,14 @@ def convert(
 
     `source` is a path, or a live Keras model, `tf.Module` or `tf.function`. A live model's inference is traced and
     converted, and both are run on `example`, or on a seeded input. If they differ, `UnsupportedError` is raised.
+
+    A list of paths gives a list of summaries, and `output` is then a folder. If one fails, the others are still
+    converted, and then the first failure is raised.
     """
     if dtype not in (None, "f16", "bf16", "int8"):
         raise ValueError(f"dtype must be 'f16', 'bf16', 'int8' or None, not {dtype!r}")
-    output_options = [] if output is None else ["-o", path_argument(output)]
+    is_several = isinstance(source, (list, tuple, Iterator))
+    output_options = [] if output is None else ["-o", path_argument(output) + ("/" if is_several else "")]
     if dtype is not None:
         output_options += ["--dtype", dtype]
     file_options = {
@@ -62,7 +67,7 @@ def convert(
         "define": [_definition_option(name, expression) for name, expression in (define or {}).items()],
     }
 
-    if not isinstance(source, (str, bytes, os.PathLike)):
+    if not is_several and not isinstance(source, _PATH_TYPES):
         _expect_live_model(source)
         if given := [name for name, options in file_options.items() if options]:
             raise ValueError(f"{given[0]}= is for files; for a part of a live model, pass a tf.function that runs it")
@@ -77,10 +82,16 @@ def convert(
         options.append("--require-graph")
     if signature is not None:
         options.append(f"--signature={signature}")
-    summary = convert_file(os.fsdecode(source), options)
-    if text := _warning_about(summary):
-        warnings.warn(f"{os.fsdecode(source)}: {text}", ConversionWarning, stacklevel=2)
-    return summary
+    paths = list(source) if is_several else [source]
+    if not all(isinstance(path, _PATH_TYPES) for path in paths):
+        raise TypeError("several sources must all be paths; convert each live model in a call of its own")
+    summaries = convert_files([os.fsdecode(path) for path in paths], options)
+    for path, summary in zip(paths, summaries, strict=True):
+        if summary["ok"] and (text := _warning_about(summary)):
+            warnings.warn(f"{os.fsdecode(path)}: {text}", ConversionWarning, stacklevel=2)
+    for summary in summaries:
+        raise_if_failed(summary)
+    return summaries if is_several else summaries[0]
 
 
 def verify(path: Path, against: Path | None = None) -> None:
@@ -91,7 +102,7 @@ def verify(path: Path, against: Path | None = None) -> None:
     if against is None:
         load(path).verify()
     else:
-        run_converter("verify", path, ["--against", path_argument(against)])
+        run_converter("verify", [path], ["--against", path_argument(against)])
 
 
 def _node_options(flag: str, nodes: str | Iterable[str] | None) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from weightmap._arguments import Paging, Path, byte_count, encoded, whole_number
 from weightmap._dtypes import numpy_dtype
 from weightmap._errors import DamagedError, Error
 from weightmap._inputs import Array, Port, prepare
+from weightmap._progress import ProgressBar
 from weightmap._state import PredictorState
 
 
@@ -55,19 +56,43 @@ class Model(Mapping[str, Array]):
         self._port_cache: _Ports | None = None
 
     def predict(
-        self, x: Any, batch_size: int | None = None, verbose: object = None, *, timeout: float | None = None
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: object = None,
+        *,
+        timeout: float | None = None,
+        return_dict: bool = False,
     ) -> Any:
-        """Returns an array, or a list of them if the model has several outputs.
+        """Returns an array, or a list of them if the model has several outputs, or with `return_dict` a dict by name.
 
         `x` is an array, or a list or a dict by name of them, each with all the axes that `inputs` shows, or a
         pandas DataFrame with a column for each input. Strings are `str` or `bytes`, and come back as `str`.
         `batch_size` is the number of examples computed at a time; by default it is chosen by their size. No state
-        lasts between calls: see `predictor`. `verbose` is ignored, so that calls written for Keras work. The GIL is
-        released meanwhile. A run that is not over after `timeout` seconds raises `TimeoutError`.
+        lasts between calls: see `predictor`. For a long batch, `verbose` draws a bar on standard error if it is 1, one
+        line at the end if 2, and with "auto" a bar where someone can see it. The GIL is released meanwhile. A run that
+        is not over after `timeout` seconds raises `TimeoutError`.
         """
         size = 0 if batch_size is None else whole_number("batch_size", batch_size)
-        result = self._native.run(x, size, False, timeout)
-        return self._native.run(self._prepare(x), size, True, timeout) if result is None else result
+        if verbose:
+            with ProgressBar(verbose) as progress:
+                result = self._run(x, size, timeout, progress)
+        else:
+            result = self._run(x, size, timeout, None)
+        return self._by_name(result) if return_dict else result
+
+    def __call__(self, x: Any, training: bool | None = False, *, return_dict: bool = False) -> Any:
+        """`predict`, as a Keras model is called."""
+        if training:
+            raise ValueError("weightmap only predicts, so training must be False")
+        return self.predict(x, return_dict=return_dict)
+
+    def summary(self, print_fn: Callable[[str], object] | None = None) -> None:
+        """Prints the inputs, the outputs, and each layer's operations and parameters. It reads no weight."""
+        from weightmap._summary import summary_lines
+
+        for line in summary_lines(self):
+            (print_fn or print)(line)
 
     def predictor(self, streaming: bool = False) -> Predictor:
         """A stream of its own, in which a stateful model keeps its state from call to call.
@@ -170,6 +195,20 @@ class Model(Mapping[str, Array]):
     def __deepcopy__(self, memo: object) -> Model:
         return self
 
+    def _run(self, x: Any, size: int, timeout: float | None, progress: ProgressBar | None) -> Any:
+        result = self._native.run(x, size, False, timeout, progress)
+        return self._native.run(self._prepare(x), size, True, timeout, progress) if result is None else result
+
+    def _by_name(self, result: Any) -> dict[str, Array]:
+        named: dict[str, Array] = {}
+        arrays = result if isinstance(result, list) else [result]
+        for position, (port, array) in enumerate(zip(self.outputs, arrays, strict=True)):
+            name = port.name
+            while name in named:  # One layer may give several outputs.
+                name += f"_{position}"
+            named[name] = array
+        return named
+
     def _tensor_name(self, name: str | None) -> bytes | None:
         if name is not None and name not in self:
             raise KeyError(name)
@@ -205,10 +244,14 @@ class Predictor:
         """The model that this predictor runs, which stays the same if its file is replaced."""
         return self._model
 
-    def predict(self, x: Any, *, timeout: float | None = None) -> Any:
+    def predict(self, x: Any, *, timeout: float | None = None, return_dict: bool = False) -> Any:
         """As `Model.predict`, going on from the state that the last call left. A failed call leaves it as it was."""
         result = self._runner.run(x, False, timeout)
-        return self._runner.run(self._model._prepare(x), True, timeout) if result is None else result
+        if result is None:
+            result = self._runner.run(self._model._prepare(x), True, timeout)
+        return self._model._by_name(result) if return_dict else result
+
+    __call__ = predict
 
     def reset(self) -> None:
         """Forgets the state."""

@@ -11,14 +11,6 @@ import weightmap
 tf = pytest.importorskip("tensorflow")
 
 
-@pytest.fixture(params=["keras", "tf_keras"])
-def keras(request):
-    module = pytest.importorskip(request.param)
-    module.backend.clear_session()
-    module.utils.set_random_seed(0)
-    return module
-
-
 def converted(model, **options):
     weightmap.convert(model, "m.wmap", **options)
     return weightmap.load("m.wmap")

@@ -87,9 +87,10 @@ std::optional<std::size_t> position_in(std::string_view word) {
                                                                                   : std::nullopt;
 }
 
+bool is_text(std::string_view cell) { return !is_missing(cell) && !looks_numeric(cell); }
+
 bool is_all_text(const Row& row) {
-  return std::ranges::none_of(
-      row.cells, [](std::string_view cell) { return !cell.empty() && (looks_numeric(cell) || is_missing(cell)); });
+  return std::ranges::all_of(row.cells, [](std::string_view cell) { return cell.empty() || is_text(cell); });
 }
 
 // pandas names the columns of an array 0, 1, 2 and so on, from `first`.
@@ -145,6 +146,7 @@ class LayoutFinder {
     const bool names_rows = header_ != nullptr && first.cell(0).empty() && !is_blank(0);
     if (names_rows && options_.ids.empty()) layout_.id_columns.push_back(0);
     if (!by_name) share_out(options_.columns.empty() ? other_columns(names_rows) : chosen_columns(first), first);
+    if (!by_name && options_.columns.empty() && header_ != nullptr) note_order();
     for (InputColumns& input : layout_.inputs) close_open_axes(input);
     return std::move(layout_);
   }
@@ -198,7 +200,12 @@ class LayoutFinder {
 
   void find_header_by_content() {
     const auto is_short = [&](const Row& row) { return row.width() < usual_width_ && is_all_text(row); };
-    const auto wide = std::ranges::find_if_not(top(), is_short);
+    // Above a header, a title may also hold a number, such as a year.
+    auto wide = std::ranges::find_if(top(), [&](const Row& row) { return row.width() >= usual_width_; });
+    const auto is_title = [](const Row& row) { return std::ranges::any_of(row.cells, is_text); };
+    if (wide == top().end() || !is_all_text(*wide) || !std::all_of(top().begin(), wide, is_title)) {
+      wide = std::ranges::find_if_not(top(), is_short);
+    }
     const Row& first = wide != top().end() ? *wide : rows_[0];
     first_data_ = &first - rows_.data();
     if (options_.header == "yes") {
@@ -287,6 +294,17 @@ class LayoutFinder {
       input.columns.assign(next, next + static_cast<std::ptrdiff_t>(known_values(input.port)));
       next += std::ssize(input.columns);
     }
+  }
+
+  // The model does not know its features' names, so it cannot tell if they come in another order.
+  void note_order() {
+    constexpr std::size_t kMostNamed = 6;
+    const auto& [port, columns] = layout_.inputs[0];
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i) names.push_back(layout_.column_text(columns[i]));
+    if (columns.size() == 1) return;
+    layout_.notes.push_back(concat(quote(port.name), " gets the columns in the file's order: ", join(names, ", "),
+                                   columns.size() > kMostNamed ? " and so on" : "", "; --columns sets the order"));
   }
 
   void close_open_axes(InputColumns& input) {

@@ -31,6 +31,16 @@ NamedArray array_of(const Port& port, std::size_t count, const std::shared_ptr<V
   return {port.name, ArrayView(values->views, shape), values};
 }
 
+bool is_total(std::string_view cell) {
+  return cell == "Total" || cell == "TOTAL" || cell == "total" || cell == "Totals" || cell == "Grand Total" || cell == "Sum";
+}
+
+// U+0300 to U+036F, with which macOS and some editors write accents.
+bool has_combining_mark(std::string_view text) {
+  const auto is_mark = [](char lead, char next) { return lead == '\xCC' || (lead == '\xCD' && static_cast<unsigned char>(next) < 0xB0); };
+  return std::adjacent_find(text.begin(), text.end(), is_mark) != text.end();
+}
+
 void drop_line(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
@@ -79,6 +89,9 @@ class TableReader : public ExampleReader {
     text_bytes_ = 0;
     for (const Row* row = nullptr; lines.size() < most && text_bytes_ < kMostText && (row = next_row()) != nullptr;) {
       check_width(*row);
+      if (is_total(row->cell(0))) {
+        note_once(noted_total_, concat("line ", row->line, " looks like a row of totals, but is taken for an example"));
+      }
       lines.push_back(row->line);
       for (std::size_t i = 0; i < batch.ids.size(); ++i) {
         text_bytes_ += batch.ids[i].cells.emplace_back(row->cell(layout_.id_columns[i])).size();
@@ -184,6 +197,17 @@ class TableReader : public ExampleReader {
     return value;
   }
 
+  void note_odd_text(const Row& row, std::size_t column) {
+    const auto place = [&] { return concat("line ", row.line, ", column ", layout_.column_text(column)); };
+    if (!noted_empty_ && row.cell(column).empty()) {
+      note_once(noted_empty_, concat(place(), " has no text; the model gets an empty string for each such cell"));
+    }
+    if (!noted_marks_ && has_combining_mark(row.cell(column))) {
+      note_once(noted_marks_, concat(place(), " has an accent apart from its letter. A vocabulary compares bytes, so ",
+                                     "normalise the text (NFC) unless the model was trained on this form"));
+    }
+  }
+
   void read_cells(const Row& row, const InputColumns& input, Values& values) {
     const bool is_integer = dtype_traits(input.port.dtype).is_integer();
     for (const std::size_t column : input.columns) {
@@ -191,10 +215,7 @@ class TableReader : public ExampleReader {
       try {
         if (input.port.dtype == DType::string) {
           text_bytes_ += values.strings.emplace_back(cell).size();
-          if (cell.empty() && !noted_empty_) {
-            note_once(noted_empty_, concat("line ", row.line, " has no text in column ", layout_.column_text(column),
-                                           "; the model gets an empty string for each such cell"));
-          }
+          note_odd_text(row, column);
         } else if (is_integer) {
           values.integers.push_back(is_missing(cell) ? static_cast<std::int64_t>(missing_value(cell, true))
                                                      : numbers_.read_integer(cell));
@@ -221,7 +242,9 @@ class TableReader : public ExampleReader {
   bool ended_ = false;
   bool has_examples_ = false;
   bool noted_gap_ = false;
+  bool noted_total_ = false;
   bool noted_empty_ = false;
+  bool noted_marks_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,68 @@
+predict.weightmap_model <- function(object, x, batch_size = NULL, verbose = NULL, ..., newdata) {
+  if (...length() > 0) {
+    stop("unused arguments: ", toString(names(list(...))), call. = FALSE)
+  }
+  handle <- handle_of(object)
+  model <- unclass(object)
+  session <- model$session
+  settings <- c(model$threads, whole_number(batch_size, "batch_size"), model$max_scratch_bytes, 0)
+  if (!.Call(C_is_open, session$predictor) || !identical(settings, session$settings)) {
+    session$predictor <- .Call(C_new_predictor, handle, settings)
+    session$settings <- settings
+    session$inputs <- .Call(C_model_ports, handle)$inputs
+  }
+  run(session$predictor, session$inputs, if (missing(x)) newdata else x, afresh = TRUE)
+}
+
+run <- function(predictor, ports, x, afresh) {
+  inputs <- if (is.list(x)) inputs_from_list(x, ports) else list(x)
+  if (length(inputs) != length(ports$name)) {
+    stop("the model takes ", length(ports$name), " inputs, ", toString(ports$name), ", but gets ", length(inputs),
+      call. = FALSE
+    )
+  }
+  shapes <- inputs
+  for (i in seq_along(inputs)) {
+    value <- inputs[[i]]
+    if (!is.double(value) || is.object(value) || ports$dtype[[i]] == "string") {
+      inputs[[i]] <- value <- as_input(value, ports$name[[i]], ports$dtype[[i]])
+    }
+    shapes[[i]] <- shape_for(value, ports$shape[[i]])
+  }
+  names(inputs) <- ports$name
+  .Call(C_run_predictor, predictor, inputs, shapes, afresh)
+}
+
+# As Keras does, this adds or drops a last axis of length 1 where the input needs that.
+shape_for <- function(value, wanted) {
+  shape <- as.double(if (is.null(dim(value))) length(value) else dim(value))
+  rank <- length(wanted)
+  if (length(shape) == rank - 1 && identical(wanted[[rank]], 1)) {
+    c(shape, 1)
+  } else if (length(shape) == rank + 1 && shape[[rank + 1]] == 1) {
+    shape[-(rank + 1)]
+  } else {
+    shape
+  }
+}
+
+weightmap_stream <- function(model, streaming = TRUE) {
+  handle <- handle_of(model)
+  settings <- c(model$threads, NA, model$max_scratch_bytes, isTRUE(streaming))
+  stream <- list(
+    model = model, predictor = .Call(C_new_predictor, handle, settings), inputs = .Call(C_model_ports, handle)$inputs
+  )
+  structure(stream, class = "weightmap_stream")
+}
+
+predict.weightmap_stream <- function(object, x, ...) {
+  run(object$predictor, object$inputs, x, afresh = FALSE)
+}
+
+weightmap_reset <- function(stream) {
+  if (!inherits(stream, "weightmap_stream")) {
+    stop("expected a stream from weightmap_stream", call. = FALSE)
+  }
+  .Call(C_reset_predictor, stream$predictor)
+  invisible(stream)
+}

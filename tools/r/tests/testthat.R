@@ -1,0 +1,4 @@
+library(testthat)
+library(weightmap)
+
+test_check("weightmap")
