@@ -78,6 +78,8 @@ def problems_in(root: Path, file: Path) -> Iterator[str]:
         if not (match := INCLUDE.match(line)):
             continue
         included = locate(root, match[1], match[2])
+        if part == "tools/r" and (file.parent / included).is_file():
+            continue  # R builds its package from a copy, which has no root.
         used = part_of(included)
         if used is None or ".." in included.split("/"):
             yield f"{name}:{number}: name {included} by its path from the root, or in <> if it is a library's"
@@ -88,7 +90,9 @@ def problems_in(root: Path, file: Path) -> Iterator[str]:
 def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
     folders = ("schema", "runtime", "converter", "tools")
-    files = sorted(file for folder in folders for file in (root / folder).rglob("*") if file.suffix in (".h", ".cpp"))
+    files = sorted(
+        file for folder in folders for file in (root / folder).rglob("*") if file.suffix in (".h", ".c", ".cpp")
+    )
     problems = [problem for file in files for problem in problems_in(root, file)]
     print("\n".join(problems) or f"The includes of {len(files)} files point the right way")
     return 0 if files and not problems else 1

@@ -1,15 +1,19 @@
-# A project that uses weightmap from outside: installed, or as the subdirectory WEIGHTMAP_SOURCE.
+# A project that uses weightmap from outside: installed, or as a subdirectory that it fetches from WEIGHTMAP_URL.
 cmake_minimum_required(VERSION 3.22)
-project(consumer LANGUAGES CXX)
+project(consumer LANGUAGES C CXX)
 
-if(WEIGHTMAP_SOURCE)
-  add_subdirectory("${WEIGHTMAP_SOURCE}" weightmap)
+if(WEIGHTMAP_URL)
+  include(FetchContent)
+  FetchContent_Declare(weightmap GIT_REPOSITORY "${WEIGHTMAP_URL}" GIT_TAG "${WEIGHTMAP_COMMIT}")
+  FetchContent_MakeAvailable(weightmap)
 else()
-  find_package(weightmap 1.0 REQUIRED COMPONENTS runtime converter)
+  find_package(weightmap 1.0 REQUIRED COMPONENTS runtime converter c)
 endif()
 
 add_executable(runtime_only runtime_only.cpp)
 target_link_libraries(runtime_only PRIVATE weightmap::runtime)
+add_executable(from_c from_c.c)
+target_link_libraries(from_c PRIVATE weightmap::c)
 if(TARGET weightmap::converter)
   add_executable(consumer consumer.cpp)
   target_link_libraries(consumer PRIVATE weightmap::converter weightmap::runtime)

@@ -32,7 +32,9 @@ def test_a_failure_is_an_error_with_a_code_and_a_message():
 
 
 def test_it_exports_just_the_functions_of_its_header_under_a_versioned_name():
-    symbols = {line.split()[-1].partition("@")[0] for line in run("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()}
+    symbols = {
+        line.split()[-1].partition("@")[0] for line in run("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
+    }
     header = (ROOT / "runtime/include/weightmap/c.h").read_text()
     assert symbols - {"WEIGHTMAP_1"} == set(re.findall(r"\b(weightmap_\w+)\(", header))
     assert "[libweightmap.so.1]" in run("readelf", "-d", LIBRARY).stdout

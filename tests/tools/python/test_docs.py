@@ -1,6 +1,7 @@
 """Runs the examples in the docs as they stand there."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -17,24 +18,62 @@ def example_with(text, page, language):
     return block
 
 
+def test_the_readme_commands(command_on_path):
+    Path("tools").symlink_to(ROOT / "tools")
+    (code,) = examples("README.md", "sh")
+    rows = [line.split()[:2] for line in run("bash", "-ec", code).stdout.splitlines()[-10:]]
+    assert rows == [[str(digit)] * 2 for digit in range(10)]
+
+
 def test_the_readme_python_example():
     Path("tools").symlink_to(ROOT / "tools")
     (code,) = examples("README.md", "python")
     assert run_python(code).startswith("[0 1 2 3 4 5 6 7 8 9]\n")
 
 
-def test_the_readme_cpp_example_against_an_installed_runtime(models, tmp_path):
+@pytest.mark.parametrize(
+    ("page", "language", "package", "compiler"),
+    [("README.md", "cpp", "weightmap", "c++ -std=c++20"), ("docs/c.md", "c", "weightmap-c", "cc -std=c99 -pedantic")],
+)
+def test_an_example_against_the_installed_library(models, tmp_path, page, language, package, compiler):
     if "WEIGHTMAP_BUILD_DIR" not in os.environ:
         pytest.skip("needs WEIGHTMAP_BUILD_DIR, which tools/test sets")
     run("cmake", "--install", os.environ["WEIGHTMAP_BUILD_DIR"], "--prefix", tmp_path / "prefix")
     (folder,) = tmp_path.glob("prefix/**/pkgconfig")
-    flags = run("pkg-config", "--cflags", "--libs", "weightmap", env=os.environ | {"PKG_CONFIG_PATH": str(folder)})
-    (code,) = examples("README.md", "cpp")
-    Path("example.cpp").write_text(code)
-    run(os.environ.get("CXX", "c++"), "-std=c++20", "-Wall", "-Werror", "example.cpp", *flags.stdout.split())
+    flags = run("pkg-config", "--cflags", "--libs", package, env=os.environ | {"PKG_CONFIG_PATH": str(folder)})
+    (code,) = examples(page, language)
+    Path(f"example.{language}").write_text(code)
+    words = compiler.replace("c++ ", os.environ.get("CXX", "c++") + " ").split()
+    run(*words, "-Wall", "-Werror", f"example.{language}", f"-Wl,-rpath,{folder.parent}", *flags.stdout.split())
     shutil.copy(models / "digits.wmap", ".")
     printed = np.array(run("./a.out").stdout.split(), float)
     assert_close(printed, weightmap.load("digits.wmap").predict(np.zeros((1, 8, 8, 1)))[0])
+
+
+def test_each_message_of_the_troubleshooting_page_is_one_of_the_product():
+    patterns = ("runtime/**/*.cpp", "converter/**/*.cpp", "tools/cli/**/*.cpp", "tools/cmake/*", "tools/r/R/*")
+    code = "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
+    code = re.sub(r'",?\s+"', "", code)  # A long message is written in parts.
+    tables = (ROOT / "docs/troubleshooting.md").read_text().partition("## No message")[0]
+    messages = re.findall("`(.*?)`", "".join(re.findall(r"^\| (`.*?) \|", tables, re.M)))
+    assert len(messages) > 20 and [message for message in messages if message not in code] == []
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
+                page,
+                anchor,
+            )
+
+
+def test_the_r_package_has_the_version_of_the_rest():
+    assert f"\nVersion: {weightmap.__version__}\n" in (ROOT / "tools/r/DESCRIPTION").read_text()
 
 
 def test_batch_scoring_on_a_dask_cluster(models, digits):
@@ -52,7 +91,7 @@ def test_an_ensemble_in_r(ensemble):
     paths, x, keras = ensemble
     Path("models").symlink_to(paths[0].parent)
     x.astype("f8").ravel(order="F").tofile("x.bin")
-    (code,) = examples("docs/python.md", "r")
+    code = example_with("reticulate", "docs/r.md", "r")
     prologue = 'x <- array(readBin("x.bin", "double", 24), c(4, 2, 3))\n'
     Path("average.R").write_text(prologue + code + 'writeBin(as.vector(average), "average.bin")\n')
     search_path = os.pathsep.join([f"{sys.prefix}/numpy1", os.environ.get("PYTHONPATH", "")])  # See tools/test.

@@ -72,7 +72,9 @@ def digit_folder(digits):
     Path("digits/more").mkdir(parents=True)
     for i, image in enumerate(digits[0]):
         Path(f"digits/{'more/' * (i > 4)}{i}.png").write_bytes(png(image))
-    Path("labels.txt").write_text("\ufeff" + "\r\n".join("zero one two three four five six seven eight =9".split()) + "\r\n")
+    Path("labels.txt").write_text(
+        "\ufeff" + "\r\n".join("zero one two three four five six seven eight =9".split()) + "\r\n"
+    )
     return "digits"
 
 
@@ -124,10 +126,16 @@ def test_labels_may_be_json(models, labels):
 def test_labels_must_fit_the_output(models):
     Path("labels.txt").write_text("no\nyes\n")
     words = ["--labels", "labels.txt"]
-    assert "has 2 labels, but" in cli("predict", models / "digits.wmap", "-i", DEMO / "examples.npy", *words, status=1).stderr
+    assert (
+        "has 2 labels, but"
+        in cli("predict", models / "digits.wmap", "-i", DEMO / "examples.npy", *words, status=1).stderr
+    )
     np.save("x.npy", [[0.75], [0.125]])
     seen_by((1,), "x.npy")
-    assert cli("predict", "same.wmap", "-i", "x.npy", *words, "--top=1", "-o", "-").stdout == "label,score\nyes,0.75\nno,0.875\n"
+    assert (
+        cli("predict", "same.wmap", "-i", "x.npy", *words, "--top=1", "-o", "-").stdout
+        == "label,score\nyes,0.75\nno,0.875\n"
+    )
 
 
 def test_a_sound_has_the_samples_of_decode_wav():
@@ -151,7 +159,9 @@ def assert_near(found, tensorflow):
     np.testing.assert_allclose(found, tensorflow, rtol=0, atol=1e-5 * np.abs(tensorflow).max())
 
 
-@pytest.mark.parametrize("options", [{}, {"input_nodes": "decoded"}, {"input_nodes": "decoded", "fix": {"decoded:1": 16000}}])
+@pytest.mark.parametrize(
+    "options", [{}, {"input_nodes": "decoded"}, {"input_nodes": "decoded", "fix": {"decoded:1": 16000}}]
+)
 def test_a_graph_that_begins_with_decode_wav_takes_the_files(options):
     assert "16000 Hz" in weightmap.convert(FILES / "keywords.pb", "m.wmap", **options)["notes"][-1]
     done = cli("predict", "m.wmap", "-i", SOUNDS, "-o", "y.npy", status=1)

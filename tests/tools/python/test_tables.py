@@ -33,7 +33,9 @@ PEOPLE = (
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
     weightmap.convert(TABLES.glob("*.keras"), folder)
-    weightmap.convert(ROOT / "tests/fixtures/graphs/strings/edits/graph.pb", folder / "upper.wmap", output_nodes="upper")
+    weightmap.convert(
+        ROOT / "tests/fixtures/graphs/strings/edits/graph.pb", folder / "upper.wmap", output_nodes="upper"
+    )
     return folder
 
 

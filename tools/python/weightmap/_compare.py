@@ -51,7 +51,9 @@ class Comparison(NamedTuple):
                 mark = "differs" if relative > self.tolerance else ""
                 rows.append((kind, name, str(shape), f"{error:.1e}", f"{relative:.1e}", mark))
         verdict = "All agree within" if self else f"The first to differ is {self.first_difference!r}, by more than"
-        return "\n".join([*aligned(rows, numbers_from=3), printable(f"{verdict} {self.tolerance:g} of the largest value.")])
+        return "\n".join(
+            [*aligned(rows, numbers_from=3), printable(f"{verdict} {self.tolerance:g} of the largest value.")]
+        )
 
 
 def compare(model: Model | Path, reference: Any, x: Any, tolerance: float = 1e-4) -> Comparison:
@@ -111,8 +113,12 @@ def _nearest(name: str, candidates: list[Array], wanted: Array, tolerance: float
     """The conversion may have merged axes, or moved the channels last. None if no candidate has the right size."""
     best = None
     for values in reversed([each for each in candidates if each.size == wanted.size]):
-        moved = (values.transpose(axes) for axes in itertools.permutations(range(min(values.ndim, 6))) if values.ndim <= 6)
-        for form in itertools.chain([values.reshape(wanted.shape)], (each for each in moved if each.shape == wanted.shape)):
+        moved = (
+            values.transpose(axes) for axes in itertools.permutations(range(min(values.ndim, 6))) if values.ndim <= 6
+        )
+        for form in itertools.chain(
+            [values.reshape(wanted.shape)], (each for each in moved if each.shape == wanted.shape)
+        ):
             difference = _difference(name, form, wanted)
             if difference.relative_error <= tolerance:
                 return difference

@@ -17,7 +17,8 @@ def run_keras(
 ) -> tuple[list[tuple[str, Array]], list[Array]]:
     """Returns each layer's results under its path, in the order of the calls, and the model's. The model is unchanged."""
     typed = [
-        array if port.dtype == "string" else array.astype(port.dtype) for array, port in zip(arrays, inputs, strict=True)
+        array if port.dtype == "string" else array.astype(port.dtype)
+        for array, port in zip(arrays, inputs, strict=True)
     ]
     structure = getattr(getattr(model, "_functional", None) or model, "input", None)
     given: Any = typed[0] if len(typed) == 1 else typed
