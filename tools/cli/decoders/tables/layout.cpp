@@ -301,7 +301,8 @@ class LayoutFinder {
     constexpr std::size_t kMostNamed = 6;
     const auto& [port, columns] = layout_.inputs[0];
     std::vector<std::string> names;
-    for (std::size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i) names.push_back(layout_.column_text(columns[i]));
+    for (std::size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i)
+      names.push_back(layout_.column_text(columns[i]));
     if (columns.size() == 1) return;
     layout_.notes.push_back(concat(quote(port.name), " gets the columns in the file's order: ", join(names, ", "),
                                    columns.size() > kMostNamed ? " and so on" : "", "; --columns sets the order"));

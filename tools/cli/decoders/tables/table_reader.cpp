@@ -32,12 +32,15 @@ NamedArray array_of(const Port& port, std::size_t count, const std::shared_ptr<V
 }
 
 bool is_total(std::string_view cell) {
-  return cell == "Total" || cell == "TOTAL" || cell == "total" || cell == "Totals" || cell == "Grand Total" || cell == "Sum";
+  return cell == "Total" || cell == "TOTAL" || cell == "total" || cell == "Totals" || cell == "Grand Total" ||
+         cell == "Sum";
 }
 
 // U+0300 to U+036F, with which macOS and some editors write accents.
 bool has_combining_mark(std::string_view text) {
-  const auto is_mark = [](char lead, char next) { return lead == '\xCC' || (lead == '\xCD' && static_cast<unsigned char>(next) < 0xB0); };
+  const auto is_mark = [](char lead, char next) {
+    return lead == '\xCC' || (lead == '\xCD' && static_cast<unsigned char>(next) < 0xB0);
+  };
   return std::adjacent_find(text.begin(), text.end(), is_mark) != text.end();
 }
 
