@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, assert_close, examples, run, run_python
+from support import DEMO, ROOT, assert_close, cli, examples, run, run_python
 
 import weightmap
 
@@ -50,10 +50,11 @@ def test_an_example_against_the_installed_library(models, tmp_path, page, langua
     assert_close(printed, weightmap.load("digits.wmap").predict(np.zeros((1, 8, 8, 1)))[0])
 
 
-def test_each_message_of_the_troubleshooting_page_is_one_of_the_product():
+def test_each_message_of_the_troubleshooting_page_is_one_of_the_product(models):
     patterns = ("runtime/**/*.cpp", "converter/**/*.cpp", "tools/cli/**/*.cpp", "tools/cmake/*", "tools/r/R/*")
     code = "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
     code = re.sub(r'",?\s+"', "", code)  # A long message is written in parts.
+    code += cli("predict", models / "gru.wmap", "-i", DEMO / "examples.npy", status=1).stderr
     tables = (ROOT / "docs/troubleshooting.md").read_text().partition("## No message")[0]
     messages = re.findall("`(.*?)`", "".join(re.findall(r"^\| (`.*?) \|", tables, re.M)))
     assert len(messages) > 20 and [message for message in messages if message not in code] == []

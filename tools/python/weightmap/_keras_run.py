@@ -15,7 +15,7 @@ from weightmap._inputs import Array, Port
 def run_keras(
     model: Any, arrays: Sequence[Array], inputs: Sequence[Port], outputs: Sequence[Port]
 ) -> tuple[list[tuple[str, Array]], list[Array]]:
-    """Returns each layer's results under its path, in the order of the calls, and the model's. The model is unchanged."""
+    """Returns each layer's results under its path, in the order of the calls, and then the model's."""
     typed = [
         array if port.dtype == "string" else array.astype(port.dtype)
         for array, port in zip(arrays, inputs, strict=True)
