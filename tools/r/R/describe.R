@@ -24,7 +24,8 @@ overview <- function(summary) {
   parameters <- format(sum(summary$weights$parameters), big.mark = ",", scientific = FALSE)
   lines <- c(
     paste("weightmap model", summary$path),
-    port_lines("input", summary$inputs), port_lines("output", summary$outputs), sprintf("  %s", summary$no_graph_reason),
+    port_lines("input", summary$inputs), port_lines("output", summary$outputs),
+    sprintf("  %s", summary$no_graph_reason),
     sprintf("  %s parameters in %d tensors", parameters, nrow(summary$weights))
   )
   encodeString(lines) # A name from a file must not act on the terminal.
