@@ -1,5 +1,12 @@
 paging_modes <- c("lazy", "background", "prefault", "lock", "read")
 
+namespace <- environment()
+
+# R would otherwise unpack each function at its first call, which takes longer than loading a model does.
+.onLoad <- function(libname, pkgname) {
+  mget(c("weightmap_load", "whole_number", "handle_of", "predict.weightmap_model", "paging_modes"), namespace)
+}
+
 # NA for NULL, which leaves the runtime's default.
 whole_number <- function(value, name, lowest = 1) {
   if (is.null(value)) {
@@ -19,11 +26,14 @@ weightmap_load <- function(path, paging = "lazy", threads = NULL, max_scratch_by
   if (length(mode) != 1 || is.na(mode)) {
     stop("paging must be one of ", toString(paging_modes), call. = FALSE)
   }
-  path <- normalizePath(path, mustWork = FALSE)
+  path <- path.expand(path)
+  if (!startsWith(path, "/")) {
+    path <- file.path(getwd(), path)
+  }
   opened <- .Call(C_open_model, path, mode - 1L)
   # What is open lives in an environment, so that a copy can open the file again in place. Its parent is the namespace,
   # which R therefore loads wherever the model arrives, and with it the methods.
-  session <- new.env(parent = topenv(), size = 5L)
+  session <- new.env(hash = FALSE, parent = namespace)
   session$handle <- opened[[1]]
   model <- list(
     path = path, hash = opened[[2]], paging = paging, threads = whole_number(threads, "threads"),

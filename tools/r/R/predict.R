@@ -9,9 +9,13 @@ predict.weightmap_model <- function(object, x, batch_size = NULL, verbose = NULL
   if (!.Call(C_is_open, session$predictor) || !identical(settings, session$settings)) {
     session$predictor <- .Call(C_new_predictor, handle, settings)
     session$settings <- settings
-    session$inputs <- .Call(C_model_ports, handle)$inputs
   }
-  run(session$predictor, session$inputs, if (missing(x)) newdata else x, afresh = TRUE)
+  if (missing(x)) {
+    x <- newdata
+  }
+  # The usual input needs no look at the model's ports. This gives NULL for any other.
+  y <- .Call(C_run_on_array, session$predictor, x)
+  if (is.null(y)) run(session$predictor, .Call(C_model_ports, handle)$inputs, x, afresh = TRUE) else y
 }
 
 run <- function(predictor, ports, x, afresh) {

@@ -27,6 +27,7 @@ SEXP model_metadata(SEXP handle, SEXP key);
 SEXP read_tensor(SEXP handle, SEXP name);
 SEXP new_predictor(SEXP model, SEXP settings);
 SEXP run_predictor(SEXP handle, SEXP inputs, SEXP shapes, SEXP afresh);
+SEXP run_on_array(SEXP handle, SEXP x);
 SEXP reset_predictor(SEXP handle);
 
 #endif

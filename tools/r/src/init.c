@@ -31,10 +31,17 @@ void* address_of(SEXP handle) {
   { #name, (DL_FUNC)(void (*)(void))(name), (arguments) }
 
 void R_init_weightmap(DllInfo* library) {
-  static const R_CallMethodDef routines[] = {
-      ROUTINE(open_model, 2),      ROUTINE(is_open, 1),     ROUTINE(model_ports, 1),   ROUTINE(model_tensors, 1),
-      ROUTINE(model_metadata, 2),  ROUTINE(read_tensor, 2), ROUTINE(new_predictor, 2), ROUTINE(run_predictor, 4),
-      ROUTINE(reset_predictor, 1), {NULL, NULL, 0}};
+  static const R_CallMethodDef routines[] = {ROUTINE(open_model, 2),
+                                             ROUTINE(is_open, 1),
+                                             ROUTINE(model_ports, 1),
+                                             ROUTINE(model_tensors, 1),
+                                             ROUTINE(model_metadata, 2),
+                                             ROUTINE(read_tensor, 2),
+                                             ROUTINE(new_predictor, 2),
+                                             ROUTINE(run_predictor, 4),
+                                             ROUTINE(run_on_array, 2),
+                                             ROUTINE(reset_predictor, 1),
+                                             {NULL, NULL, 0}};
   R_registerRoutines(library, NULL, routines, NULL, NULL);
   R_useDynamicSymbols(library, FALSE);
 }

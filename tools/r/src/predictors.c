@@ -90,30 +90,42 @@ static SEXP list_outputs(const weightmap_outputs* outputs) {
   return count == 1 ? VECTOR_ELT(result, 0) : result;
 }
 
+/* With `may_misfit`, inputs that the model refuses give NULL. */
+static SEXP run_arrays(SEXP handle, const weightmap_array* arrays, size_t count, int afresh, int may_misfit) {
+  weightmap_predictor* predictor = idle_predictor(handle);
+  if (afresh) weightmap_predictor_reset(predictor);
+  SEXP owner = PROTECT(new_handle(free_outputs));
+  Watch watch = {.handle = handle, .continuation = PROTECT(R_MakeUnwindCont()), .outer = current_watch};
+  weightmap_outputs* outputs = NULL;
+  current_watch = &watch;
+  weightmap_error* error = weightmap_predictor_run(predictor, arrays, count, &outputs);
+  current_watch = watch.outer;
+  R_SetExternalPtrAddr(owner, outputs);
+  const int misfits = may_misfit && weightmap_error_code(error) == WEIGHTMAP_INVALID_ARGUMENT;
+  watch.interrupted || misfits ? weightmap_error_free(error) : check(error);
+  if (watch.interrupted) R_ContinueUnwind(watch.continuation);
+  SEXP result = misfits ? R_NilValue : list_outputs(outputs);
+  free_outputs(owner);
+  UNPROTECT(2);
+  return result;
+}
+
 /* `inputs` is a named list of doubles or strings in the model's order, and `shapes` has the lengths of each. */
 SEXP run_predictor(SEXP handle, SEXP inputs, SEXP shapes, SEXP afresh) {
-  weightmap_predictor* predictor = idle_predictor(handle);
   const R_xlen_t count = Rf_xlength(inputs);
   SEXP names = PROTECT(Rf_getAttrib(inputs, R_NamesSymbol));
   weightmap_array* arrays = (weightmap_array*)R_alloc((size_t)count + 1, sizeof(weightmap_array));
   for (R_xlen_t i = 0; i < count; ++i) {
     arrays[i] = to_rows(VECTOR_ELT(inputs, i), VECTOR_ELT(shapes, i), CHAR(STRING_ELT(names, i)));
   }
-  if (Rf_asLogical(afresh)) weightmap_predictor_reset(predictor);
-  SEXP owner = PROTECT(new_handle(free_outputs));
-  Watch watch = {.handle = handle, .continuation = PROTECT(R_MakeUnwindCont()), .outer = current_watch};
-  weightmap_outputs* outputs = NULL;
-  current_watch = &watch;
-  weightmap_error* error = weightmap_predictor_run(predictor, arrays, (size_t)count, &outputs);
-  current_watch = watch.outer;
-  R_SetExternalPtrAddr(owner, outputs);
-  if (watch.interrupted) {
-    weightmap_error_free(error);
-    R_ContinueUnwind(watch.continuation);
-  }
-  check(error);
-  SEXP result = list_outputs(outputs);
-  free_outputs(owner);
-  UNPROTECT(3);
-  return result;
+  UNPROTECT(1);
+  return run_arrays(handle, arrays, (size_t)count, Rf_asLogical(afresh), 0);
+}
+
+SEXP run_on_array(SEXP handle, SEXP x) {
+  if (TYPEOF(x) != REALSXP || Rf_isObject(x) || !Rf_isArray(x)) return R_NilValue;
+  SEXP lengths = PROTECT(Rf_coerceVector(Rf_getAttrib(x, R_DimSymbol), REALSXP));
+  const weightmap_array array = to_rows(x, lengths, "x");
+  UNPROTECT(1);
+  return run_arrays(handle, &array, 1, 1, 1);
 }

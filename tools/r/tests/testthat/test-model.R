@@ -24,7 +24,8 @@ test_that("a tilde is the home folder", {
   skip_if_not(dir.exists(from_home))
   file.copy(fixture("flowers"), folder, overwrite = TRUE)
   weightmap_convert(file.path(from_home, "flowers.keras"), file.path(from_home, "home.wmap"))
-  expect_identical(weightmap_load(file.path(from_home, "home.wmap"))$path, file.path(folder, "home.wmap"))
+  model <- weightmap_load(file.path(from_home, "home.wmap"))
+  expect_identical(normalizePath(model$path), file.path(folder, "home.wmap"))
 })
 
 test_that("a file that is missing or no container is an error that names it", {
