@@ -70,3 +70,6 @@ def test_compare_shows_what_a_dtype_costs(models, digits):
     assert comparison and comparison.outputs[0].error == pytest.approx(np.abs(narrow(x) - keras).max(), abs=1e-6)
     assert not weightmap.compare(narrow, exact, x)
     assert weightmap.compare(exact, exact, x, tolerance=0)
+    for useless in (x[:0], x * np.nan):
+        with pytest.raises(ValueError, match="no finite value"):
+            weightmap.compare(narrow, exact, useless)

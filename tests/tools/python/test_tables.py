@@ -79,7 +79,9 @@ def each_line(text, change):
         "\n,,,\n" + FLOWERS.replace("0.2\n", "0.2\n\n,,,\n") + ",,,\n\n",
         "Iris, second batch\n\n" + FLOWERS,
         "Iris;;;\nExported;2024;;\n;;;\n" + EUROPEAN,
-        "Iris, from 2024, by site, in cm\n" + FLOWERS,
+        "Iris, from 2024, by site, in cm\n\n" + FLOWERS,
+        "Iris\n" + NUMBERS,
+        "# a b c d\n" + NUMBERS.replace(",", " "),
         FLOWERS.replace("0.2\n", "0.2\na,b,c,d\n"),
         FLOWERS.replace("5.1", "+5.1e0").replace("0.2\n", ".2\n"),
     ],
@@ -111,6 +113,9 @@ def test_a_table_as_it_may_be_saved_gives_the_clean_result(folder, text):
         (each_line(FLOWERS, lambda line: line + ",x"), "there are 5 columns of values, but the model takes 4"),
         (FLOWERS.replace("d", "é").encode("cp1252"), "line 1: this is not text in UTF-8"),
         (FLOWERS.encode("utf-16"), "--encoding UTF-16"),
+        ("2019,2020,2021,2022\n" + NUMBERS, "line 1: this may be an example, or a header of numbers"),
+        (FLOWERS.replace("5.1,3.5,1.4,0.2", "5%,3%,1%,#DIV/0!"), "line 2: this row has no number"),
+        ("Iris, from 2024, by site, in cm\n" + FLOWERS, "give --skip-lines 1"),
         ("a,b,c,d\n", "holds no example"),
         ("", "the table is empty"),
     ],
@@ -190,6 +195,28 @@ def test_a_lone_column_of_text_must_say_whether_it_has_a_header(folder):
     model, text = folder / "upper.wmap", "review\nfine, but long\n"
     assert "--header yes or --header no" in predict(model, text, name="in.txt", status=1).stderr
     assert predict(model, text, "--header", "yes", name="in.txt").stdout == 'upper\n"FINE, BUT LONG"\n'
+
+
+def test_no_example_passes_for_a_title_or_a_header(folder):
+    name = weightmap.load(folder / "upper.wmap").inputs[0].name
+    done = predict(folder / "upper.wmap", f"key,review\n1,good\n2,{name}\n3,bad\n", "--id", "1", "--header", "yes")
+    assert done.stdout == f"key,upper\n1,GOOD\n2,{name.upper()}\n3,BAD\n"
+    done = predict(folder / "flowers.wmap", "ann,,,,\nbob,4,3,1,5\ncy,1,7,3,2\n", "--id", "1", "--missing", "0")
+    assert list(frame_of(done)["id"]) == ["ann", "bob", "cy"]
+    for text in (FLOWERS.replace("d\n", "d\n,,,\n"), FLOWERS + ",,,\n"):
+        assert "is empty" in predict(folder / "flowers.wmap", text, "--missing", "0").stderr
+
+
+def test_spaces_between_numbers_are_not_taken_for_groups_of_digits():
+    keras_model({"class_name": "Activation", "config": {"name": "y", "activation": "linear"}}, shape=(None,))
+    weightmap.convert("source", "same.wmap")
+    assert predict("same.wmap", "101 234 567\n345 678 102\n").stdout == "y_0,y_1,y_2\n101,234,567\n345,678,102\n"
+
+
+def test_an_option_for_another_kind_of_input_is_refused(folder):
+    np.save("x.npy", KERAS["flowers"]["x"])
+    assert "are for tables" in cli("predict", folder / "flowers.wmap", "-i", "x.npy", "--id", "1", status=2).stderr
+    assert "are for JPEG and PNG" in predict(folder / "flowers.wmap", FLOWERS, "--scale", "unit", status=2).stderr
 
 
 def test_the_line_that_the_model_refuses_is_named(models):

@@ -144,4 +144,16 @@ void check_arguments(const PredictArguments& arguments, bool json) {
           "--delimiter: expected one ASCII character or the word tab, found ", quote(delimiter));
 }
 
+void check_options_apply(const PredictArguments& arguments, bool has_table, bool has_images, bool has_audio) {
+  if (!has_table && arguments.table != TableOptions()) {
+    throw UsageError("--id, --columns, --missing and the like are for tables, and no input is one");
+  }
+  if (!has_images && arguments.image != ImageOptions()) {
+    throw UsageError("--scale, --size and --interpolation are for JPEG and PNG files, and no input is one");
+  }
+  if (!has_audio && arguments.audio != AudioOptions()) {
+    throw UsageError("--sample-rate, --mono and --fit-length are for WAV files, and no input is one");
+  }
+}
+
 }  // namespace weightmap::cli

@@ -22,6 +22,8 @@ struct TableOptions {
   std::optional<double> missing;
   unsigned skipped_lines = 0;
   bool literal_quotes = false;
+
+  bool operator==(const TableOptions&) const = default;
 };
 
 struct ImageOptions {
@@ -29,12 +31,16 @@ struct ImageOptions {
   std::string interpolation = "nearest";
   std::int64_t height = 0;  ///< 0 if the model must tell.
   std::int64_t width = 0;
+
+  bool operator==(const ImageOptions&) const = default;
 };
 
 struct AudioOptions {
   unsigned sample_rate = 0;
   bool mono = false;
   bool fit_length = false;
+
+  bool operator==(const AudioOptions&) const = default;
 };
 
 struct PredictArguments {
@@ -64,6 +70,9 @@ std::vector<Option> predict_options(PredictArguments& arguments);
 
 /// Throws `UsageError` for options that make no sense together.
 void check_arguments(const PredictArguments& arguments, bool json);
+
+/// Throws `UsageError` for an option of a kind of input that is not there, since it would change nothing.
+void check_options_apply(const PredictArguments& arguments, bool has_table, bool has_images, bool has_audio);
 
 /// Whether `-o` names CSV or TSV, in a file or on standard output.
 bool names_table(std::string_view output);

@@ -26,7 +26,11 @@ std::vector<NamedArray> read_saved(const std::vector<NamedArray>& outputs, const
     shape[0] = -1;
     ports.push_back({output.name, output.view.dtype(), shape});
   }
-  return read_whole(*decoders->table(path, ports, {.missing = NAN}, note), path);
+  try {
+    return read_whole(*decoders->table(path, ports, {.missing = NAN}, note), path);
+  } catch (const Error& error) {
+    fail(error.code(), error.what(), " (those options concern -i alone; for --expect, save it as -o OUT.csv does)");
+  }
 }
 
 // Axes of length 1 change no position.

@@ -130,6 +130,8 @@ Feed::Feed(const std::vector<InputArgument>& given, const GraphInfo& graph, cons
     : batch_size_(examples_per_batch(graph)) {
   Inputs arrays;
   const std::vector<Source> sources = SourceSorter(graph, context).sort(given, arrays);
+  const auto has = [&](FileKind kind) { return std::ranges::count(sources, kind, &Source::kind) > 0; };
+  check_options_apply(context.arguments, has(FileKind::table), has(FileKind::image), has(FileKind::audio));
   if (sources.size() == 1 && arrays.arrays().empty()) {
     is_table_ = sources[0].kind == FileKind::table;
     has_several_ = is_table_ || sources[0].paths.size() > 1;

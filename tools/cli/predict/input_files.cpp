@@ -22,7 +22,8 @@ std::string extension_of(const fs::path& path) {
 std::optional<FileKind> kind_by_name(const fs::path& path) {
   const std::string extension = extension_of(path);
   if (extension == ".jpg" || extension == ".jpeg" || extension == ".png") return FileKind::image;
-  if (extension == ".csv" || extension == ".tsv" || extension == ".tab" || extension == ".txt") return FileKind::table;
+  constexpr std::string_view kTables[] = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"};
+  if (std::ranges::count(kTables, extension) > 0) return FileKind::table;
   return extension == ".wav" ? std::optional(FileKind::audio) : std::nullopt;
 }
 
@@ -45,6 +46,10 @@ FileKind kind_of(const std::string& path) {
   const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), 12));
   if (start.starts_with("\x93NUMPY") || start.starts_with("PK\3\4")) return FileKind::arrays;
   if (start.starts_with("\x89PNG") || start.starts_with("\xFF\xD8\xFF")) return FileKind::image;
+  if (start.starts_with("\x1F\x8B")) {
+    fail(ErrorCode::unsupported, file.label(),
+         ": is compressed with gzip; unpack it, or pipe a table from zcat into -i -");
+  }
   if (start.starts_with("RIFF") && start.ends_with("WAVE")) return FileKind::audio;
   constexpr std::string_view kOtherImages[] = {".gif", ".bmp", ".webp", ".tif", ".tiff", ".heic"};
   return std::ranges::count(kOtherImages, extension) > 0 ? FileKind::image : named.value_or(FileKind::arrays);
@@ -65,13 +70,14 @@ std::vector<InputArgument> list_folder(const InputArgument& folder, const NoteSi
   std::vector<InputArgument> files;
   std::vector<std::string> others;
   try {
-    for (fs::recursive_directory_iterator entry(folder.path), end; entry != end; ++entry) {
+    for (fs::recursive_directory_iterator entry(folder.path, fs::directory_options::follow_directory_symlink), end;
+         entry != end; ++entry) {
       const std::optional<FileKind> kind = kind_by_name(entry->path());
       std::error_code broken_link;
       // Hidden ones are thumbnails, or what macOS keeps beside each file.
       if (entry->path().filename().native().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (entry->is_directory(broken_link) && !entry->is_symlink()) {
+      } else if (entry->is_directory(broken_link)) {
         continue;
       } else if (kind == FileKind::image || kind == FileKind::audio) {
         files.push_back({folder.name, entry->path(), *kind});

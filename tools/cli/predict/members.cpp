@@ -31,6 +31,10 @@ Members::Member& Members::member(std::size_t position, std::size_t input_values)
 Outputs Members::run_member(Member& member, const Inputs& inputs) {
   Predictor& predictor = member.predictor;
   const std::vector<ArrayView> bound = inputs.bind(predictor.model().path(), member.graph.inputs, note_);
+  if (std::ranges::count(inputs.arrays(), "", &NamedArray::name) > 1 && predictor.model().metadata("signature")) {
+    note_(concat("a signature's inputs are sorted by name, which need not be the order of the Keras model: ",
+                 describe(member.graph.inputs), ". Name the arrays to be sure"));
+  }
   predictor.reset();
   const auto start = std::chrono::steady_clock::now();
   Outputs outputs = predictor.run(bound);

@@ -57,7 +57,10 @@ class PredictRun {
   [[nodiscard]] std::size_t batch_axis() const { return arguments_.stacks() ? 1 : 0; }
 
   Feed open_feed(const std::vector<InputArgument>& inputs) {
-    if (!needs_decoding(inputs)) return Feed(inputs);
+    if (!needs_decoding(inputs)) {
+      check_options_apply(arguments_, false, false, false);
+      return Feed(inputs);
+    }
     const bool is_alone = inputs.size() == 1 && inputs[0].kind != FileKind::folder;
     const auto skip = [this, is_alone](const std::string& path, const Error& error) {
       if (is_alone) throw error;

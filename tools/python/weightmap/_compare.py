@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from weightmap._arguments import Path
-from weightmap._inputs import Array
+from weightmap._inputs import Array, is_data_frame
 from weightmap._model import Model, load
 
 _Observed = Sequence[tuple[str, Array]]
@@ -64,23 +65,33 @@ def compare(model: Model | Path, reference: Any, x: Any, tolerance: float = 1e-4
     """
     if not tolerance >= 0:
         raise ValueError(f"tolerance must be a number from 0, not {tolerance}")
-    ours = model if isinstance(model, Model) else load(model)
+    ours = _as_model(model, "the first argument must be a weightmap model or its path")
     arrays = ours._prepare(x)
+    results = ours.predict(arrays, return_dict=True)
     if hasattr(reference, "layers"):
         from weightmap._keras_run import run_keras
 
-        expected, outputs = run_keras(reference, arrays, ours.inputs, ours.outputs)
+        by_name = isinstance(x, Mapping) or is_data_frame(x)
+        expected, outputs = run_keras(reference, arrays, ours.inputs, ours.outputs, by_name)
     else:
-        other = reference if isinstance(reference, Model) else load(reference)
+        other = _as_model(reference, "the reference must be a Keras model, a weightmap model or its path")
         by_layer = itertools.groupby(other._native.observe(other._prepare(x)), key=lambda pair: pair[0])
         expected = [list(operations)[-1] for _, operations in by_layer]
-        outputs = list(other.predict(x, return_dict=True).values())
-    results = ours.predict(arrays, return_dict=True)
+        named = other.predict(x, return_dict=True)
+        outputs = [named[name] for name in (results if set(results) == set(named) else named)]
+    if not any(each.size and (each.dtype.kind != "f" or np.isfinite(each).any()) for each in outputs):
+        raise ValueError("the reference gives no finite value for this input, so agreeing with it would show nothing")
     if len(outputs) != len(results):
         raise ValueError(f"{ours.path}: has {len(results)} outputs, but the reference has {len(outputs)}")
     layers = _layer_differences(ours._native.observe(arrays), expected, tolerance)
     ends = [_difference(name, *pair) for name, *pair in zip(results, results.values(), outputs, strict=True)]
     return Comparison(tuple(layers), tuple(ends), tolerance)
+
+
+def _as_model(model: Any, requirement: str) -> Model:
+    if not isinstance(model, (Model, str, bytes, os.PathLike)):
+        raise TypeError(f"{requirement}, not {type(model).__name__}")
+    return model if isinstance(model, Model) else load(os.fsdecode(model))
 
 
 def _layer_differences(found: _Observed, expected: _Observed, tolerance: float) -> Iterator[Difference]:

@@ -13,32 +13,40 @@ from weightmap._inputs import Array, Port
 
 
 def run_keras(
-    model: Any, arrays: Sequence[Array], inputs: Sequence[Port], outputs: Sequence[Port]
+    model: Any, arrays: Sequence[Array], inputs: Sequence[Port], outputs: Sequence[Port], by_name: bool
 ) -> tuple[list[tuple[str, Array]], list[Array]]:
-    """Returns each layer's results under its path, in the order of the calls, and then the model's."""
-    typed = [
-        array if port.dtype == "string" else array.astype(port.dtype)
+    """Returns each layer's results under its path, in the order of the calls, and then the model's.
+
+    A list goes to both models as the user gave it. With `by_name`, each array goes to the Keras input of its name.
+    """
+    typed = {
+        port.name: array if port.dtype == "string" else array.astype(port.dtype)
         for array, port in zip(arrays, inputs, strict=True)
-    ]
+    }
     structure = getattr(getattr(model, "_functional", None) or model, "input", None)
-    given: Any = typed[0] if len(typed) == 1 else typed
+    given: Any = list(typed.values()) if len(typed) > 1 else next(iter(typed.values()))
     if isinstance(structure, Mapping):
-        given = _under_keys(structure, {port.name: array for port, array in zip(inputs, typed, strict=True)})
+        given = typed if set(structure) == set(typed) else {key: typed[_name_of(x)] for key, x in structure.items()}
+    elif by_name and isinstance(structure, (list, tuple)) and {_name_of(x) for x in structure} == set(typed):
+        given = [typed[_name_of(x)] for x in structure]
     observed: list[tuple[str, Array]] = []
     with contextlib.ExitStack() as undo:
         for path, layer in _layers_of(model, "", set()):
             undo.enter_context(_recording(layer, path, observed))
             undo.enter_context(_from_initial_state(layer))
         result = model(given, training=False)
-    if isinstance(result, Mapping) and all(port.name in result for port in outputs):
-        result = [result[port.name] for port in outputs]
-    return observed, [_to_numpy(leaf) for leaf in _leaves(result)]
+    leaves = _leaves(result)
+    # A signature's outputs are sorted by name, so that output_10 comes before output_2.
+    namings = [sorted(result)] if isinstance(result, Mapping) else [getattr(model, "output_names", None) or []]
+    for names in (*namings, [f"output_{i}" for i in range(len(leaves))]):
+        if len(set(names)) == len(leaves) and sorted(names) == sorted(port.name for port in outputs):
+            leaves = [leaves[list(names).index(port.name)] for port in outputs]
+            break
+    return observed, [_to_numpy(leaf) for leaf in leaves]
 
 
-def _under_keys(structure: Mapping[str, Any], arrays: dict[str, Array]) -> dict[str, Array]:
-    if set(structure) == set(arrays):
-        return arrays
-    return {key: arrays[tensor._keras_history[0].name] for key, tensor in structure.items()}
+def _name_of(tensor: Any) -> str:
+    return str(tensor._keras_history[0].name)
 
 
 def _layers_of(model: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:

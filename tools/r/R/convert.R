@@ -7,6 +7,9 @@ weightmap_convert <- function(source, output = NULL, architecture = NULL, dtype 
   if (length(source) == 0) {
     stop("there is no source to convert; does the pattern match any file?", call. = FALSE)
   }
+  if (length(output) > 1) {
+    stop("output must be one path: for several sources, a folder", call. = FALSE)
+  }
   words <- c(
     flags("output", if (!is.null(output)) path.expand(output)),
     flags("architecture", if (!is.null(architecture)) path.expand(architecture)),

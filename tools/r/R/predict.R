@@ -11,6 +11,9 @@ predict.weightmap_model <- function(object, x, batch_size = NULL, verbose = NULL
     session$settings <- settings
   }
   if (missing(x)) {
+    if (missing(newdata)) {
+      stop("give the examples to predict as x", call. = FALSE)
+    }
     x <- newdata
   }
   # The usual input needs no look at the model's ports. This gives NULL for any other.
@@ -21,9 +24,7 @@ predict.weightmap_model <- function(object, x, batch_size = NULL, verbose = NULL
 run <- function(predictor, ports, x, afresh) {
   inputs <- if (is.list(x)) inputs_from_list(x, ports) else list(x)
   if (length(inputs) != length(ports$name)) {
-    stop("the model takes ", length(ports$name), " inputs, ", toString(ports$name), ", but gets ", length(inputs),
-      call. = FALSE
-    )
+    stop("the model's inputs are ", toString(ports$name), ", but it gets ", length(inputs), call. = FALSE)
   }
   shapes <- inputs
   for (i in seq_along(inputs)) {
@@ -31,23 +32,33 @@ run <- function(predictor, ports, x, afresh) {
     if (!is.double(value) || is.object(value) || ports$dtype[[i]] == "string") {
       inputs[[i]] <- value <- as_input(value, ports$name[[i]], ports$dtype[[i]])
     }
-    shapes[[i]] <- shape_for(value, ports$shape[[i]])
+    shapes[[i]] <- shape_for(value, ports$shape[[i]], ports$name[[i]])
   }
   names(inputs) <- ports$name
   .Call(C_run_predictor, predictor, inputs, shapes, afresh)
 }
 
 # As Keras does, this adds or drops a last axis of length 1 where the input needs that.
-shape_for <- function(value, wanted) {
+shape_for <- function(value, wanted, name) {
   shape <- as.double(if (is.null(dim(value))) length(value) else dim(value))
   rank <- length(wanted)
-  if (length(shape) == rank - 1 && identical(wanted[[rank]], 1)) {
-    c(shape, 1)
-  } else if (length(shape) == rank + 1 && shape[[rank + 1]] == 1) {
-    shape[-(rank + 1)]
-  } else {
-    shape
+  if (length(shape) == rank + 1 && shape[[rank + 1]] == 1) {
+    return(shape[-(rank + 1)])
   }
+  if (length(shape) != rank - 1) {
+    return(shape)
+  }
+  fits <- function(lengths) all(lengths == wanted[-1], na.rm = TRUE)
+  if (identical(wanted[[rank]], 1) && fits(c(shape, 1)[-1])) {
+    return(c(shape, 1))
+  }
+  if (fits(shape)) {
+    stop("input '", name, "' lacks the first dimension, which runs over the examples; for one example, give ",
+      "array(x, c(", toString(c(1, shape)), "))",
+      call. = FALSE
+    )
+  }
+  shape
 }
 
 weightmap_stream <- function(model, streaming = TRUE) {

@@ -61,6 +61,22 @@ def test_a_traced_model_is_compared_by_the_scopes_of_its_nodes(keras):
     assert weightmap.compare("m.wmap", model, x).first_difference == "second"
 
 
+def test_the_sorted_ports_of_an_export_meet_those_of_keras_by_name():
+    keras = pytest.importorskip("keras")
+    z, a = keras.Input((3,), name="z"), keras.Input((3,), name="a")
+
+    def model_of(difference):
+        return keras.Model([z, a], [keras.layers.Rescaling(i + 1)(difference) for i in range(12)])
+
+    model = model_of(keras.layers.Subtract()([z, a]))
+    model.export("exported", verbose=False)
+    weightmap.convert("exported", "m.wmap")
+    x = {"z": normal(2, 3), "a": np.ones((2, 3))}
+    assert weightmap.compare("m.wmap", model, x)
+    assert not weightmap.compare("m.wmap", model_of(keras.layers.Subtract()([a, z])), x)
+    assert not weightmap.compare("m.wmap", model, list(x.values()))
+
+
 def test_the_keras_model_keeps_its_state_and_its_methods(keras):
     model = keras.Sequential([keras.Input((3, 2), batch_size=2), keras.layers.GRU(2, stateful=True)])
     ours, x = saved(model), normal(2, 3, 2)

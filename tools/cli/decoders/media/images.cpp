@@ -22,12 +22,13 @@ struct ImageForm {
 
 bool is_channel_count(std::int64_t length) { return length == 1 || length == 3 || length == 4; }
 
-std::optional<ImageForm> form_for_shape(const std::vector<std::int64_t>& shape, const ImageOptions& options) {
+std::optional<ImageForm> form_for_shape(const std::vector<std::int64_t>& shape, bool may_lack_batch_axis,
+                                        const ImageOptions& options) {
   using Axes = ImageForm::Axes;
   if (shape.size() == 4 && is_channel_count(shape[3])) return ImageForm{shape[1], shape[2], shape[3]};
   if (shape.size() == 4 && is_channel_count(shape[1]))
     return ImageForm{shape[2], shape[3], shape[1], Axes::channels_first};
-  if (shape.size() == 3 && is_channel_count(shape[2]))
+  if (shape.size() == 3 && is_channel_count(shape[2]) && may_lack_batch_axis)
     return ImageForm{shape[0], shape[1], shape[2], Axes::channels_last, false};
   if (shape.size() == 3) return ImageForm{shape[1], shape[2], 1, Axes::no_channels};
   const std::int64_t pixels = options.height * options.width;
@@ -42,7 +43,9 @@ ImageForm form_of(const Port& port, const ReaderContext& context) {
     fail(ErrorCode::invalid_argument, printable(context.model.path()), ": the input ", quote(port.name), " is ",
          port.dtype, ' ', shape_text(port.shape), problem...);
   };
-  std::optional<ImageForm> form = port.dtype == DType::string ? std::nullopt : form_for_shape(port.shape, options);
+  const bool is_keras = context.model.metadata("keras_version").has_value();
+  std::optional<ImageForm> form =
+      port.dtype == DType::string ? std::nullopt : form_for_shape(port.shape, !is_keras, options);
   if (!form) {
     refuse(", which is no image with 1, 3 or 4 channels",
            port.shape.size() == 2 ? "; if it is one in a row, give its --size HEIGHTxWIDTH" : "");

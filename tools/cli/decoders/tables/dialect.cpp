@@ -13,7 +13,8 @@ struct Reading {
   Reading(const TableStart& start, char delimiter, const TableOptions& options)
       : parser(delimiter, options.literal_quotes, start.first_line) {
     for (const Row& row : parser.parse(start.text, start.is_whole)) {
-      if (row.width() > 0) rows.push_back(row);
+      const bool is_comment = delimiter == ' ' && row.cell(0) == "#";  // As numpy.savetxt writes its header.
+      if (row.width() > 0 && !is_comment) rows.push_back(row);
     }
   }
 
@@ -46,7 +47,8 @@ std::string likely_delimiters(const TableStart& start, const TableOptions& optio
   for (const auto& [rows, delimiter] : scored) delimiters += delimiter;
   // One column of numbers with decimal commas has no delimiter.
   if (delimiters == "," && options.decimal == ",") return ";,";
-  return delimiters.empty() ? ", " : delimiters;  // numpy.savetxt writes spaces.
+  if (!delimiters.empty()) return delimiters;
+  return Reading(start, ' ', options).agreeing_rows() > 0 ? " ," : ",";
 }
 
 }  // namespace

@@ -93,12 +93,24 @@ bool is_all_text(const Row& row) {
   return std::ranges::all_of(row.cells, [](std::string_view cell) { return cell.empty() || is_text(cell); });
 }
 
-// pandas names the columns of an array 0, 1, 2 and so on, from `first`.
-bool counts_from_zero(const Row& row, std::size_t first) {
-  for (std::size_t i = first; i < row.width(); ++i) {
-    if (row.cells[i] != std::to_string(i - first)) return false;
+// If a row's cells, but for a name in front, are whole numbers that rise evenly. Such are years, and the names that
+// pandas gives the columns of an array.
+std::optional<std::int64_t> first_of_series(const Row& row) {
+  std::vector<std::int64_t> numbers;
+  for (std::size_t i = row.cell(0).empty() || is_text(row.cell(0)) ? 1 : 0; i < row.width(); ++i) {
+    const std::string_view cell = row.cells[i];
+    std::uint32_t number = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
+    if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
+    numbers.push_back(number);
   }
-  return true;
+  if (numbers.empty()) return std::nullopt;
+  // Any two numbers rise evenly, and any row may start with 0.
+  const std::int64_t step =
+      numbers.size() < 3 || numbers[0] == 0 ? 1 : std::max<std::int64_t>(numbers[1] - numbers[0], 1);
+  const auto breaks = [&](std::int64_t a, std::int64_t b) { return b - a != step; };
+  const bool is_series = std::adjacent_find(numbers.begin(), numbers.end(), breaks) == numbers.end();
+  return is_series && (numbers.size() > 1 || numbers[0] == 0) ? std::optional(numbers[0]) : std::nullopt;
 }
 
 std::string cells_text(const Row& row) {
@@ -124,6 +136,7 @@ class LayoutFinder {
     for (const Row& row : rows) {
       if (++rows_by_width[row.width()] >= rows_by_width[usual_width_]) usual_width_ = row.width();
     }
+    first_data_ = count_titles();
   }
 
   TableLayout find() && {
@@ -153,6 +166,39 @@ class LayoutFinder {
 
  private:
   [[nodiscard]] std::span<const Row> top() const { return rows_.first(std::min(rows_.size(), kMostTitleRows)); }
+  [[nodiscard]] bool takes_only_text() const {
+    return std::ranges::all_of(layout_.inputs,
+                               [](const InputColumns& input) { return input.port.dtype == DType::string; });
+  }
+
+  // No example may pass for a title. So that is narrower than the table, or an empty line sets it off from a header.
+  [[nodiscard]] std::size_t count_titles() const {
+    constexpr std::size_t kMostWideTitles = 3;
+    std::size_t count = 0;
+    for (std::size_t i = 1; i <= kMostWideTitles && i < rows_.size() && is_all_text(rows_[i - 1]); ++i) {
+      if (rows_[i].line > rows_[i - 1].line + 1 && is_all_text(rows_[i]) && !takes_only_text()) count = i;
+    }
+    const auto is_narrow = [&](const Row& row) {
+      return row.width() < usual_width_ && std::ranges::any_of(row.cells, is_text);
+    };
+    const auto wide = std::find_if_not(top().begin() + static_cast<std::ptrdiff_t>(count), top().end(), is_narrow);
+    if (wide == top().end()) return 0;
+    if (is_all_text(*wide)) return wide - top().begin();
+    // Without a header, a row with a number may be an example, and so may an id whose other cells are empty.
+    const auto is_title = [&](const Row& row) {
+      return is_all_text(row) &&
+             (row.cells.size() < usual_width_ || (options_.ids.empty() && options_.columns.empty()));
+    };
+    return std::find_if_not(top().begin(), wide, is_title) - top().begin();
+  }
+
+  // The rows that may be the header. Text above one with the inputs' names is no example where they take numbers.
+  [[nodiscard]] std::span<const Row> possible_headers() const {
+    std::size_t last = first_data_;
+    while (last + 1 < top().size() && is_all_text(rows_[last]) && !takes_only_text()) ++last;
+    return rows_.first(last + 1);
+  }
+
   [[nodiscard]] bool is_blank(std::size_t column) const {
     return std::ranges::count(layout_.blank_columns, column) > 0;
   }
@@ -160,7 +206,7 @@ class LayoutFinder {
   bool find_header_of_inputs() {
     const Row* nearest = rows_.data();
     std::vector<std::string> fewest_missing;
-    for (const Row& row : top()) {
+    for (const Row& row : possible_headers()) {
       const Names names(row);
       std::vector<std::string> missing;
       for (InputColumns& input : layout_.inputs) {
@@ -185,10 +231,13 @@ class LayoutFinder {
   }
 
   bool find_header_of_options() {
-    if (options_.header == "no") return true;
+    if (options_.header == "no") {
+      first_data_ = 0;
+      return true;
+    }
     for (const auto* words : {&options_.columns, &options_.ids}) {
       for (const std::string& word : *words) {
-        for (const Row& row : position_in(word) ? std::span<const Row>() : top()) {
+        for (const Row& row : position_in(word) ? std::span<const Row>() : possible_headers()) {
           if (!Names(row).find(word)) continue;
           header_ = &row;
           return true;
@@ -199,39 +248,29 @@ class LayoutFinder {
   }
 
   void find_header_by_content() {
-    const auto is_short = [&](const Row& row) { return row.width() < usual_width_ && is_all_text(row); };
-    // Above a header, a title may also hold a number, such as a year.
-    auto wide = std::ranges::find_if(top(), [&](const Row& row) { return row.width() >= usual_width_; });
-    const auto is_title = [](const Row& row) { return std::ranges::any_of(row.cells, is_text); };
-    if (wide == top().end() || !is_all_text(*wide) || !std::all_of(top().begin(), wide, is_title)) {
-      wide = std::ranges::find_if_not(top(), is_short);
-    }
-    const Row& first = wide != top().end() ? *wide : rows_[0];
-    first_data_ = &first - rows_.data();
+    const Row& first = rows_[first_data_];
+    const Row* const second = first_data_ + 1 < rows_.size() ? &first + 1 : nullptr;
+    const auto ask = [&](std::string_view doubt, std::string_view otherwise = "") {
+      refuse_row(first, "this may be ", doubt, ": ", cells_text(first), ". Give --header yes or --header no",
+                 otherwise);
+    };
     if (options_.header == "yes") {
       header_ = &first;
-      return;
-    }
-    const bool takes_text = std::ranges::any_of(
-        layout_.inputs, [](const InputColumns& input) { return input.port.dtype == DType::string; });
-    if (takes_text) {
-      refuse_row(first, "this may be a header or the first example: ", cells_text(first),
-                 ". Give --header yes or --header no, or name the column with --columns");
-    }
-    if (!is_all_text(first)) {
-      if (first.cell(0).empty() && counts_from_zero(first, 1) && rows_.size() > first_data_ + 1 &&
-          !rows_[first_data_ + 1].cell(0).empty()) {
-        header_ = &first;
-      } else if (counts_from_zero(first, 0) && rows_.size() > first_data_ + 1) {
-        refuse_row(first, "this may be an example, or the header that pandas gives an array: ", cells_text(first),
-                   ". Give --header yes or --header no");
+    } else if (layout_.inputs[0].port.dtype == DType::string) {
+      ask("a header or the first example", ", or name the column with --columns");
+    } else if (is_all_text(first)) {
+      header_ = &first;
+      if (second != nullptr && is_all_text(*second)) {
+        refuse_row(*second, "this row has no number, but follows the header: ", cells_text(*second),
+                   ". Correct it, or if it is the header below a title, give --skip-lines ", second->line - 1);
       }
-      return;
+    } else if (second != nullptr && first.cell(0).empty() && !second->cell(0).empty() && first_of_series(first)) {
+      header_ = &first;
+    } else if (const auto start = second != nullptr ? first_of_series(first) : std::nullopt) {
+      constexpr std::int64_t kYearOrWavelength = 100;
+      if (*start == 0) ask("an example, or the header that pandas gives an array");
+      if (*start >= kYearOrWavelength && !first_of_series(*second)) ask("an example, or a header of numbers");
     }
-    // A title may be as wide as the table. The header is the last row of text above the numbers.
-    const auto numbers = std::find_if_not(wide == top().end() ? top().begin() : wide, top().end(), is_all_text);
-    header_ = numbers == top().end() ? &first : &*std::prev(numbers);
-    while (header_ > &first && is_short(*header_)) --header_;
   }
 
   // Without a header, only those at the left: an empty column among the others holds missing values.

@@ -157,18 +157,19 @@ class TableReader : public ExampleReader {
       rows_ = rows_.subspan(1);
       // In a table of one column, "" is a row whose cell is empty.
       const bool is_empty = row.width() == 0 && !(row.cells.size() == 1 && layout_.width == 1);
-      if (is_empty || repeats_header(row)) {
+      const bool is_passed = is_empty || repeats_header(row);
+      if (is_passed) {
         if (passed_line_ == 0) passed_line_ = row.line;
-        continue;
+        // Empty rows at the end shift nothing, but --missing might be thought to fill them.
+        if (!options_.missing || row.cells.size() < 2) continue;
       }
-      if (passed_line_ != 0 && has_examples_) {
+      if (passed_line_ != 0) {
         note_once(noted_gap_,
                   concat("line ", passed_line_, " is empty or repeats the header. Such rows get no result, ",
                          "so carry a column through with --id to line the results up"));
       }
       passed_line_ = 0;
-      has_examples_ = true;
-      return &row;
+      if (!is_passed) return &row;
     }
   }
 
@@ -183,7 +184,7 @@ class TableReader : public ExampleReader {
     fail(ErrorCode::invalid_argument, input_.label(), ", line ", row.line, ": has ",
          count_text(is_wider ? row.width() : row.cells.size(), "cell"), ", but the table has ",
          count_text(layout_.width - layout_.blank_columns.size(), "column"),
-         is_wider ? "; quote a cell that holds the delimiter, or give --delimiter or --decimal"
+         is_wider ? "; quote a cell that holds the delimiter, name every column, or give --delimiter or --decimal"
                   : "; complete the row, or remove it if it is a footer");
   }
 
@@ -243,7 +244,6 @@ class TableReader : public ExampleReader {
   std::size_t text_bytes_ = 0;   // In this batch.
   std::size_t passed_line_ = 0;  // The first since the last example that held none.
   bool ended_ = false;
-  bool has_examples_ = false;
   bool noted_gap_ = false;
   bool noted_total_ = false;
   bool noted_empty_ = false;
