@@ -116,19 +116,16 @@ Image resized(Image image, std::size_t height, std::size_t width, std::string_vi
   if (filter == std::end(kFilters)) return nearest(image, height, width);
   if (image.is_deep) fail(ErrorCode::unsupported, "grey of 16 bits is resized only by --interpolation nearest");
   change_colours(image, [](int colour, int alpha) { return (colour * alpha + 127) / 255; });
-  const auto change_height = [&] {
-    if (image.height == height) return;
-    Image lower(height, image.width, image.channels);
-    filter_axis(*filter, image, lower, 1, image.height, height, image.width * image.channels);
-    image = std::move(lower);
-  };
-  if (image.height > 100 * image.width && height < image.height) change_height();
   if (image.width != width) {
     Image narrower(image.height, width, image.channels);
     filter_axis(*filter, image, narrower, image.height, image.width, width, image.channels);
     image = std::move(narrower);
   }
-  change_height();
+  if (image.height != height) {
+    Image lower(height, width, image.channels);
+    filter_axis(*filter, image, lower, 1, image.height, height, width * image.channels);
+    image = std::move(lower);
+  }
   change_colours(image,
                  [](int colour, int alpha) { return alpha == 0 ? colour : std::min(255 * colour / alpha, 255); });
   return image;

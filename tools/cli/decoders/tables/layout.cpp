@@ -258,7 +258,7 @@ class LayoutFinder {
       header_ = &first;
     } else if (layout_.inputs[0].port.dtype == DType::string) {
       ask("a header or the first example", ", or name the column with --columns");
-    } else if (is_all_text(first)) {
+    } else if (is_all_text(first) && first.width() >= usual_width_) {
       header_ = &first;
       if (second != nullptr && is_all_text(*second)) {
         refuse_row(*second, "this row has no number, but follows the header: ", cells_text(*second),
