@@ -53,6 +53,7 @@ def allowed_uses() -> dict[str, set[str]]:
 USES = allowed_uses()
 # The server reads TensorFlow Serving's config files with this, which needs nothing else of the readers.
 BORROWED = {("tools/cli/server/models", "converter/src/readers/tensorflow/text_tokens.h")}
+R_BUILD = "tools/r/tools/project/build"  # `R CMD INSTALL tools/r` leaves generated headers here.
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(weightmap/[^>]+)>)')
 
 
@@ -93,6 +94,7 @@ def main() -> int:
     files = sorted(
         file for folder in folders for file in (root / folder).rglob("*") if file.suffix in (".h", ".c", ".cpp")
     )
+    files = [file for file in files if not file.is_relative_to(root / R_BUILD)]
     problems = [problem for file in files for problem in problems_in(root, file)]
     print("\n".join(problems) or f"The includes of {len(files)} files point the right way")
     return 0 if files and not problems else 1

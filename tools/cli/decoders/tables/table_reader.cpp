@@ -87,7 +87,7 @@ class TableReader : public ExampleReader {
           {column < layout_.header.size() && !layout_.header[column].empty() ? layout_.header[column] : "id"});
     }
     std::vector<std::shared_ptr<Values>> values(layout_.inputs.size());
-    std::ranges::generate(values, [] { return std::make_shared<Values>(); });
+    for (auto& each : values) each = std::make_shared<Values>();
     std::vector<std::size_t> lines;
     text_bytes_ = 0;
     for (const Row* row = nullptr; lines.size() < most && text_bytes_ < kMostText && (row = next_row()) != nullptr;) {
