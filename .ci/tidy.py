@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDED = re.compile(r'^#include "(.*)"$', re.M)
 PRECOMPILED = re.compile(r"-include \S*cmake_pch\.hxx")
-PLACE = re.compile(r"\S*joined\.cpp:(\d+)")
+PLACE = re.compile(r"\S*joined\.c(?:pp)?:(\d+)")
 
 Flags = tuple[str, ...]
 
@@ -50,7 +50,7 @@ def check(files: tuple[Path, ...], flags: Flags) -> str:
         return f"{files[position]}:{int(match[1]) - starts[position]}"
 
     with tempfile.TemporaryDirectory() as scratch:
-        joined = Path(scratch, "joined.cpp")
+        joined = Path(scratch, "joined" + files[0].suffix)
         joined.write_text("".join(texts))
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(joined), "--", *flags]
         done = subprocess.run([*command, "-w", "-ferror-limit=0"], capture_output=True, text=True, check=False)

@@ -4,16 +4,10 @@
 // its lowest value to its highest, with 0 among them. So a result does not depend on the other rows.
 #pragma once
 
-#include "runtime/src/kernels/integer_dots-inl.h"
+#include "runtime/src/kernels/paired_tile-inl.h"
 #include "runtime/src/kernels/product-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
-
-/// An input is (its code - `zero`) * `scale`.
-struct InputSteps {
-  float scale;
-  float zero;
-};
 
 /// `count` is a multiple of the lanes. A value that is not finite makes the scale NaN.
 template <typename Dot>
@@ -45,83 +39,6 @@ InputSteps quantize(const float* values, Index count, typename Dot::Code* codes)
   return {scale, static_cast<float>(hn::GetLane(zero))};
 }
 
-/// A band of quantized rows, and some neighbouring panels of one block.
-struct IntegerTiles {
-  const void* codes = nullptr;  ///< [row, `kBlockRows`]
-  const InputSteps* steps = nullptr;
-  const Index* output_offsets = nullptr;
-  float* output = nullptr;
-  const std::byte* panels = nullptr;
-  const float* scales = nullptr;  ///< Of the first panel's columns.
-  Index quads = 0;
-  Index column = 0;  ///< That of the output at which the first panel begins. It may be negative.
-  Range columns;     ///< Those that may be written.
-  bool resume = false;
-};
-
-HWY_NOINLINE inline void add_some_lanes(Vector value, float* row, Index column, const IntegerTiles& tiles) {
-  float lanes[kLanes];
-  store(value, lanes);
-  for (Index i = std::max(column, tiles.columns.begin); i < std::min(column + kLanes, tiles.columns.end); ++i) {
-    row[i] = (tiles.resume ? row[i] : 0) + lanes[i - column];
-  }
-}
-
-template <typename Dot, int kRows, int kPanels>
-void multiply_integer_tile(const IntegerTiles& tiles, Index first_row) {
-  constexpr int kPerPanel = Quantized::kPanelColumns / kLanes;
-  constexpr int kVectors = kPanels * kPerPanel;
-  IntVector sums[kRows][kVectors];
-  WEIGHTMAP_UNROLL
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kIntTag);
-  const Index panel_bytes = (tiles.quads + 1) * Quantized::kLineBytes;
-  const std::byte* line = tiles.panels;
-  const auto address = [&](int v) WEIGHTMAP_INLINE_LAMBDA {
-    return line + v / kPerPanel * panel_bytes + v % kPerPanel * 4 * kLanes;
-  };
-  const auto* inputs = static_cast<const typename Dot::Code*>(tiles.codes) + first_row * Quantized::kBlockRows;
-  for (Index left = tiles.quads; left > 0; --left, line += Quantized::kLineBytes, inputs += Quantized::kQuadRows) {
-    WEIGHTMAP_UNROLL
-    for (int panel = 0; panel < kPanels; ++panel) __builtin_prefetch(line + (kPanels + panel) * panel_bytes, 0, 2);
-    Dot::add(sums, address, inputs);
-  }
-
-  Vector values[kRows][kVectors];
-  WEIGHTMAP_UNROLL
-  for (int i = 0; i < kRows * kVectors; ++i)
-    values[i / kVectors][i % kVectors] = hn::ConvertTo(kTag, sums[i / kVectors][i % kVectors]);
-  const Index column = tiles.column;
-  const bool resume = tiles.resume;
-  const bool whole = column >= tiles.columns.begin && column + kVectors * kLanes <= tiles.columns.end;
-  for (int row = 0; row < kRows; ++row) {
-    const Vector zero = splat(tiles.steps[first_row + row].zero);
-    const Vector scale = splat(tiles.steps[first_row + row].scale);
-    float* const output = tiles.output + tiles.output_offsets[first_row + row];
-    WEIGHTMAP_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      // Both terms are whole numbers below 2^24, so the difference is exact.
-      const Vector centred = hn::NegMulAdd(load(reinterpret_cast<const float*>(address(v))), zero, values[row][v]);
-      const Vector value = hn::Mul(hn::Mul(centred, load(tiles.scales + v * kLanes)), scale);
-      if (HWY_LIKELY(whole)) {
-        float* const place = output + column + v * kLanes;
-        store(resume ? hn::Add(load(place), value) : value, place);
-      } else {
-        add_some_lanes(value, output, column + v * kLanes, tiles);
-      }
-    }
-  }
-}
-
-template <typename Dot, int kPanels, int... kLess>
-void multiply_integer_panels(const IntegerTiles& tiles, Index rows, std::integer_sequence<int, kLess...>) {
-  static constexpr void (*kKernels[])(const IntegerTiles&, Index) = {multiply_integer_tile<Dot, kLess + 1, kPanels>...};
-  for (Index row = 0; row < rows;) {
-    const Index height = rows - row >= Dot::kRows * Dot::kRows ? Dot::kRows : even_part(rows - row, Dot::kRows, 1);
-    kKernels[height - 1](tiles, row);
-    row += height;
-  }
-}
-
 template <typename Dot>
 class IntegerProduct {
  public:
@@ -129,7 +46,8 @@ class IntegerProduct {
       : product_(product), place_(place), columns_(columns), codes_(reinterpret_cast<typename Dot::Code*>(workspace)) {}
 
   void run(Range rows) {
-    const Index band = even_part(rows.size(), kMostRows, rows.size() > kMostRows ? Dot::kRows : 1);
+    const Index tile = kPaired ? kPairedTileRows : Dot::kRows;
+    const Index band = even_part(rows.size(), kMostRows, rows.size() > kMostRows ? tile : 1);
     GridWalker input_rows(product_.input_rows, rows.begin);
     GridWalker output_rows(product_.output_rows, rows.begin);
     Epilogue epilogue = product_.epilogue;
@@ -143,7 +61,7 @@ class IntegerProduct {
         quantize_band(block);
         multiply_block(block, product_.accumulate || block > first_block);
       }
-      for (Index row = 0; row < count_; ++row) {
+      for (Index row = 0; row < count_ && !epilogue.is_empty(); ++row) {
         finish_row(epilogue, product_.output, product_.output, output_offsets_[row], columns_);
       }
     }
@@ -151,7 +69,8 @@ class IntegerProduct {
 
  private:
   static constexpr Index kBlock = Quantized::kBlockRows;
-  static constexpr Index kMostRows = 60;
+  static constexpr bool kPaired = kHasPairedTiles<Dot>;
+  static constexpr Index kMostRows = kPaired ? kMostPairedRows : 60;
   static_assert(kMostRows * kBlock * sizeof(typename Dot::Code) <= kProductWorkspaceSize * sizeof(float));
 
   /// The block's rows of weights that are no part of the product meet zeros.
@@ -185,10 +104,22 @@ class IntegerProduct {
                        .columns = columns_,
                        .resume = resume};
     const Index end = divide_up(place_.column + columns_.end, kWidth);
-    for (Index panel = (place_.column + columns_.begin) / kWidth; panel < end;) {
+    Index panel = (place_.column + columns_.begin) / kWidth;
+    const auto go_to_panel = [&] {
       tiles.panels = place_.data + place_.layout.panel_offset(block, panel);
       tiles.scales = place_.column_scales() + panel * kWidth;
       tiles.column = panel * kWidth - place_.column;
+    };
+    if constexpr (kPaired) {
+      if (count_ >= kFewestPairedRows) {
+        for (PairedTiles<Dot> paired(tiles, count_); panel < end; ++panel) {
+          go_to_panel();
+          paired.multiply();
+        }
+      }
+    }
+    while (panel < end) {
+      go_to_panel();
       if (panel + Dot::kPanels <= end) {
         multiply_integer_panels<Dot, Dot::kPanels>(tiles, count_, kHeights);
         panel += Dot::kPanels;

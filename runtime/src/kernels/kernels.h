@@ -57,6 +57,11 @@ struct Epilogue {
   float highest = kInfinity;
   Activation activation;
 
+  [[nodiscard]] bool is_empty() const {
+    return bias == nullptr && scale == nullptr && residual == nullptr && lowest == -kInfinity && highest == kInfinity &&
+           activation.function == Activation{}.function;
+  }
+
   /// The same for an output that starts at `column`.
   [[nodiscard]] Epilogue advanced(Index column) const {
     Epilogue rest = *this;

@@ -87,9 +87,10 @@ void check_quantized(const GuardedMatrix& stored, Index rows, const Window& wind
 
 TEST_CASE("an integer product is right for every tile, band and block") {
   const GuardedMatrix stored(true, 43, 117);
-  for (const Index rows : {1, 2, 3, 4, 5, 6, 7, 13, 61, 130}) check_quantized(stored, rows, {{0, 43}, {0, 117}});
+  for (const Index rows : {1, 2, 3, 4, 5, 6, 7, 13, 16, 19, 61, 130})
+    check_quantized(stored, rows, {{0, 43}, {0, 117}});
   for (const Index columns : {1, 16, 64})
-    check_quantized(GuardedMatrix(true, 540, columns), 7, {{0, 540}, {0, columns}});
+    for (const Index rows : {7, 18}) check_quantized(GuardedMatrix(true, 540, columns), rows, {{0, 540}, {0, columns}});
 }
 
 TEST_CASE("an integer product takes any window of the matrix, patches, and earlier sums") {
@@ -97,6 +98,7 @@ TEST_CASE("an integer product takes any window of the matrix, patches, and earli
   check_quantized(stored, 3, {{245, 530}, {21, 90}});
   check_quantized(stored, 8, {{256, 512}, {32, 96}}, 1, true);
   check_quantized(stored, 8, {{1, 601}, {5, 8}}, 6, true);
+  check_quantized(stored, 17, {{1, 601}, {5, 40}}, 6, true);
 }
 
 TEST_CASE("a product widens 8-bit weights that lie in rows or are read transposed") {

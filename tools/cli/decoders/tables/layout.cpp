@@ -264,12 +264,15 @@ class LayoutFinder {
         refuse_row(*second, "this row has no number, but follows the header: ", cells_text(*second),
                    ". Correct it, or if it is the header below a title, give --skip-lines ", second->line - 1);
       }
-    } else if (second != nullptr && first.cell(0).empty() && !second->cell(0).empty() && first_of_series(first)) {
-      header_ = &first;
     } else if (const auto start = second != nullptr ? first_of_series(first) : std::nullopt) {
       constexpr std::int64_t kYearOrWavelength = 100;
-      if (*start == 0) ask("an example, or the header that pandas gives an array");
-      if (*start >= kYearOrWavelength && !first_of_series(*second)) ask("an example, or a header of numbers");
+      if (first.cell(0).empty() && !second->cell(0).empty()) {
+        header_ = &first;  // With an index below its empty corner.
+      } else if (*start == 0) {
+        ask("an example, or the header that pandas gives an array");
+      } else if (*start >= kYearOrWavelength && !first_of_series(*second)) {
+        ask("an example, or a header of numbers");
+      }
     }
   }
 
