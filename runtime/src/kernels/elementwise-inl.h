@@ -1,4 +1,4 @@
-// Functions of two and three values.
+// Functions of several values.
 #pragma once
 
 #include "runtime/src/kernels/vectors-inl.h"
@@ -92,6 +92,23 @@ inline void select(Operand condition, Operand a, Operand b, float* output, Index
       store_first(hn::IfThenElse(hn::Eq(value(condition), zeros()), value(b), value(a)), output + start, lanes);
     });
   }
+}
+
+inline void blend(const Blend& blend, const float* input, Index input_stride, float* output, Index output_stride,
+                  Index rows, Index columns) {
+  const auto mix = [&, own = blend](int count) WEIGHTMAP_INLINE_LAMBDA {
+    for (Index row = 0; row < rows; ++row) {
+      for_vectors(columns, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
+        const float* const first = input + row * input_stride + start;
+        Vector sum = hn::Mul(splat(own.weights[0]), load_first(first + own.cells[0] * columns, lanes));
+        for (int i = 1; i < count; ++i) {
+          sum = hn::MulAdd(splat(own.weights[i]), load_first(first + own.cells[i] * columns, lanes), sum);
+        }
+        store_first(sum, output + row * output_stride + start, lanes);
+      });
+    }
+  };
+  blend.count == 2 ? mix(2) : mix(blend.count);
 }
 
 }  // namespace weightmap::kernels::HWY_NAMESPACE

@@ -178,6 +178,18 @@ struct Operand {
   Index step = 1;
 };
 
+/// A weighted sum of 1, 2 or 4 cells.
+struct Blend {
+  std::array<Index, 4> cells{};
+  std::array<float, 4> weights{};
+  int count = 0;
+
+  void add(Index cell, float weight) {
+    cells[count] = cell;
+    weights[count++] = weight;
+  }
+};
+
 struct Kernels {
   const char* name;
   void (*product)(const Product& product, Range rows, Range columns, float* workspace);
@@ -197,6 +209,12 @@ struct Kernels {
   void (*finish_rows)(const Epilogue& epilogue, const float* input, float* output, Index rows, Index columns);
   void (*softmax)(bool logarithm, const float* input, float* output, Index rows, Index columns);
   void (*standardize)(bool center, float epsilon, const float* input, float* output, Index rows, Index columns);
+  /// `rows` and `columns` are the input's, which the output must not overlap. Moves bits, as `select` does.
+  void (*transpose)(const float* input, Index input_stride, float* output, Index output_stride, Index rows,
+                    Index columns);
+  /// Mixes the cells of each row of the input, which have `columns` values each, into one.
+  void (*blend)(const Blend& blend, const float* input, Index input_stride, float* output, Index output_stride,
+                Index rows, Index columns);
   void (*widen)(Weights input, float* output, Index count);
   /// Adds up a few rows, in order.
   void (*sum_rows)(const float* input, Index row_stride, float* output, Index rows, Index columns);

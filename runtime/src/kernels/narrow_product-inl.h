@@ -14,6 +14,8 @@ template <int kTerms>
 HWY_INLINE Vector load_repeated(const float* from) {
   if constexpr (kTerms == 1) {
     return splat(*from);
+  } else if constexpr (kTerms == kLanes) {
+    return load(from);
   } else if constexpr (kTerms == 2) {
     std::uint64_t pair = 0;
     std::memcpy(&pair, from, sizeof(pair));
@@ -73,7 +75,7 @@ HWY_NOINLINE void multiply_narrow_rows(const NarrowLine& line, const float* inpu
   const auto spacing = [&](Index row) { return (kShort ? std::min(row, count - 1) : row) * stride; };
   const Index within_four[4] = {0, spacing(1), spacing(2), spacing(3)};
   for (Index done = 0; done < count; done += kRows, input += kRows * stride) {
-    Vector sums[kRows];
+    Vector sums[std::max(kRows, kTerms)];  // A fold takes `kTerms` rows.
     WEIGHTMAP_UNROLL
     for (Vector& sum : sums) sum = zeros();
     const float* weights = line.panel;
@@ -165,6 +167,7 @@ inline bool is_narrow(const Product& product, Range rows, Range columns) {
 
 inline void narrow_product(const Product& product, Range rows, float* workspace) {
   const auto suits = [&](Index terms) { return terms * product.columns <= kLanes && product.run_length % terms == 0; };
+  if (suits(kLanes)) return multiply_narrow<kLanes>(product, rows, workspace);
   if (suits(4)) return multiply_narrow<4>(product, rows, workspace);
   if (suits(2)) return multiply_narrow<2>(product, rows, workspace);
   return multiply_narrow<1>(product, rows, workspace);

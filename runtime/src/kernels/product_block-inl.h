@@ -4,6 +4,7 @@
 #include "runtime/src/kernels/grid_walker-inl.h"
 #include "runtime/src/kernels/product_tile-inl.h"
 #include "runtime/src/kernels/quantized-inl.h"
+#include "runtime/src/kernels/transpose-inl.h"
 
 namespace weightmap::kernels::HWY_NAMESPACE {
 
@@ -31,35 +32,6 @@ inline float element_value(float value) { return value; }
 template <typename Half>
 float element_value(Half value) {
   return to_float(value);
-}
-
-template <typename PartTag>
-HWY_INLINE void store_in_fours(hn::Vec<PartTag> value, PartTag tag, float* to, Index stride) {
-  if constexpr (hn::MaxLanes(PartTag()) == 4) {
-    hn::StoreU(value, tag, to);
-  } else {
-    const hn::Half<PartTag> half_tag;
-    store_in_fours(hn::LowerHalf(half_tag, value), half_tag, to, stride);
-    store_in_fours(hn::UpperHalf(half_tag, value), half_tag, to + hn::MaxLanes(half_tag) / 4 * stride, stride);
-  }
-}
-
-/// Stores four vectors as four neighbouring columns of a matrix.
-HWY_INLINE void store_transposed(const Vector (&rows)[4], float* to, Index stride) {
-  const hn::Repartition<std::uint64_t, Tag> pairs;
-  Vector columns[4];
-  WEIGHTMAP_UNROLL
-  for (int half = 0; half < 2; ++half) {
-    const auto mix = [&](Vector a, Vector b) WEIGHTMAP_INLINE_LAMBDA {
-      return hn::BitCast(pairs, half == 0 ? hn::InterleaveLower(kTag, a, b) : hn::InterleaveUpper(kTag, a, b));
-    };
-    const auto first = mix(rows[0], rows[1]);
-    const auto second = mix(rows[2], rows[3]);
-    columns[2 * half] = hn::BitCast(kTag, hn::InterleaveLower(pairs, first, second));
-    columns[2 * half + 1] = hn::BitCast(kTag, hn::InterleaveUpper(pairs, first, second));
-  }
-  WEIGHTMAP_UNROLL
-  for (int i = 0; i < 4; ++i) store_in_fours(columns[i], kTag, to + i * stride, 4 * stride);
 }
 
 /// As `pack_panel`, for weights that are stored a column after another.

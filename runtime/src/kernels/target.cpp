@@ -60,6 +60,8 @@ constexpr Kernels table(const char* name) {
       .finish_rows = HWY_NAMESPACE::finish_rows,
       .softmax = HWY_NAMESPACE::softmax,
       .standardize = HWY_NAMESPACE::standardize,
+      .transpose = HWY_NAMESPACE::transpose,
+      .blend = HWY_NAMESPACE::blend,
       .widen = HWY_NAMESPACE::widen,
       .sum_rows = HWY_NAMESPACE::sum_rows,
       .sum_of_row = HWY_NAMESPACE::sum_of_row,

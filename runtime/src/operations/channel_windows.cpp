@@ -21,6 +21,23 @@ Producer whole_depthwise(const PlannedValue& x, const WindowGeometry& geometry, 
   return {.reads = {x.buffer, kernel}, .work = work, .run = run};
 }
 
+PlannedValue add_pool(Planner& planner, const PlannedValue& x, const WindowGeometry& geometry, bool maximum) {
+  const PlannedValue y = planner.temporary(geometry.output_shape(planner, geometry.channels));
+  const Cost cost = window_cost(geometry, y.shape);
+  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
+    const kernels::ChannelWindow window{context.data(x.buffer), context.data(y.buffer), geometry.axes,
+                                        geometry.channels};
+    const auto kernel = maximum ? context.kernels.max_pool : context.kernels.average_pool;
+    context.split(geometry.output_lines(), cost, [&](Range lines) { kernel(window, lines); });
+  });
+  return y;
+}
+
+// Windows that overlap this much share enough, if each line is pooled first.
+bool suits_two_passes(const kernels::WindowAxis& height, const kernels::WindowAxis& width) {
+  return width.size >= 5 && height.size >= 5 * height.stride && height.output >= 5;
+}
+
 }  // namespace
 
 void plan_depthwise(Planner& planner, const schema::Window& window, const PlannedValue& kernel) {
@@ -61,20 +78,20 @@ Followed follow(Tracer& tracer, const schema::DepthwiseConv& conv) {
 }
 
 void plan(Planner& planner, const schema::Pool& pool) {
-  const PlannedValue x = planner.floats(0);
+  PlannedValue x = planner.floats(0);
   const auto listed = graph::span_of(pool.size());
   planner.require(std::ssize(listed) == x.shape.rank() - 2, "its window has ", listed.size(),
                   " axes, but the input has ", x.shape.rank(), " with batch and channels");
-  const WindowGeometry geometry = slide_window(planner, *pool.window(), to_shape(listed));
-  const PlannedValue y = planner.output(geometry.output_shape(planner, geometry.channels));
+  WindowGeometry geometry = slide_window(planner, *pool.window(), to_shape(listed));
   const bool maximum = pool.function() == schema::PoolFunction::maximum;
-  const Cost cost = window_cost(geometry, y.shape);
-  planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
-    const kernels::ChannelWindow window{context.data(x.buffer), context.data(y.buffer), geometry.axes,
-                                        geometry.channels};
-    const auto kernel = maximum ? context.kernels.max_pool : context.kernels.average_pool;
-    context.split(geometry.output_lines(), cost, [&](Range lines) { kernel(window, lines); });
-  });
+  if (auto& [depth, height, width] = geometry.axes; suits_two_passes(height, width)) {
+    WindowGeometry along_lines = geometry;
+    for (const int i : {0, 1})
+      along_lines.axes[i] = {.input = geometry.axes[i].input, .output = geometry.axes[i].input};
+    x = add_pool(planner, x, along_lines, maximum);
+    width = {.input = width.output, .output = width.output};
+  }
+  planner.set_output(add_pool(planner, x, geometry, maximum));
 }
 
 Followed follow(Tracer& tracer, const schema::Pool& pool) {

@@ -6,19 +6,9 @@
 namespace weightmap::executor {
 namespace {
 
+using kernels::Blend;
 using schema::Interpolation;
 using schema::Sampling;
-
-struct Blend {
-  std::array<Index, 4> cells{};
-  std::array<float, 4> weights{};
-  int count = 0;
-
-  void add(Index cell, float weight) {
-    cells[count] = cell;
-    weights[count++] = weight;
-  }
-};
 
 float keys_weight(float distance) {
   constexpr float kA = -0.5F;
@@ -77,15 +67,8 @@ PlannedValue resize_axis(Planner& planner, const PlannedValue& x, int axis, cons
     const Index outer = shape.count(0, axis);
     context.split(resampler.output, cost, [&](Range cells) {
       for (Index cell = cells.begin; cell < cells.end; ++cell) {
-        const Blend blend = resampler.blend(cell);
-        for (Index block = 0; block < outer; ++block) {
-          const float* from = context.data(x.buffer) + block * resampler.input * inner;
-          float* to = context.data(y.buffer) + (block * resampler.output + cell) * inner;
-          for (Index i = 0; i < inner; ++i) to[i] = blend.weights[0] * from[blend.cells[0] * inner + i];
-          for (int tap = 1; tap < blend.count; ++tap) {
-            for (Index i = 0; i < inner; ++i) to[i] += blend.weights[tap] * from[blend.cells[tap] * inner + i];
-          }
-        }
+        context.kernels.blend(resampler.blend(cell), context.data(x.buffer), resampler.input * inner,
+                              context.data(y.buffer) + cell * inner, resampler.output * inner, outer, inner);
       }
     });
   });

@@ -8,8 +8,9 @@
 namespace weightmap::executor {
 namespace {
 
-// The product of one tap, over the input cells whose contribution survives the cropping.
-std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kernels::Product product, Index tap) {
+// The product of one tap, over the input cells that land in the output, and in `band` of its first spatial axis.
+std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kernels::Product product, Index tap,
+                                            Range band) {
   product.weights = product.weights.advanced(tap * product.columns * geometry.channels);
   Index input_stride = product.run_length;
   Index output_stride = product.columns;
@@ -17,8 +18,9 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
     const kernels::WindowAxis& axis = geometry.axes[i];
     const Index landing = tap % axis.size * axis.dilation - axis.before;  // Of input cell 0.
     tap /= axis.size;
-    const Index first = divide_up(std::max<Index>(-landing, 0), axis.stride);
-    const Index end = std::min(axis.input, divide_up(std::max<Index>(axis.output - landing, 0), axis.stride));
+    const Range wanted = i == geometry.position(1) ? band : Range{0, axis.output};
+    const Index first = divide_up(std::max<Index>(wanted.begin - landing, 0), axis.stride);
+    const Index end = std::min(axis.input, divide_up(std::max<Index>(wanted.end - landing, 0), axis.stride));
     if (first >= end) return std::nullopt;
     product.input += first * input_stride;
     product.output += (landing + first * axis.stride) * output_stride;
@@ -35,17 +37,34 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
 }
 
 // Adds a product's first input columns to its output, as if the weights were the identity.
-void add_rows(const StepContext& context, const kernels::Product& product) {
+void add_rows(const kernels::Product& product) {
   StridedLoop<2> cells;
   for (int i = 0; i < 4; ++i) {
     cells.add_axis(product.input_rows.lengths[i], {product.input_rows.strides[i], product.output_rows.strides[i]});
   }
   const auto line = cells.take_inner();
-  split_planes(context, cells, line.length, 1, [&](const auto& offsets, Range some, Range) {
+  cells.for_each({0, cells.count()}, [&](const auto& offsets) {
     for (Index column = 0; column < product.columns; ++column) {
       const float* const from = product.input + offsets[0] + column;
       float* const to = product.output + offsets[1] + column;
-      for (Index i = some.begin; i < some.end; ++i) to[i * line.strides[1]] += from[i * line.strides[0]];
+      for (Index i = 0; i < line.length; ++i) to[i * line.strides[1]] += from[i * line.strides[0]];
+    }
+  });
+}
+
+// The input of `shares` holds each tap's columns side by side. All taps go over a band while its shares are cached.
+void add_shares(const StepContext& context, const WindowGeometry& geometry, const kernels::Product& shares) {
+  constexpr Index kCachedShares = Index{16} << 10;
+  const Index count = shares.input_rows.size() * shares.run_length;
+  const Index length = geometry.axes[geometry.position(1)].output;
+  const Index bands = std::min(divide_up(count, kCachedShares), length);
+  context.split(bands, 3 * elementwise_cost(count), [&](Range own) {
+    for (Index band = own.begin; band < own.end; ++band) {
+      kernels::Product of_tap = shares;
+      for (Index tap = 0; tap * shares.columns < shares.run_length; ++tap, of_tap.input += shares.columns) {
+        if (const auto one = tap_product(geometry, of_tap, tap, StepContext::part_of(length, bands, band)))
+          add_rows(*one);
+      }
     }
   });
 }
@@ -97,14 +116,15 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
                                     product.accumulate ? kernels::Epilogue{} : epilogue);
     if (all_taps_at_once) {
       run_product(context, located(all_taps, base.input, base.weights.data, context.data(shares)));
+      base.input = context.data(shares);
       base.run_length = all_taps.columns;
+      add_shares(context, geometry, base);
     }
-    for (Index tap = 0; tap < taps; ++tap) {
-      if (all_taps_at_once) base.input = context.data(shares) + tap * filters;
-      std::optional<kernels::Product> one = tap_product(geometry, base, tap);
+    for (Index tap = 0; !all_taps_at_once && tap < taps; ++tap) {
+      std::optional<kernels::Product> one = tap_product(geometry, base, tap, {0, shape[1]});
       if (!one) continue;
       if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
-      all_taps_at_once ? add_rows(context, *one) : run_product(context, *one);
+      run_product(context, *one);
     }
     if (product.accumulate) run_epilogue(context, epilogue, output, output, shape);
   };

@@ -1,6 +1,9 @@
 // Walking several arrays at once, each with strides of its own: the loop behind broadcasting and rearranging.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
 #include "runtime/src/planner/step.h"
 
 namespace weightmap::executor {
@@ -26,6 +29,16 @@ class StridedLoop {
 
   /// Removes the innermost axis, for the caller to loop over.
   Axis take_inner() { return rank_ == 0 ? Axis{} : axes_[--rank_]; }
+
+  /// Removes the innermost axis along which an array is contiguous, if there is one.
+  std::optional<Axis> take_contiguous(std::size_t array) {
+    for (int axis = rank_ - 1; axis >= 0; --axis) {
+      if (axes_[axis].strides[array] != 1) continue;
+      std::rotate(axes_.begin() + axis, axes_.begin() + axis + 1, axes_.begin() + rank_);
+      return take_inner();
+    }
+    return std::nullopt;
+  }
 
   [[nodiscard]] Index count() const {
     Index count = 1;

@@ -114,7 +114,7 @@ TEST_CASE("a product of few rows is right where inputs are zero") {
 
 TEST_CASE("a product of few columns is right for every way to share its lanes") {
   for (const Index columns : {1, 2, 3, 4, 5, 8, 9, 16}) {
-    for (const Index channels : {1, 2, 4}) {
+    for (const Index channels : {1, 2, 4, 8, 16}) {
       check_product(matrices(77, 3 * channels, columns), true);
       const Index line = 31 * channels;
       kernels::Product patches = matrices(2 * 3 * 29, 9 * channels, columns);

@@ -133,7 +133,7 @@ TEST_CASE("a convolution with one channel in each group gives what a full one wi
 }
 
 TEST_CASE("a transposed convolution gives few filters what it gives them among many") {
-  const Lengths shape = {2, 5, 7, 9};
+  const Lengths shape = GENERATE(Lengths{2, 5, 7, 9}, Lengths{2, 37, 29, 9});  // One band, and several.
   const auto predict = [&](std::int64_t filters) {
     const Floats all = noise({3, 4, 5, 9});
     Floats kernel;

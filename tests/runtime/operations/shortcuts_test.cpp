@@ -1,4 +1,6 @@
 // Large shapes take other paths than the small fixtures of Keras do. Each must give what the plain path gives.
+#include <numeric>
+
 #include "tests/support/catch.h"
 #include "tests/support/graph_builder.h"
 
@@ -116,6 +118,60 @@ TEST_CASE("each convolution of a block that is made in parts adds the right resi
     return values_of(Predictor(graph.model(), {.batch_size = 2}).run({{noise(shape), shape}})[0]);
   };
   CHECK(relative_error(predict(false), predict(true)) < 1e-6);
+}
+
+TEST_CASE("every order of four axes puts each element in its place") {
+  const Lengths shape = GENERATE(Lengths{3, 70, 19, 33}, Lengths{150, 2, 5, 3});
+  const std::vector<float> values = noise(shape);
+  const Lengths strides = {shape[1] * shape[2] * shape[3], shape[2] * shape[3], shape[3], 1};
+  schema::TransposeT transpose;
+  transpose.order = {0, 1, 2, 3};
+  while (std::next_permutation(transpose.order.begin(), transpose.order.end())) {
+    std::vector<float> expected;
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      std::int64_t source = 0, rest = i;
+      for (auto axis = transpose.order.rbegin(); axis != transpose.order.rend(); rest /= shape[*axis++]) {
+        source += rest % shape[*axis] * strides[*axis];
+      }
+      expected.push_back(values[source]);
+    }
+    GraphBuilder graph;
+    graph.output(graph.add(transpose, {graph.input(shape)}));
+    Predictor predictor(graph.model());
+    CAPTURE(transpose.order);
+    // The second run takes more threads.
+    for (int run = 0; run < 2; ++run)
+      CHECK(relative_error(values_of(predictor.run({{values, shape}})[0]), expected) == 0);
+  }
+}
+
+TEST_CASE("a large pooling window gives the maximum or the mean of the cells that it covers") {
+  const bool maximum = GENERATE(false, true);
+  const int stride = GENERATE(1, 2);
+  constexpr int kHeight = 13, kWidth = 9, kChannels = 3;
+  const Lengths shape = {2, kHeight, kWidth, kChannels};
+  const std::vector<float> values = noise(shape);
+  std::vector<float> expected;
+  for (int line = 0; line < 2 * kHeight; ++line) {
+    for (int cell = 0; line % kHeight % stride == 0 && cell < kWidth * kChannels; ++cell) {
+      if (cell / kChannels % stride != 0) continue;
+      std::vector<float> covered;
+      for (int i = 0; i < kHeight * kWidth; ++i) {
+        if (std::abs(i / kWidth - line % kHeight) > 5 || std::abs(i % kWidth - cell / kChannels) > 2) continue;
+        covered.push_back(values[(line / kHeight * kHeight * kWidth + i) * kChannels + cell % kChannels]);
+      }
+      expected.push_back(maximum ? *std::max_element(covered.begin(), covered.end())
+                                 : std::accumulate(covered.begin(), covered.end(), 0.0F) / std::ssize(covered));
+    }
+  }
+  GraphBuilder graph;
+  auto pool = with_window<schema::PoolT>(stride, 1, schema::Padding::same);
+  pool.function = maximum ? schema::PoolFunction::maximum : schema::PoolFunction::average;
+  pool.size = {11, 5};
+  graph.output(graph.add(std::move(pool), {graph.input(shape)}));
+  Predictor predictor(graph.model(), {.batch_size = 2, .profile = true});
+  CHECK(relative_error(values_of(predictor.run({{values, shape}})[0]), expected) < 2e-6);
+  CHECK(operations_of(predictor) == "Pool Pool ");
 }
 
 TEST_CASE("Winograd's method gives a whole layer what the plain method gives") {
