@@ -95,7 +95,7 @@ inline void map_stretches(const Activation& activation, const float* input, floa
     case Function::expm1:
       return map_scalars(::expm1f);
     case Function::log:
-      return map_scalars(::logf);
+      return WEIGHTMAP_MAP(natural_logarithm(x));
     case Function::log1p:
       return map_scalars(::log1pf);
     case Function::erf:

@@ -72,6 +72,12 @@ HWY_INLINE Vector exponential(Vector x) {
   return keep_nan(x, hn::IfThenElse(hn::Gt(x, splat(88.72283F)), splat(kInfinity), result));
 }
 
+// Highway's function holds only for positive numbers.
+HWY_INLINE Vector natural_logarithm(Vector x) {
+  const Vector of_others = hn::IfThenElse(hn::Eq(x, zeros()), splat(-kInfinity), hn::Sqrt(x));  // NaN or infinite.
+  return hn::IfThenElse(hn::And(hn::Gt(x, zeros()), hn::Lt(x, splat(kInfinity))), hn::Log(kTag, x), of_others);
+}
+
 HWY_INLINE Vector softplus(Vector x) {
   return hn::Add(at_least(x, zeros()), hn::Log1p(kTag, exponential(hn::Neg(hn::Abs(x)))));
 }

@@ -47,9 +47,7 @@ void sum_floats(const StepContext& context, const Reduction& reduction, const fl
   constexpr Index kWidth = 256;
   const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
   if (reduction.inner == 1) {
-    const double total = reduction.length < kShortRow ? std::accumulate(input, input + reduction.length, 0.0)
-                                                      : context.kernels.sum_of_row(input, reduction.length);
-    *output = static_cast<float>(total * factor);
+    *output = static_cast<float>(context.kernels.sum_of_row(input, reduction.length) * factor);
     return;
   }
   std::array<float, kWidth> block;
@@ -113,6 +111,22 @@ void find_extreme(const StepContext& context, const Reduction& reduction, const 
   }
 }
 
+// Turns short rows into columns, so that a vector serves several of them.
+template <typename From, typename To>
+void reduce_short_rows(const StepContext& context, Reduction reduction, const From* input, To* output, Index rows,
+                       void (*reduce)(const StepContext&, const Reduction&, const From*, To*)) {
+  constexpr Index kRows = 256;
+  std::array<From, kShortRow * kRows> columns;
+  for (Index row = 0; row < rows; row += kRows, input += kRows * reduction.length) {
+    reduction.inner = std::min(kRows, rows - row);
+    for (Index column = 0; column < reduction.length; ++column) {
+      for (Index i = 0; i < reduction.inner; ++i)
+        columns[column * reduction.inner + i] = input[i * reduction.length + column];
+    }
+    reduce(context, reduction, columns.data(), output + row);
+  }
+}
+
 template <typename From, typename To>
 PlannedValue add_reduction(Planner& planner, const PlannedValue& x, const Shape& shape, const Reduction& reduction,
                            void (*reduce)(const StepContext&, const Reduction&, const From*, To*)) {
@@ -121,6 +135,10 @@ PlannedValue add_reduction(Planner& planner, const PlannedValue& x, const Shape&
   const Cost cost = x.dtype == DType::i32 ? 0 : elementwise_cost(x.shape.count());
   planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(reduction.outer, cost, [&](Range range) {
+      if (reduction.inner == 1 && reduction.length < kShortRow) {
+        return reduce_short_rows(context, reduction, context.data<From>(x.buffer) + range.begin * reduction.length,
+                                 context.data<To>(y.buffer) + range.begin, range.size(), reduce);
+      }
       for (Index i = range.begin; i < range.end; ++i) {
         reduce(context, reduction, context.data<From>(x.buffer) + i * reduction.length * reduction.inner,
                context.data<To>(y.buffer) + i * reduction.inner);

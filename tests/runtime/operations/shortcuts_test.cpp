@@ -145,6 +145,26 @@ TEST_CASE("every order of four axes puts each element in its place") {
   }
 }
 
+TEST_CASE("many short rows are reduced as each is alone") {
+  using Function = schema::ReduceFunction;
+  const Function function = GENERATE(Function::mean, Function::minimum, Function::product, Function::argmax);
+  const std::int64_t length = GENERATE(2, 15);
+  const Lengths shape = {1, 600, length};
+  const std::vector<float> values = noise(shape);
+  std::vector<float> expected;
+  for (auto row = values.begin(); row != values.end(); row += length) {
+    const auto end = row + length;
+    if (function == Function::mean) expected.push_back(std::accumulate(row, end, 0.0) / length);
+    if (function == Function::minimum) expected.push_back(*std::min_element(row, end));
+    if (function == Function::product) expected.push_back(std::accumulate(row, end, 1.0, std::multiplies()));
+    if (function == Function::argmax) expected.push_back(std::max_element(row, end) - row);
+  }
+  GraphBuilder graph;
+  const int y = graph.add(schema::ReduceT{.function = function, .axes = {2}}, {graph.input(shape)});
+  graph.output(graph.add(schema::CastT{}, {y}));
+  CHECK(relative_error(values_of(Predictor(graph.model()).run({{values, shape}})[0]), expected) < 1e-6);
+}
+
 TEST_CASE("a large pooling window gives the maximum or the mean of the cells that it covers") {
   const bool maximum = GENERATE(false, true);
   const int stride = GENERATE(1, 2);
