@@ -212,7 +212,7 @@ struct Kernels {
   /// `rows` and `columns` are the input's, which the output must not overlap. Moves bits, as `select` does.
   void (*transpose)(const float* input, Index input_stride, float* output, Index output_stride, Index rows,
                     Index columns);
-  /// Mixes the cells of each row of the input, which have `columns` values each, into one.
+  /// For each row, writes the weighted sum of the cells that `blend` names. A cell is `columns` values.
   void (*blend)(const Blend& blend, const float* input, Index input_stride, float* output, Index output_stride,
                 Index rows, Index columns);
   void (*widen)(Weights input, float* output, Index count);

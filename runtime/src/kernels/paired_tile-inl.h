@@ -11,11 +11,11 @@
 namespace weightmap::kernels::HWY_NAMESPACE {
 
 inline constexpr int kPairedTileRows = 4;
-inline constexpr Index kFewestPairedRows = 16;  // To pay for widening a panel apart.
+inline constexpr Index kFewestPairedRows = 16;  // Fewer do not pay for widening the panel first.
 inline constexpr Index kMostPairedRows = 128;
 
 template <typename Dot>
-inline constexpr bool kHasPairedTiles = HWY_TARGET == HWY_AVX2&& std::is_same_v<Dot, PlainDot>;
+inline constexpr bool kHasPairedTiles = (HWY_TARGET == HWY_AVX2) && std::is_same_v<Dot, PlainDot>;
 
 template <typename Dot>
 class PairedTiles;

@@ -47,7 +47,9 @@ void sum_floats(const StepContext& context, const Reduction& reduction, const fl
   constexpr Index kWidth = 256;
   const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
   if (reduction.inner == 1) {
-    *output = static_cast<float>(context.kernels.sum_of_row(input, reduction.length) * factor);
+    const double total = reduction.length < kShortRow ? std::accumulate(input, input + reduction.length, 0.0)
+                                                      : context.kernels.sum_of_row(input, reduction.length);
+    *output = static_cast<float>(total * factor);
     return;
   }
   std::array<float, kWidth> block;
@@ -98,16 +100,24 @@ void find_extreme(const StepContext& context, const Reduction& reduction, const 
     *output = static_cast<std::int32_t>(std::find(row, row + reduction.length, extreme) - row);
     if (*output < reduction.length) return;
   }
-  for (Index i = 0; i < reduction.inner; ++i) {
-    Index best = 0;
+  // Without branches, so that the compiler takes several columns at a time.
+  constexpr Index kWidth = 256;
+  const bool largest = reduction.function == ReduceFunction::argmax;
+  std::array<T, kWidth> records;
+  std::fill_n(output, reduction.inner, 0);
+  for (Index column = 0; column < reduction.inner; column += kWidth) {
+    const Index width = std::min(kWidth, reduction.inner - column);
+    std::copy_n(input + column, width, records.begin());
     for (Index row = 1; row < reduction.length; ++row) {
-      const T value = input[row * reduction.inner + i];
-      const T record = input[best * reduction.inner + i];
-      // A NaN never wins over a number, as in TensorFlow.
-      const bool better = reduction.function == ReduceFunction::argmax ? value > record : value < record;
-      if (better || (std::isnan(record) && !std::isnan(value))) best = row;
+      for (Index i = 0; i < width; ++i) {
+        const T value = input[row * reduction.inner + column + i];
+        const T record = records[i];
+        // A NaN never wins over a number, as in TensorFlow.
+        const bool better = !std::isnan(value) & !(largest ? value <= record : value >= record);
+        records[i] = better ? value : record;
+        output[column + i] = better ? static_cast<std::int32_t>(row) : output[column + i];
+      }
     }
-    output[i] = static_cast<std::int32_t>(best);
   }
 }
 
@@ -135,7 +145,8 @@ PlannedValue add_reduction(Planner& planner, const PlannedValue& x, const Shape&
   const Cost cost = x.dtype == DType::i32 ? 0 : elementwise_cost(x.shape.count());
   planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(reduction.outer, cost, [&](Range range) {
-      if (reduction.inner == 1 && reduction.length < kShortRow) {
+      // Short sums stay in double, so that the mean of equal values is exact.
+      if (reduction.inner == 1 && reduction.length < kShortRow && combiner(reduction.function) != BinaryFunction::add) {
         return reduce_short_rows(context, reduction, context.data<From>(x.buffer) + range.begin * reduction.length,
                                  context.data<To>(y.buffer) + range.begin, range.size(), reduce);
       }

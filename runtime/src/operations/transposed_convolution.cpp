@@ -8,7 +8,12 @@
 namespace weightmap::executor {
 namespace {
 
-// The product of one tap, over the input cells that land in the output, and in `band` of its first spatial axis.
+// The output is cut into bands along its first spatial axis of several cells.
+int band_axis(const WindowGeometry& geometry) {
+  return geometry.axes[0].output > 1 ? 0 : geometry.axes[1].output > 1 ? 1 : 2;
+}
+
+// The product of one tap, over the input cells that land in a band of the output.
 std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kernels::Product product, Index tap,
                                             Range band) {
   product.weights = product.weights.advanced(tap * product.columns * geometry.channels);
@@ -18,7 +23,7 @@ std::optional<kernels::Product> tap_product(const WindowGeometry& geometry, kern
     const kernels::WindowAxis& axis = geometry.axes[i];
     const Index landing = tap % axis.size * axis.dilation - axis.before;  // Of input cell 0.
     tap /= axis.size;
-    const Range wanted = i == geometry.position(1) ? band : Range{0, axis.output};
+    const Range wanted = i == band_axis(geometry) ? band : Range{0, axis.output};
     const Index first = divide_up(std::max<Index>(wanted.begin - landing, 0), axis.stride);
     const Index end = std::min(axis.input, divide_up(std::max<Index>(wanted.end - landing, 0), axis.stride));
     if (first >= end) return std::nullopt;
@@ -52,11 +57,11 @@ void add_rows(const kernels::Product& product) {
   });
 }
 
-// The input of `shares` holds each tap's columns side by side. All taps go over a band while its shares are cached.
+// The input of `shares` holds each tap's columns side by side. Taking all taps band by band saves passes over memory.
 void add_shares(const StepContext& context, const WindowGeometry& geometry, const kernels::Product& shares) {
   constexpr Index kCachedShares = Index{16} << 10;
   const Index count = shares.input_rows.size() * shares.run_length;
-  const Index length = geometry.axes[geometry.position(1)].output;
+  const Index length = geometry.axes[band_axis(geometry)].output;
   const Index bands = std::min(divide_up(count, kCachedShares), length);
   context.split(bands, 3 * elementwise_cost(count), [&](Range own) {
     for (Index band = own.begin; band < own.end; ++band) {
@@ -121,7 +126,8 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
       add_shares(context, geometry, base);
     }
     for (Index tap = 0; !all_taps_at_once && tap < taps; ++tap) {
-      std::optional<kernels::Product> one = tap_product(geometry, base, tap, {0, shape[1]});
+      std::optional<kernels::Product> one =
+          tap_product(geometry, base, tap, {0, geometry.axes[band_axis(geometry)].output});
       if (!one) continue;
       if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
       run_product(context, *one);

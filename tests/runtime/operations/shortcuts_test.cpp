@@ -165,6 +165,25 @@ TEST_CASE("many short rows are reduced as each is alone") {
   CHECK(relative_error(values_of(Predictor(graph.model()).run({{values, shape}})[0]), expected) < 1e-6);
 }
 
+TEST_CASE("the mean of a short row of equal values is exact") {
+  const std::vector<float> means = noise({300}, 100);
+  std::vector<float> rows;
+  for (const float mean : means) rows.insert(rows.end(), 13, mean);
+  GraphBuilder graph;
+  graph.output(
+      graph.add(schema::ReduceT{.function = schema::ReduceFunction::mean, .axes = {1}}, {graph.input({-1, 13})}));
+  CHECK(values_of(Predictor(graph.model()).run({{rows, {300, 13}}})[0]) == means);
+}
+
+TEST_CASE("of equal extremes the first wins, and a NaN never wins over a number") {
+  const auto function = GENERATE(schema::ReduceFunction::argmax, schema::ReduceFunction::argmin);
+  const std::vector<float> rows = {NAN, 1, 2, NAN, NAN, NAN, 1, NAN, 1, 2, 1, 1, NAN, -INFINITY, NAN};
+  GraphBuilder graph;
+  graph.output(graph.add(schema::ReduceT{.function = function, .axes = {1}}, {graph.input({5, 3})}), DType::i32);
+  CHECK(values_of<std::int32_t>(Predictor(graph.model()).run({{rows, {5, 3}}})[0]) ==
+        (function == schema::ReduceFunction::argmax ? std::vector{2, 0, 0, 0, 1} : std::vector{1, 0, 0, 1, 1}));
+}
+
 TEST_CASE("a large pooling window gives the maximum or the mean of the cells that it covers") {
   const bool maximum = GENERATE(false, true);
   const int stride = GENERATE(1, 2);
