@@ -16,6 +16,18 @@ HWY_INLINE void map_vectors(const float* input, float* output, Index count, cons
   });
 }
 
+/// `result` in the lanes that are `valid`, and the C library's value in the others.
+HWY_INLINE Vector mend_lanes(Vector x, hn::Mask<Tag> valid, Vector result, float (*function)(float)) {
+  if (HWY_LIKELY(hn::AllTrue(kTag, valid))) return result;
+  float lanes[kLanes];
+  store(x, lanes);
+  std::transform(lanes, lanes + kLanes, lanes, function);
+  return hn::IfThenElse(valid, result, load(lanes));
+}
+
+/// Highway's sine and cosine hold only within this range.
+HWY_INLINE hn::Mask<Tag> is_small_angle(Vector x) { return hn::Le(hn::Abs(x), splat(39000)); }
+
 /// Applies a function to `count` values from each of the `offsets` on.
 inline void map_stretches(const Activation& activation, const float* input, float* output,
                           std::span<const Index> offsets, Index count) {
@@ -96,14 +108,15 @@ inline void map_stretches(const Activation& activation, const float* input, floa
       return map_scalars(::expm1f);
     case Function::log:
       return WEIGHTMAP_MAP(natural_logarithm(x));
-    case Function::log1p:
-      return map_scalars(::log1pf);
+    case Function::log1p:  // Highway's holds only for finite numbers from 0 on.
+      return WEIGHTMAP_MAP(
+          mend_lanes(x, hn::And(hn::Ge(x, zeros()), hn::Lt(x, splat(kInfinity))), hn::Log1p(kTag, x), ::log1pf));
     case Function::erf:
       return map_scalars(::erff);
     case Function::sin:
-      return map_scalars(::sinf);
+      return WEIGHTMAP_MAP(mend_lanes(x, is_small_angle(x), hn::Sin(kTag, x), ::sinf));
     case Function::cos:
-      return map_scalars(::cosf);
+      return WEIGHTMAP_MAP(mend_lanes(x, is_small_angle(x), hn::Cos(kTag, x), ::cosf));
     case Function::erfc:
       return map_scalars(::erfcf);
     case Function::tan:

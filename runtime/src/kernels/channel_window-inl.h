@@ -199,7 +199,7 @@ inline void depthwise(const ChannelWindow& window, const float* weights, const E
   if (width.dilation == 1 && width.stride <= 2) {
     if (width.size == 3) compute_line = width.stride == 1 ? depthwise_strips<3, 1> : depthwise_strips<3, 2>;
     if (width.size == 5) compute_line = width.stride == 1 ? depthwise_strips<5, 1> : depthwise_strips<5, 2>;
-    if (width.size == 7 && width.stride == 1) compute_line = depthwise_strips<7, 1>;
+    if (width.size == 7) compute_line = width.stride == 1 ? depthwise_strips<7, 1> : depthwise_strips<7, 2>;
   }
   for (Index line = lines.begin; line < lines.end; ++line) {
     compute_line(window, weights, epilogue, line);

@@ -34,9 +34,38 @@ HWY_INLINE void store_transposed(const Vector (&rows)[4], float* to, Index strid
   for (int i = 0; i < 4; ++i) store_in_fours(columns[i], kTag, to + i * stride, 4 * stride);
 }
 
+/// Turns 2 or 3 rows, whose length is a multiple of the lanes, into columns without gaps.
+inline void interleave(const float* input, Index stride, float* output, Index rows, Index length) {
+  for (Index i = 0; i < length; i += kLanes) {
+    const float* const from = input + i;
+    if (rows == 2) {
+      hn::StoreInterleaved2(load(from), load(from + stride), kTag, output + 2 * i);
+    } else {
+      hn::StoreInterleaved3(load(from), load(from + stride), load(from + 2 * stride), kTag, output + 3 * i);
+    }
+  }
+}
+
+/// The inverse of `interleave`.
+inline void deinterleave(const float* input, float* output, Index stride, Index columns, Index length) {
+  for (Index i = 0; i < length; i += kLanes) {
+    Vector first;
+    Vector second;
+    if (columns == 2) {
+      hn::LoadInterleaved2(kTag, input + 2 * i, first, second);
+    } else {
+      Vector third;
+      hn::LoadInterleaved3(kTag, input + 3 * i, first, second, third);
+      store(third, output + 2 * stride + i);
+    }
+    store(first, output + i);
+    store(second, output + stride + i);
+  }
+}
+
 /// A block passes through the stack, so that each cache line is read or written at once, whatever the strides.
-inline void transpose(const float* input, Index input_stride, float* output, Index output_stride, Index rows,
-                      Index columns) {
+inline void transpose_blocks(const float* input, Index input_stride, float* output, Index output_stride, Index rows,
+                             Index columns) {
   constexpr Index kSide = kCacheLine / sizeof(float);
   float block[kSide * kSide] = {};
   for (Index top = 0; top < rows; top += kSide) {
@@ -60,6 +89,22 @@ inline void transpose(const float* input, Index input_stride, float* output, Ind
         });
       }
     }
+  }
+}
+
+inline void transpose(const float* input, Index input_stride, float* output, Index output_stride, Index rows,
+                      Index columns) {
+  // In the two short cases, a last whole vector covers what is left over, and some of the rest again.
+  if ((rows == 2 || rows == 3) && output_stride == rows && columns >= kLanes) {
+    const Index last = columns - kLanes;
+    interleave(input, input_stride, output, rows, round_up(last, kLanes));
+    interleave(input + last, input_stride, output + last * rows, rows, kLanes);
+  } else if ((columns == 2 || columns == 3) && input_stride == columns && rows >= kLanes) {
+    const Index last = rows - kLanes;
+    deinterleave(input, output, output_stride, columns, round_up(last, kLanes));
+    deinterleave(input + last * columns, output + last, output_stride, columns, kLanes);
+  } else {
+    transpose_blocks(input, input_stride, output, output_stride, rows, columns);
   }
 }
 

@@ -31,6 +31,10 @@ PlannedValue pad(Planner& planner, const DeferredPad& padding);
 /// The whole of a DepthwiseConv with that kernel, which is in float32.
 void plan_depthwise(Planner& planner, const schema::Window& window, const PlannedValue& kernel);
 
+struct StridedCopy;
+/// Adds a step that copies from `x` to `y`.
+void add_copy(Planner& planner, const PlannedValue& x, const PlannedValue& y, const StridedCopy& copy);
+
 /// Repeats each cell `factors[axis]` times along each axis.
 PlannedValue repeat_cells(Planner& planner, const PlannedValue& x, const Shape& factors);
 

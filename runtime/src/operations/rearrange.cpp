@@ -10,13 +10,6 @@
 namespace weightmap::executor {
 namespace {
 
-void add_copy(Planner& planner, const PlannedValue& x, const PlannedValue& y, const StridedCopy& copy) {
-  planner.add_step({x.buffer, y.buffer}, y, {elementwise_cost(copy.loop.count())},
-                   [copy, source = x.buffer, target = y.buffer](const StepContext& context) {
-                     copy.run(context, context.data<void>(source), context.data<void>(target));
-                   });
-}
-
 // Defines the output by reading the first input from `offset` with the given strides. Costs nothing if that is a
 // contiguous range at the input's start, or anywhere in a constant.
 void output_view(Planner& planner, const Shape& shape, const Shape& strides, Index offset) {
@@ -107,6 +100,13 @@ Followed slice_followed_axis(const Tracer& tracer, const TracedLength& start, co
 }
 
 }  // namespace
+
+void add_copy(Planner& planner, const PlannedValue& x, const PlannedValue& y, const StridedCopy& copy) {
+  planner.add_step({x.buffer, y.buffer}, y, {elementwise_cost(copy.loop.count())},
+                   [copy, source = x.buffer, target = y.buffer](const StepContext& context) {
+                     copy.run(context, context.data<void>(source), context.data<void>(target));
+                   });
+}
 
 PlannedValue repeat_cells(Planner& planner, const PlannedValue& x, const Shape& factors) {
   return repeat(planner, x, factors, false);

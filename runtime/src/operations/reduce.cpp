@@ -19,6 +19,9 @@ struct Reduction {
   Index outer;
   Index length;
   Index inner;
+
+  /// What a sum is multiplied by.
+  [[nodiscard]] double factor() const { return function == ReduceFunction::mean ? 1 / static_cast<double>(length) : 1; }
 };
 
 BinaryFunction combiner(ReduceFunction function) {
@@ -45,11 +48,9 @@ constexpr Index kShortRow = 16;
 void sum_floats(const StepContext& context, const Reduction& reduction, const float* input, float* output) {
   constexpr Index kBlock = 64;
   constexpr Index kWidth = 256;
-  const double factor = reduction.function == ReduceFunction::mean ? 1 / static_cast<double>(reduction.length) : 1;
+  const double factor = reduction.factor();
   if (reduction.inner == 1) {
-    const double total = reduction.length < kShortRow ? std::accumulate(input, input + reduction.length, 0.0)
-                                                      : context.kernels.sum_of_row(input, reduction.length);
-    *output = static_cast<float>(total * factor);
+    *output = static_cast<float>(context.kernels.sum_of_row(input, reduction.length) * factor);
     return;
   }
   std::array<float, kWidth> block;
@@ -63,6 +64,14 @@ void sum_floats(const StepContext& context, const Reduction& reduction, const fl
       for (Index i = 0; i < width; ++i) totals[i] += block[i];
     }
     for (Index i = 0; i < width; ++i) output[column + i] = static_cast<float>(totals[i] * factor);
+  }
+}
+
+// In double throughout, so that the mean of equal values is exact.
+void sum_short_rows(const Reduction& reduction, const float* input, float* output, Index rows) {
+  const double factor = reduction.factor();
+  for (Index row = 0; row < rows; ++row, input += reduction.length) {
+    output[row] = static_cast<float>(std::accumulate(input, input + reduction.length, 0.0) * factor);
   }
 }
 
@@ -125,6 +134,9 @@ void find_extreme(const StepContext& context, const Reduction& reduction, const 
 template <typename From, typename To>
 void reduce_short_rows(const StepContext& context, Reduction reduction, const From* input, To* output, Index rows,
                        void (*reduce)(const StepContext&, const Reduction&, const From*, To*)) {
+  if constexpr (std::is_same_v<To, float>) {
+    if (combiner(reduction.function) == BinaryFunction::add) return sum_short_rows(reduction, input, output, rows);
+  }
   constexpr Index kRows = 256;
   std::array<From, kShortRow * kRows> columns;
   for (Index row = 0; row < rows; row += kRows, input += kRows * reduction.length) {
@@ -145,8 +157,7 @@ PlannedValue add_reduction(Planner& planner, const PlannedValue& x, const Shape&
   const Cost cost = x.dtype == DType::i32 ? 0 : elementwise_cost(x.shape.count());
   planner.add_step({x.buffer, y.buffer}, y, {cost}, [=](const StepContext& context) {
     context.split(reduction.outer, cost, [&](Range range) {
-      // Short sums stay in double, so that the mean of equal values is exact.
-      if (reduction.inner == 1 && reduction.length < kShortRow && combiner(reduction.function) != BinaryFunction::add) {
+      if (reduction.inner == 1 && reduction.length < kShortRow) {
         return reduce_short_rows(context, reduction, context.data<From>(x.buffer) + range.begin * reduction.length,
                                  context.data<To>(y.buffer) + range.begin, range.size(), reduce);
       }

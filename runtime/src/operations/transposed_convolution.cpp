@@ -1,7 +1,9 @@
 // ConvTranspose: for each tap of the kernel, a matrix product that adds to the output cells which it reaches.
+// Without strides it is a convolution with the mirrored kernel, which may take Winograd's shortcut.
 #include "runtime/src/base/sizes.h"
 #include "runtime/src/operations/operations.h"
 #include "runtime/src/operations/window.h"
+#include "runtime/src/operations/winograd.h"
 #include "runtime/src/planner/products.h"
 #include "runtime/src/planner/strided.h"
 
@@ -83,6 +85,34 @@ bool taps_tile_the_output(const WindowGeometry& geometry) {
   return true;
 }
 
+// The same layer as a convolution, if Winograd's method suits that. It reads a copy of the kernel with the taps in
+// reverse and the last two axes exchanged, so a kernel that is larger than the activations does not qualify.
+std::optional<Producer> mirrored_convolution(Planner& planner, const PlannedValue& x, const PlannedValue& kernel,
+                                             WindowGeometry geometry, const Shape& output) {
+  for (kernels::WindowAxis& axis : geometry.axes) {
+    axis.before = (axis.size - 1) * axis.dilation - axis.before;
+    if (axis.stride != 1 || axis.before < 0) return std::nullopt;
+  }
+  const Index filters = output.back();
+  Shape shape = kernel.shape;
+  std::swap(shape[shape.rank() - 2], shape.back());
+  if (!suits_winograd(geometry, kernel.with_shape(shape)) || shape.count() > x.shape.count() + output.count()) {
+    return std::nullopt;
+  }
+  const Index tap_size = geometry.channels * filters;
+  StridedCopy copy{.source_offset = shape.count() - tap_size};
+  copy.loop.add_axis(shape.count() / tap_size, {-tap_size, tap_size});
+  copy.loop.add_axis(geometry.channels, {1, filters});
+  copy.loop.add_axis(filters, {geometry.channels, 1});
+  const PlannedValue floats = planner.widened(kernel);
+  const PlannedValue mirrored = planner.temporary(shape);
+  planner.label_next_step("Transpose");
+  add_copy(planner, floats, mirrored, copy);
+  Producer producer = winograd_producer({x}, mirrored, geometry);
+  producer.label = "ConvTranspose(Winograd)";
+  return producer;
+}
+
 }  // namespace
 
 void plan(Planner& planner, const schema::ConvTranspose& conv) {
@@ -101,6 +131,11 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
   const Index filters = kernel.shape[rank - 2];
   const Index taps = kernel.shape.count(0, rank - 2);
   const Shape shape = geometry.output_shape(planner, filters);
+  const Buffer bias = planner.optional_floats(2, {filters}, "the bias");
+  if (std::optional<Producer> producer = mirrored_convolution(planner, x, kernel, geometry, shape)) {
+    producer->fusion.bias = bias;
+    return planner.set_output(shape, std::move(*producer));
+  }
   kernels::Product product = plain_product(x.shape.count(0, rank - 1), geometry.channels, filters, kernel.encoding());
   product.weights = {nullptr, kernel.encoding(), 1, geometry.channels};
   // So few filters would leave most lanes idle. One product then serves all taps, and its columns are added up after.
@@ -136,7 +171,7 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
   };
   planner.set_output(shape, {.reads = {x.buffer, kernel.buffer, shares},
                              .work = product_work(product, taps),
-                             .fusion = {.bias = planner.optional_floats(2, {filters}, "the bias")},
+                             .fusion = {.bias = bias},
                              .run = run});
 }
 

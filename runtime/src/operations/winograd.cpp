@@ -53,4 +53,20 @@ void WinogradConvolution::run(const StepContext& context, std::span<const kernel
   });
 }
 
+Producer winograd_producer(std::vector<PlannedValue> parts, const PlannedValue& kernel,
+                           const WindowGeometry& geometry) {
+  const WinogradConvolution winograd(geometry, kernel);
+  Producer producer{.reads = {kernel.buffer}, .work = winograd.work(), .label = "Conv(Winograd)"};
+  for (const PlannedValue& part : parts) producer.reads.push_back(part.buffer);
+  producer.run = [winograd, parts = std::move(parts)](const StepContext& context, const kernels::Epilogue& epilogue,
+                                                      float* output) {
+    std::array<kernels::ChannelSource, kMostChannelParts> sources;
+    std::transform(parts.begin(), parts.end(), sources.begin(), [&](const PlannedValue& part) {
+      return kernels::ChannelSource{context.data(part.buffer), part.shape.back(), part.shape.stride(0)};
+    });
+    winograd.run(context, std::span(sources).first(parts.size()), epilogue, output);
+  };
+  return producer;
+}
+
 }  // namespace weightmap::executor

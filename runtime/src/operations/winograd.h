@@ -25,4 +25,7 @@ class WinogradConvolution {
   Work work_;
 };
 
+/// The input is the `parts`, joined along their channels.
+Producer winograd_producer(std::vector<PlannedValue> parts, const PlannedValue& kernel, const WindowGeometry& geometry);
+
 }  // namespace weightmap::executor

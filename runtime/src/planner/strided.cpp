@@ -49,6 +49,12 @@ void copy_runs(const std::byte* from, std::byte* to, CopyAxis runs, CopyAxis run
   }
 }
 
+/// A side of 2 or 3 suits them only where its elements lie without gaps, as a picture's colours do.
+bool suits_vectors(CopyAxis down, CopyAxis across) {
+  if (down.length < kShortAxis) return across.length >= 4 * kShortAxis && across.strides[1] == down.length;
+  return across.length >= kShortAxis || (down.length >= 4 * kShortAxis && down.strides[0] == across.length);
+}
+
 /// The source is contiguous along `across`, and the target along `down`.
 void transpose_planes(const StepContext& context, const float* from, float* to, const StridedLoop<2>& outer,
                       CopyAxis down, CopyAxis across) {
@@ -71,9 +77,9 @@ void StridedCopy::run(const StepContext& context, const void* source, void* targ
   std::byte* to = static_cast<std::byte*>(target) + target_offset * kElement;
   StridedLoop<2> outer = loop;
   const CopyAxis run = outer.take_inner();
-  if (run.length >= kShortAxis && run.strides[0] != 1 && run.strides[1] == 1) {
+  if (run.strides[0] != 1 && run.strides[1] == 1) {
     StridedLoop<2> planes = outer;
-    if (const auto across = planes.take_contiguous(0); across && across->length >= kShortAxis) {
+    if (const auto across = planes.take_contiguous(0); across && suits_vectors(run, *across)) {
       return transpose_planes(context, reinterpret_cast<const float*>(from), reinterpret_cast<float*>(to), planes, run,
                               *across);
     }

@@ -107,6 +107,9 @@ TEST_CASE("every activation is right at ordinary, huge and infinite values, and 
     values.insert(values.end(), {magnitude, -magnitude});
   }
   for (int i = -200; i <= 200; ++i) values.push_back(static_cast<float>(i) / 16);
+  // Zeros of the sine and the cosine, on both sides of the range that their vector forms serve.
+  for (const int turns : {1, 2, 503, 24'827, 24'828, 24'829, 24'830, 1'000'001})
+    values.push_back(static_cast<float>(turns * M_PI / 2));
   const Index count = std::ssize(values);
   const Guarded<> input(count);
   std::copy(values.begin(), values.end(), input.begin());

@@ -7,12 +7,13 @@ namespace weightmap::test {
 namespace {
 
 TEST_CASE("a transposition of any size moves bits, and leaves the gaps between rows alone") {
-  const Index rows = GENERATE(1, 3, 4, 9, 16, 37);
-  const Index columns = GENERATE(1, 5, 16, 35);
-  const Index input_stride = columns + 2, output_stride = rows + 1;
-  const Guarded<std::uint32_t> input(rows * input_stride - 2);
+  const Index rows = GENERATE(1, 2, 3, 4, 9, 16, 37);
+  const Index columns = GENERATE(1, 2, 3, 5, 16, 35);
+  const Index input_gap = GENERATE(0, 2), output_gap = GENERATE(0, 1);
+  const Index input_stride = columns + input_gap, output_stride = rows + output_gap;
+  const Guarded<std::uint32_t> input(rows * input_stride - input_gap);
   std::iota(input.begin(), input.end(), 0x7F800001U);  // Signalling NaNs, which arithmetic would change.
-  std::vector<std::uint32_t> expected(columns * output_stride - 1);
+  std::vector<std::uint32_t> expected(columns * output_stride - output_gap);
   for (Index i = 0; i < rows * columns; ++i) {
     expected[i % columns * output_stride + i / columns] = input.data()[i / columns * input_stride + i % columns];
   }
@@ -20,7 +21,7 @@ TEST_CASE("a transposition of any size moves bits, and leaves the gaps between r
     const Guarded<std::uint32_t> output(std::ssize(expected));
     target->transpose(reinterpret_cast<const float*>(input.data()), input_stride,
                       reinterpret_cast<float*>(output.data()), output_stride, rows, columns);
-    CAPTURE(target->name, rows, columns);
+    CAPTURE(target->name, rows, columns, input_gap, output_gap);
     CHECK(std::equal(expected.begin(), expected.end(), output.begin()));
   }
 }

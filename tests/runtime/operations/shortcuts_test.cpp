@@ -121,7 +121,7 @@ TEST_CASE("each convolution of a block that is made in parts adds the right resi
 }
 
 TEST_CASE("every order of four axes puts each element in its place") {
-  const Lengths shape = GENERATE(Lengths{3, 70, 19, 33}, Lengths{150, 2, 5, 3});
+  const Lengths shape = GENERATE(Lengths{3, 70, 19, 33}, Lengths{150, 2, 5, 3}, Lengths{9001, 2, 3, 2});
   const std::vector<float> values = noise(shape);
   const Lengths strides = {shape[1] * shape[2] * shape[3], shape[2] * shape[3], shape[3], 1};
   schema::TransposeT transpose;
@@ -234,6 +234,36 @@ TEST_CASE("Winograd's method gives a whole layer what the plain method gives") {
     Predictor predictor(graph.model(), {.profile = true});
     std::vector<float> values = values_of(predictor.run({{noise(shape), shape}})[0]);
     CHECK((operations_of(predictor).find("Winograd") == std::string::npos) == plain);
+    return values;
+  };
+  CHECK(relative_error(predict(false), predict(true)) < 1e-5);
+}
+
+TEST_CASE("a transposed convolution without strides gives by Winograd's method what the plain method gives") {
+  const auto [height, dilation] = GENERATE(table<int, int>({{3, 1}, {2, 1}, {3, 2}}));
+  // The last cuts more than the kernel overhangs, which no convolution's padding can do.
+  const auto [before, after] = GENERATE(table<int, int>({{0, 0}, {1, 1}, {1, -2}, {-1, 3}, {5, 0}}));
+  CAPTURE(height, dilation, before, after);
+  constexpr std::int64_t kLine = 3 * 33 * 50;
+  const Lengths shape{2, 13, 15, 50};
+  const std::vector<float> kernel = noise({height, kLine});
+  const auto predict = [&, height = height, dilation = dilation, before = before, after = after](bool plain) {
+    // With one more tap of zero, and one more cell cut, the layer is the same but has width 4.
+    std::vector<float> taps;
+    for (auto line = kernel.begin(); line != kernel.end(); line += kLine) {
+      taps.insert(taps.end(), line, line + kLine);
+      if (plain) taps.resize(taps.size() + kLine / 3);
+    }
+    schema::ConvTransposeT conv;
+    conv.window = std::make_unique<schema::WindowT>(
+        schema::WindowT{.dilations = {dilation, 1}, .before = {before, before}, .after = {after, after + plain}});
+    GraphBuilder graph;
+    const int x = graph.input(shape);
+    graph.output(
+        graph.add(std::move(conv), {x, graph.constant({height, plain ? 4 : 3, 33, 50}, taps), graph.weights({33})}));
+    Predictor predictor(graph.model(), {.batch_size = 2, .profile = true});
+    std::vector<float> values = values_of(predictor.run({{noise(shape), shape}})[0]);
+    CHECK((operations_of(predictor).find("Winograd") == std::string::npos) == (plain || before == 5));
     return values;
   };
   CHECK(relative_error(predict(false), predict(true)) < 1e-5);
