@@ -28,8 +28,9 @@ inline void gather_patch(const WinogradConvolution& convolution, Index cell, Ran
     cell /= axis.output;
   }
   const Index height = convolution.axes[1].size;
+  const Index width = convolution.axes[2].size;
   for_each_stretch(convolution, terms, [&](Index tap, const ChannelSource& source, Index channel, Index, Index count) {
-    const Index taps[3] = {tap / 3 / height, tap / 3 % height, tap % 3};
+    const Index taps[3] = {tap / width / height, tap / width % height, tap % width};
     Index place = 0;
     bool inside = true;
     for (int i = 0; i < 3 && inside; ++i) {
@@ -53,7 +54,7 @@ inline void compute_directly(const WinogradConvolution& whole, std::span<const I
   static_assert(kProductWorkspaceSize + kRows * (kTerms + kMostDirectColumns) <= kDirectWorkspaceSize);
   float* const patches = workspace + kProductWorkspaceSize;
   float* const sums = patches + kRows * kTerms;
-  const Index depth = whole.axes[0].size * whole.axes[1].size * 3 * whole.channels;
+  const Index depth = whole.axes[0].size * whole.axes[1].size * whole.axes[2].size * whole.channels;
   for (Index first = 0; first < std::ssize(cells); first += kRows) {
     const Index rows = std::min(kRows, std::ssize(cells) - first);
     for (Index term = 0; term < depth; term += kTerms) {

@@ -4,6 +4,7 @@
 // it is given, since a weight may end where the mapping does. Sizes and strides count elements.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -140,11 +141,10 @@ struct ChannelSource {
   Index example_stride = 0;
 };
 
-/// A convolution of width 3, without stride or dilation along it. Winograd's F(4, 3) gives 4 outputs of 3 taps with 6
-/// products in place of 12, and a square of 16 with 36 in place of 144. The weights are transformed as they are read.
+/// A convolution of width 3, or of 5 by 5, without stride along that. Winograd's F(4, 3) gives 4 outputs of 3 taps with
+/// 6 products in place of 12, and a square of 16 with 36 in place of 144. F(2, 5) gives a square of 4 with 36 in place
+/// of 100. A tile's cells lie as far apart as the taps do. The weights are transformed as they are read.
 struct WinogradConvolution {
-  static constexpr Index kTileWidth = 4;
-
   std::span<const ChannelSource> sources;  ///< The input is these, joined.
   std::array<WindowAxis, 3> axes;
   Index channels = 0;
@@ -153,11 +153,19 @@ struct WinogradConvolution {
   float* output = nullptr;
   Epilogue epilogue;
 
+  [[nodiscard]] Index tile_width() const { return 7 - axes[2].size; }
   [[nodiscard]] Index tile_height() const {
-    return axes[1].size == 3 && axes[1].stride == 1 && axes[1].dilation == 1 && axes[1].output > 2 ? kTileWidth : 1;
+    const WindowAxis& height = axes[1];
+    return height.size == axes[2].size && height.stride == 1 && height.output > 2 * height.dilation ? tile_width() : 1;
   }
-  [[nodiscard]] Index tiles_across() const { return (axes[2].output - 1) / kTileWidth + 1; }
-  [[nodiscard]] Index tiles_down() const { return (axes[1].output - 1) / tile_height() + 1; }
+  [[nodiscard]] Index tiles_across() const { return tiles_along(axes[2], tile_width()); }
+  [[nodiscard]] Index tiles_down() const { return tiles_along(axes[1], tile_height()); }
+
+  /// As many tiles as the dilation interleave, and together cover a stretch without gaps.
+  static Index tiles_along(const WindowAxis& axis, Index side) {
+    const Index stretch = side * axis.dilation;
+    return axis.output / stretch * axis.dilation + std::min(axis.output % stretch, axis.dilation);
+  }
 };
 
 /// A window over [batch, depth, height, width, channels] that treats each channel alone.

@@ -80,9 +80,9 @@ inline void multiply_points(PointProducts& products, Index tiles, Index filters)
   }
 }
 
-/// With `kSquare`, a tile has 4 by 4 cells, and otherwise 4 in a line. The kernel's taps along the remaining axes count
-/// as further channels, which makes the terms.
-template <bool kSquare>
+/// For a kernel of width `kSize`. A tile is a square with `kSquare`, and otherwise a line. The kernel's taps along the
+/// remaining axes count as further channels, which makes the terms.
+template <int kSize, bool kSquare>
 class WinogradRun {
  public:
   WinogradRun(const WinogradConvolution& convolution, Index tiles, Range filters, float* workspace)
@@ -113,10 +113,11 @@ class WinogradRun {
   }
 
  private:
-  static constexpr int kHeight = kSquare ? 4 : 1;
-  static constexpr int kCells = 4 * kHeight;
+  static constexpr int kWidth = 7 - kSize;
+  static constexpr int kHeight = kSquare ? kWidth : 1;
+  static constexpr int kCells = kWidth * kHeight;
   static constexpr int kPoints = kSquare ? 36 : 6;
-  static constexpr int kTaps = kSquare ? 9 : 3;
+  static constexpr int kTaps = kSquare ? kSize * kSize : kSize;
   static constexpr Index kMostTerms = kSquare ? 64 : 256;
   static constexpr Index kMostTiles = 60;
   static constexpr Index kKeptSize = Index{160} << 10;
@@ -127,7 +128,8 @@ class WinogradRun {
 
   struct Place {
     Index example, plane, y, x;
-    Index cell;  ///< The first of the output.
+    Index cell;           ///< The first of the output.
+    Index height, width;  ///< Of the part that lies inside the output.
   };
 
   /// The spare line keeps the points from falling into the same few sets of the cache.
@@ -137,9 +139,18 @@ class WinogradRun {
     const auto& [depth, height, width] = convolution_.axes;
     const Index line = tile / convolution_.tiles_across();
     const Index plane = line / convolution_.tiles_down();
-    const Index x = tile % convolution_.tiles_across() * 4;
-    const Index y = line % convolution_.tiles_down() * kHeight;
-    return {plane / depth.output, plane % depth.output, y, x, (plane * height.output + y) * width.output + x};
+    const auto first_cell = [](Index i, const WindowAxis& axis, Index side) {
+      return i / axis.dilation * side * axis.dilation + i % axis.dilation;
+    };
+    const Index x = first_cell(tile % convolution_.tiles_across(), width, kWidth);
+    const Index y = first_cell(line % convolution_.tiles_down(), height, kHeight);
+    return {.example = plane / depth.output,
+            .plane = plane % depth.output,
+            .y = y,
+            .x = x,
+            .cell = (plane * height.output + y) * width.output + x,
+            .height = std::min<Index>(kHeight, divide_up(height.output - y, height.dilation)),
+            .width = std::min<Index>(kWidth, divide_up(width.output - x, width.dilation))};
   }
 
   void run_band(bool is_first) {
@@ -217,8 +228,8 @@ class WinogradRun {
         }
       }
       for (int v = 0; v * kLanes < filters.size(); ++v) {
-        transform_tile<FilterTransform, kSquare>(
-            [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return taps[v][3 * y + x]; },
+        transform_tile<FilterTransform<kSize>, kSquare>(
+            [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return taps[v][kSize * y + x]; },
             [&](int y, int x, Vector value)
                 WEIGHTMAP_INLINE_LAMBDA { store(value, panel + (6 * y + x) * point_stride + v * kLanes); });
       }
@@ -264,13 +275,15 @@ class WinogradRun {
               place.y * axes[1].stride - axes[1].before + (kSquare ? 0 : tap % axes[1].size * axes[1].dilation);
           const float* cells[kPoints];
           for (int y = 0; y < kPoints / 6; ++y) {
-            const bool inside = within(plane, axes[0]) && within(top + y, axes[1]);
-            const Index line = inside ? (plane * axes[1].input + top + y) * axes[2].input : 0;
+            const Index row = top + y * axes[1].dilation;
+            const bool inside = within(plane, axes[0]) && within(row, axes[1]);
+            const Index line = inside ? (plane * axes[1].input + row) * axes[2].input : 0;
             const float* const start =
                 source.data + place.example * source.example_stride + line * source.channels + channel;
             WEIGHTMAP_UNROLL
             for (int x = 0; x < 6; ++x) {
-              cells[6 * y + x] = inside && within(left + x, axes[2]) ? start + (left + x) * source.channels : kPadding;
+              const Index column = left + x * axes[2].dilation;
+              cells[6 * y + x] = inside && within(column, axes[2]) ? start + column * source.channels : kPadding;
             }
           }
           for_vectors(count, [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
@@ -292,19 +305,20 @@ class WinogradRun {
     const Epilogue epilogue = convolution_.epilogue;
     float* const output = convolution_.output;
     float* const sizes = sizes_ + tile * kCells * kLanes;
-    const Index cell_stride = convolution_.filters;
-    const Index line_stride = convolution_.axes[2].output * cell_stride;
-    const Index height = std::min<Index>(kHeight, convolution_.axes[1].output - place.y);
-    const Index width = std::min<Index>(4, convolution_.axes[2].output - place.x);
-    const Index origin = place.cell * cell_stride + filters.begin;
+    const auto& axes = convolution_.axes;
+    const Index cell_stride = axes[2].dilation * convolution_.filters;
+    const Index line_stride = axes[1].dilation * axes[2].output * convolution_.filters;
+    const Index height = place.height;
+    const Index width = place.width;
+    const Index origin = place.cell * convolution_.filters + filters.begin;
     for_vectors(filters.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
       const Vector bias = bias_of(epilogue, filters.begin + start, lanes);
       const Finisher finisher(epilogue, filters.begin + start, lanes);
-      transform_tile<OutputTransform, kSquare>(
+      transform_tile<OutputTransform<kWidth>, kSquare>(
           [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return load(sums + (6 * y + x) * kWinogradPanel + start); },
           [&](int y, int x, Vector value) WEIGHTMAP_INLINE_LAMBDA {
             value = hn::Add(value, bias);
-            float* const size = sizes + (4 * y + x) * kLanes;
+            float* const size = sizes + (kWidth * y + x) * kLanes;
             store(hn::Add(load(size), hn::Abs(value)), size);
             if (HWY_LIKELY(y < height && x < width))
               finisher.store(value, output, origin + y * line_stride + x * cell_stride + start);
@@ -320,6 +334,7 @@ class WinogradRun {
   void mend_swamped_cells() const {
     // Below an eighth of the mean, a cell's error could pass about 1e-5 of its size.
     constexpr float kSmallestShare = 1.0F / 8 / kCells;
+    const auto& axes = convolution_.axes;
     Index swamped[kMostTiles * kCells];
     std::size_t count = 0;
     for (Index tile = 0; tile < count_; ++tile) {
@@ -332,8 +347,10 @@ class WinogradRun {
       const Place& place = places_[tile];
       for (int i = 0; i < kCells; ++i) {
         if (HWY_LIKELY(finite && !hn::AllTrue(kTag, hn::Lt(load(sizes + i * kLanes), least)))) continue;
-        if (place.y + i / 4 >= convolution_.axes[1].output || place.x + i % 4 >= convolution_.axes[2].output) continue;
-        swamped[count++] = place.cell + i / 4 * convolution_.axes[2].output + i % 4;
+        const Index y = i / kWidth;
+        const Index x = i % kWidth;
+        if (y >= place.height || x >= place.width) continue;
+        swamped[count++] = place.cell + y * axes[1].dilation * axes[2].output + x * axes[2].dilation;
       }
     }
     if (count > 0) compute_directly(convolution_, {swamped, count}, filters_, inputs_);
@@ -359,10 +376,12 @@ inline void winograd(const WinogradConvolution& convolution, Range tiles, Range 
   const Index width = even_part(filters.size(), kMostDirectColumns, kWinogradPanel);
   for (Index first = filters.begin; first < filters.end; first += width) {
     const Range some{first, std::min(first + width, filters.end)};
-    if (convolution.tile_height() > 1) {
-      WinogradRun<true>(convolution, tiles.size(), some, workspace).run(tiles);
+    if (convolution.axes[2].size == 5) {
+      WinogradRun<5, true>(convolution, tiles.size(), some, workspace).run(tiles);
+    } else if (convolution.tile_height() > 1) {
+      WinogradRun<3, true>(convolution, tiles.size(), some, workspace).run(tiles);
     } else {
-      WinogradRun<false>(convolution, tiles.size(), some, workspace).run(tiles);
+      WinogradRun<3, false>(convolution, tiles.size(), some, workspace).run(tiles);
     }
   }
 }

@@ -1,5 +1,6 @@
-// Winograd's F(4, 3) at the points 0, ±√½, ±√2 and infinity. On both axes these lose no more digits than the usual
-// whole numbers do on one. The factors that usually go with the filter are applied to the output instead.
+// Winograd's F(4, 3) and F(2, 5) at the points 0, ±√½, ±√2 and infinity. On both axes these lose no more digits than
+// the usual whole numbers do on one. The factors that usually go with the filter are applied to the output instead, so
+// the filter's transform is the value of its polynomial at each point.
 #pragma once
 
 #include "runtime/src/kernels/vectors-inl.h"
@@ -11,22 +12,29 @@ inline constexpr float kFarPoint = 1.41421356F;
 
 // Each transform calls `take(position, value)` with its results.
 
+template <int kTaps>
 struct FilterTransform {
-  static constexpr int kFrom = 3;
+  static constexpr int kFrom = kTaps;
   static constexpr int kTo = 6;
 
   template <typename Take>
   HWY_INLINE static void apply(const Vector (&w)[kFrom], const Take& take) {
-    const Vector near = hn::MulAdd(w[2], splat(0.5F), w[0]);
-    const Vector far = hn::Add(hn::Add(w[2], w[2]), w[0]);
-    const Vector odd = hn::Mul(w[1], splat(kNearPoint));
-    const Vector far_odd = hn::Add(odd, odd);
+    Vector near = hn::MulAdd(w[2], splat(0.5F), w[0]);
+    Vector far = hn::Add(hn::Add(w[2], w[2]), w[0]);
+    Vector near_odd = hn::Mul(w[1], splat(kNearPoint));
+    Vector far_odd = hn::Add(near_odd, near_odd);
+    if constexpr (kTaps == 5) {
+      near = hn::MulAdd(w[4], splat(0.25F), near);
+      far = hn::MulAdd(w[4], splat(4), far);
+      near_odd = hn::MulAdd(w[3], splat(kNearPoint / 2), near_odd);
+      far_odd = hn::MulAdd(w[3], splat(kFarPoint * 2), far_odd);
+    }
     take(0, w[0]);
-    take(1, hn::Add(near, odd));
-    take(2, hn::Sub(near, odd));
+    take(1, hn::Add(near, near_odd));
+    take(2, hn::Sub(near, near_odd));
     take(3, hn::Add(far, far_odd));
     take(4, hn::Sub(far, far_odd));
-    take(5, w[2]);
+    take(5, w[kTaps - 1]);
   }
 };
 
@@ -49,9 +57,10 @@ struct InputTransform {
   }
 };
 
+template <int kOutputs>
 struct OutputTransform {
   static constexpr int kFrom = 6;
-  static constexpr int kTo = 4;
+  static constexpr int kTo = kOutputs;
 
   template <typename Take>
   HWY_INLINE static void apply(const Vector (&m)[kFrom], const Take& take) {
@@ -60,9 +69,14 @@ struct OutputTransform {
     const Vector far_even = hn::Add(m[3], m[4]);
     const Vector far_odd = hn::Sub(m[3], m[4]);
     take(0, hn::MulAdd(hn::NegMulAdd(near_even, splat(4), far_even), splat(1.0F / 6), m[0]));
-    take(1, hn::Mul(hn::NegMulAdd(near_odd, splat(2), far_odd), splat(kNearPoint / 3)));
-    take(2, hn::Mul(hn::Sub(far_even, near_even), splat(1.0F / 3)));
-    take(3, hn::MulAdd(hn::MulSub(far_odd, splat(2), near_odd), splat(kNearPoint / 3), m[5]));
+    const Vector second = hn::NegMulAdd(near_odd, splat(2), far_odd);
+    if constexpr (kOutputs == 2) {
+      take(1, hn::MulAdd(second, splat(kNearPoint / 3), m[5]));
+    } else {
+      take(1, hn::Mul(second, splat(kNearPoint / 3)));
+      take(2, hn::Mul(hn::Sub(far_even, near_even), splat(1.0F / 3)));
+      take(3, hn::MulAdd(hn::MulSub(far_odd, splat(2), near_odd), splat(kNearPoint / 3), m[5]));
+    }
   }
 };
 

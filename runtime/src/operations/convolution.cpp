@@ -1,5 +1,5 @@
 // Conv, as a matrix product whose rows are the patches of the padded input, read where they lie.
-// Kernels of width 3 take Winograd's shortcut where it pays.
+// Kernels of width 3 and 5 take Winograd's shortcut where it pays.
 #include "runtime/src/operations/bands.h"
 #include "runtime/src/operations/convolution_products.h"
 #include "runtime/src/operations/history.h"

@@ -5,17 +5,33 @@
 #include "runtime/src/base/sizes.h"
 
 namespace weightmap::executor {
+namespace {
+
+// Against direct convolution. A dilation that is large for the image leaves many of the tiles' cells outside it.
+double share_of_products(const kernels::WinogradConvolution& tiling) {
+  const auto along = [](Index tiles, const kernels::WindowAxis& axis) {
+    return static_cast<double>(6 * tiles) / static_cast<double>(axis.size * axis.output);
+  };
+  return along(tiling.tiles_across(), tiling.axes[2]) *
+         (tiling.tile_height() > 1 ? along(tiling.tiles_down(), tiling.axes[1]) : 1);
+}
+
+}  // namespace
 
 // With few channels the transforms cost more than they save, and with few cells memory bandwidth is the limit anyway.
 // Rounding errors reach neighbouring outputs, so a sequence, whose later steps may be filler, is left out.
 bool suits_winograd(const WindowGeometry& geometry, const PlannedValue& kernel) {
   const kernels::WindowAxis& width = geometry.axes[2];
   const Index filters = kernel.shape.back();
-  if (geometry.spatial_rank < 2 || width.size != 3 || width.stride != 1 || width.dilation != 1 || width.output < 6 ||
+  if (geometry.spatial_rank < 2 || (width.size != 3 && width.size != 5) || width.stride != 1 || width.output < 6 ||
       geometry.output_lines() * width.output < 48 || geometry.channels < 16) {
     return false;
   }
-  if (kernels::WinogradConvolution{.axes = geometry.axes}.tile_height() > 1) return filters >= 8;
+  const kernels::WinogradConvolution tiling{.axes = geometry.axes};
+  if ((width.dilation > 1 || geometry.axes[1].dilation > 1) && share_of_products(tiling) > 0.6) return false;
+  const bool has_square_tiles = tiling.tile_height() > 1;
+  if (width.size == 5) return has_square_tiles && filters >= 16;
+  if (has_square_tiles) return filters >= 8;
   return filters >= 32 && geometry.taps() * static_cast<double>(geometry.channels) >= 3 * 96;
 }
 
@@ -28,7 +44,7 @@ WinogradConvolution::WinogradConvolution(const WindowGeometry& geometry, const P
       tiles_(geometry.batch * geometry.axes[0].output * convolution_.tiles_down() * convolution_.tiles_across()) {
   const double multiply_adds = static_cast<double>(geometry.output_lines() * geometry.axes[2].output) *
                                static_cast<double>(kernel.shape.count());
-  work_ = {multiply_adds / 160, multiply_adds};
+  work_ = {multiply_adds / (geometry.axes[2].size == 3 ? 160 : 80), multiply_adds};
 }
 
 void WinogradConvolution::run(const StepContext& context, std::span<const kernels::ChannelSource> sources,

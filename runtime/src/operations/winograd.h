@@ -1,4 +1,4 @@
-// Convolutions of width 3 by Winograd's shortcut.
+// Convolutions of width 3, or of 5 by 5, by Winograd's shortcut.
 #pragma once
 
 #include "runtime/src/operations/window.h"

@@ -15,13 +15,20 @@ struct WinogradCase {
   std::vector<Index> channels;  // Of each source.
   Index filters = 0;
   Index kernel_height = 3;
+  Index kernel_width = 3;
+  Index dilation_down = 1;
+  Index dilation_across = 1;
 };
+
+kernels::WindowAxis same_axis(Index length, Index size, Index dilation) {
+  return {.input = length, .output = length, .size = size, .dilation = dilation, .before = size / 2 * dilation};
+}
 
 // `weight(position)` gives what `weights` holds.
 template <typename Weight>
 void check_winograd(const WinogradCase& shape, kernels::Weights weights, const Weight& weight) {
   std::mt19937 random(5);
-  const auto& [height, width, parts, filters, kernel_height] = shape;
+  const auto& [height, width, parts, filters, kernel_height, kernel_width, down, across] = shape;
   const Index channels = std::accumulate(parts.begin(), parts.end(), Index{0});
   const Index outputs = height * width * filters;
   std::vector<std::unique_ptr<Guarded<>>> inputs;
@@ -34,9 +41,9 @@ void check_winograd(const WinogradCase& shape, kernels::Weights weights, const W
   std::vector<double> expected;
   for (Index offset = 0; offset < outputs; ++offset) {
     double sum = 0;
-    for (Index tap = 0; tap < 3 * kernel_height; ++tap) {
-      const Index y = offset / filters / width + tap / 3 - kernel_height / 2;
-      const Index x = offset / filters % width + tap % 3 - 1;
+    for (Index tap = 0; tap < kernel_width * kernel_height; ++tap) {
+      const Index y = offset / filters / width + (tap / kernel_width - kernel_height / 2) * down;
+      const Index x = offset / filters % width + (tap % kernel_width - kernel_width / 2) * across;
       if (y < 0 || y >= height || x < 0 || x >= width) continue;
       Index row = tap * channels;
       for (const kernels::ChannelSource& source : sources) {
@@ -54,14 +61,9 @@ void check_winograd(const WinogradCase& shape, kernels::Weights weights, const W
   for (const kernels::Kernels* target : kernels::supported_kernels()) {
     const Guarded<> output(outputs);
     kernels::WinogradConvolution convolution{
-        sources,
-        {{{},
-          {.input = height, .output = height, .size = kernel_height, .before = kernel_height / 2},
-          {.input = width, .output = width, .size = 3, .before = 1}}},
-        channels,
-        weights,
-        filters,
-        output.data(),
+        sources,       {{{}, same_axis(height, kernel_height, down), same_axis(width, kernel_width, across)}},
+        channels,      weights,
+        filters,       output.data(),
         epilogue.get()};
     convolution.epilogue.activation = {schema::UnaryFunction::negate};
     for (const kernels::Range tiles :
@@ -70,9 +72,9 @@ void check_winograd(const WinogradCase& shape, kernels::Weights weights, const W
     }
     Mismatches mismatches;
     // The terms' magnitudes average 1/4, and the transforms add about as much rounding again.
-    const double bound = rounding_bound(static_cast<double>(3 * kernel_height * channels) / 2);
+    const double bound = rounding_bound(static_cast<double>(kernel_width * kernel_height * channels) / 2);
     for (Index i = 0; i < outputs; ++i) mismatches.compare(output[i], expected[i], bound);
-    CAPTURE(target->name, height, width, channels, filters, kernel_height);
+    CAPTURE(target->name, height, width, channels, filters, kernel_height, kernel_width, down, across);
     CHECK(mismatches.first() == kNoMismatch);
   }
 }
@@ -81,7 +83,7 @@ template <typename Element = float>
 void check_winograd(const WinogradCase& shape) {
   std::mt19937 random(6);
   const Index channels = std::accumulate(shape.channels.begin(), shape.channels.end(), Index{0});
-  const Guarded<Element> weights(3 * shape.kernel_height * channels * shape.filters, random);
+  const Guarded<Element> weights(shape.kernel_width * shape.kernel_height * channels * shape.filters, random);
   check_winograd(shape, {weights.data(), *kernels::find_encoding(dtype_of<Element>()), shape.filters},
                  [&](Index position) { return weights[position]; });
 }
@@ -99,6 +101,19 @@ TEST_CASE("Winograd's method takes lines of other kernels, and an input in parts
   check_winograd({9, 30, {41, 20}, 37, 5});
   check_winograd({7, 9, {33}, 32, 1});
   check_winograd({9, 10, {8, 61, 13}, 24});
+}
+
+TEST_CASE("Winograd's method takes kernels of 5 by 5") {
+  for (const Index width : {5, 6}) check_winograd({width + 1, width, {19}, 35, 5, 5});
+  check_winograd({17, 19, {70, 9}, 73, 5, 5});
+  check_winograd<Float16>({5, 7, {17}, 40, 5, 5});
+}
+
+TEST_CASE("Winograd's method takes dilated kernels, however much of a last stretch of tiles is left") {
+  for (Index width = 12; width < 25; ++width) check_winograd({width - 3, width, {5}, 17, 3, 3, 2, 3});
+  check_winograd({13, 11, {19}, 35, 5, 5, 3, 2});
+  check_winograd({7, 9, {19}, 35, 3, 3, 4, 12});
+  check_winograd({9, 14, {19}, 35, 2, 3, 2, 2});
 }
 
 TEST_CASE("Winograd's method widens weights of 16 and 8 bits") {

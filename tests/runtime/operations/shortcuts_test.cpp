@@ -245,7 +245,7 @@ TEST_CASE("a transposed convolution without strides gives by Winograd's method w
   const auto [before, after] = GENERATE(table<int, int>({{0, 0}, {1, 1}, {1, -2}, {-1, 3}, {5, 0}}));
   CAPTURE(height, dilation, before, after);
   constexpr std::int64_t kLine = 3 * 33 * 50;
-  const Lengths shape{2, 13, 15, 50};
+  const Lengths shape{2, 29, 15, 50};
   const std::vector<float> kernel = noise({height, kLine});
   const auto predict = [&, height = height, dilation = dilation, before = before, after = after](bool plain) {
     // With one more tap of zero, and one more cell cut, the layer is the same but has width 4.
