@@ -65,19 +65,19 @@ TEST_CASE("a mark for no data spoils no output of a U-Net whose receptive field 
 
 TEST_CASE("Winograd's method gives volumes, batches and bands with marks what the plain method gives") {
   using Dilations = std::vector<std::int32_t>;
-  const auto [shape, size, stride, dilations] =
+  const auto [shape, side, stride, dilations] =
       GENERATE(table<Lengths, int, int, Dilations>({{{2, 5, 7, 10, 40}, 3, 1, {1, 1, 1}},
                                                     {{2, 6, 9, 9, 16}, 3, 2, {2, 1, 1}},
                                                     {{3, 1, 130, 121, 32}, 3, 1, {1, 1, 1}},
                                                     {{2, 1, 31, 33, 24}, 3, 1, {1, 2, 3}},
                                                     {{2, 1, 31, 33, 24}, 5, 1, {1, 1, 1}},
                                                     {{1, 3, 23, 21, 16}, 5, 1, {1, 3, 2}}}));
-  CAPTURE(shape, size, dilations);
+  CAPTURE(shape, side, dilations);
   const std::int64_t channels = shape.back(), depth = shape[1] > 1 ? 3 : 1, filters = 33;
   Floats image = noise(shape);
   for (std::size_t at = 5; at < image.size(); at += 97 * channels + 1) image[at] = at % 3 == 0 ? NAN : -9999;
-  const Floats kernel = noise({depth, size, size, channels, filters});
-  const auto predict = [&, shape = shape, size = size, stride = stride, dilations = dilations](bool plain) {
+  const Floats kernel = noise({depth, side, side, channels, filters});
+  const auto predict = [&, shape = shape, side = side, stride = stride, dilations = dilations](bool plain) {
     // Three filters are too few for the shortcut.
     GraphBuilder graph;
     const int x = graph.input(shape);
@@ -91,7 +91,7 @@ TEST_CASE("Winograd's method gives volumes, batches and bands with marks what th
       schema::ConvT conv;
       conv.window = std::make_unique<schema::WindowT>(
           schema::WindowT{.strides = {1, stride, 1}, .dilations = dilations, .padding = schema::Padding::same});
-      parts.push_back(graph.add(std::move(conv), {x, graph.constant({depth, size, size, channels, count}, taps), -1}));
+      parts.push_back(graph.add(std::move(conv), {x, graph.constant({depth, side, side, channels, count}, taps), -1}));
     }
     graph.output(plain ? graph.add(schema::ConcatT{.axis = -1}, parts) : parts[0]);
     Predictor predictor(graph.model(), {.batch_size = 3, .profile = true});
