@@ -108,6 +108,7 @@ inline void blend(const Blend& blend, const float* input, Index input_stride, fl
       });
     }
   };
+  // Bilinear resizing is the usual case, and a constant count unrolls its loop.
   blend.count == 2 ? mix(2) : mix(blend.count);
 }
 

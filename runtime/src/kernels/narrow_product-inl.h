@@ -75,8 +75,8 @@ HWY_NOINLINE void multiply_narrow_rows(const NarrowLine& line, const float* inpu
   const auto spacing = [&](Index row) { return (kShort ? std::min(row, count - 1) : row) * stride; };
   const Index within_four[4] = {0, spacing(1), spacing(2), spacing(3)};
   for (Index done = 0; done < count; done += kRows, input += kRows * stride) {
-    Vector sums[std::max(kRows,
-                         kTerms)];  // A fold takes `kTerms` rows. If that is more than `kRows`, there is one pass only.
+    // A fold takes `kTerms` rows. If that is more than `kRows`, there is one pass only.
+    Vector sums[std::max(kRows, kTerms)];
     WEIGHTMAP_UNROLL
     for (Vector& sum : sums) sum = zeros();
     const float* weights = line.panel;

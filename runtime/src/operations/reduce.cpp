@@ -130,7 +130,7 @@ void find_extreme(const StepContext& context, const Reduction& reduction, const 
   }
 }
 
-// Turns short rows into columns, so that a vector serves several of them.
+// Unless they are summed, short rows are turned into columns, so that a vector serves several of them.
 template <typename From, typename To>
 void reduce_short_rows(const StepContext& context, Reduction reduction, const From* input, To* output, Index rows,
                        void (*reduce)(const StepContext&, const Reduction&, const From*, To*)) {
@@ -141,10 +141,9 @@ void reduce_short_rows(const StepContext& context, Reduction reduction, const Fr
   std::array<From, kShortRow * kRows> columns;
   for (Index row = 0; row < rows; row += kRows, input += kRows * reduction.length) {
     reduction.inner = std::min(kRows, rows - row);
-    for (Index column = 0; column < reduction.length; ++column) {
-      for (Index i = 0; i < reduction.inner; ++i)
-        columns[column * reduction.inner + i] = input[i * reduction.length + column];
-    }
+    context.kernels.transpose(reinterpret_cast<const float*>(input), reduction.length,
+                              reinterpret_cast<float*>(columns.data()), reduction.inner, reduction.inner,
+                              reduction.length);
     reduce(context, reduction, columns.data(), output + row);
   }
 }

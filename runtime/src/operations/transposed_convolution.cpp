@@ -159,13 +159,14 @@ void plan(Planner& planner, const schema::ConvTranspose& conv) {
       base.input = context.data(shares);
       base.run_length = all_taps.columns;
       add_shares(context, geometry, base);
-    }
-    for (Index tap = 0; !all_taps_at_once && tap < taps; ++tap) {
-      std::optional<kernels::Product> one =
-          tap_product(geometry, base, tap, {0, geometry.axes[band_axis(geometry)].output});
-      if (!one) continue;
-      if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
-      run_product(context, *one);
+    } else {
+      const Range whole{0, geometry.axes[band_axis(geometry)].output};
+      for (Index tap = 0; tap < taps; ++tap) {
+        std::optional<kernels::Product> one = tap_product(geometry, base, tap, whole);
+        if (!one) continue;
+        if (one->epilogue.residual != nullptr) one->epilogue.residual += one->output - output;
+        run_product(context, *one);
+      }
     }
     if (product.accumulate) run_epilogue(context, epilogue, output, output, shape);
   };

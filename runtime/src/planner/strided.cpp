@@ -49,7 +49,7 @@ void copy_runs(const std::byte* from, std::byte* to, CopyAxis runs, CopyAxis run
   }
 }
 
-/// A side of 2 or 3 suits them only where its elements lie without gaps, as a picture's colours do.
+/// A side of 2 or 3 suits vectors only where its elements lie without gaps, as a picture's colours do.
 bool suits_vectors(CopyAxis down, CopyAxis across) {
   if (down.length < kShortAxis) return across.length >= 4 * kShortAxis && across.strides[1] == down.length;
   return across.length >= kShortAxis || (down.length >= 4 * kShortAxis && down.strides[0] == across.length);
