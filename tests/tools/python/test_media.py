@@ -78,6 +78,15 @@ def digit_folder(digits):
     return "digits"
 
 
+def test_links_to_folders_are_followed_but_not_in_a_circle(models, digit_folder):
+    Path("digits/more").rename("elsewhere")
+    Path("digits/more").symlink_to("../elsewhere")
+    Path("digits/again").symlink_to(".")
+    Path("elsewhere/back").symlink_to("../digits")
+    done = cli("predict", models / "digits.wmap", "-i", digit_folder, "--scale", "none", "--json")
+    assert json.loads(done.stdout)["ids"][0]["values"] == [f"digits/{'more/' * (i > 4)}{i}.png" for i in range(10)]
+
+
 def test_labels_name_the_best_classes_and_unreadable_files_do_not_stop_the_rest(models, digit_folder):
     jpeg = (IMAGES / "baseline.jpg").read_bytes()
     frame = jpeg.index(b"\xff\xc0") + 5

@@ -27,6 +27,14 @@ std::optional<FileKind> kind_by_name(const fs::path& path) {
   return extension == ".wav" ? std::optional(FileKind::audio) : std::nullopt;
 }
 
+// Whether a link has made `folder` one of those that the search is already inside.
+bool leads_back(const fs::path& folder, int depth) {
+  for (fs::path above = folder.parent_path(); depth >= 0; --depth, above = above.parent_path()) {
+    if (fs::equivalent(folder, above)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 FileKind kind_of(const std::string& path) {
@@ -78,7 +86,7 @@ std::vector<InputArgument> list_folder(const InputArgument& folder, const NoteSi
       if (entry->path().filename().native().starts_with('.')) {
         entry.disable_recursion_pending();
       } else if (entry->is_directory(broken_link)) {
-        continue;
+        if (leads_back(entry->path(), entry.depth())) entry.disable_recursion_pending();
       } else if (kind == FileKind::image || kind == FileKind::audio) {
         files.push_back({folder.name, entry->path(), *kind});
       } else {
