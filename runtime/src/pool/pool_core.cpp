@@ -11,13 +11,15 @@ std::shared_ptr<ServedFile> PoolCore::take(const std::string& path, bool pin) {
   const auto entry = enter(path);
   const OnExit left{[&] { leave(entry); }};
 
-  wait_until_idle(*entry, lock);
+  // The old version stands in while another request checks a new file, but never for one that is gone.
+  const auto is_settled = [&] { return !entry->busy && (status || !entry->replacing); };
+  changed_.wait(lock, is_settled);
   const auto differs = [&] { return entry->current && status != entry->current->status; };
   // A difference counts only if the path was asked about after the current version was opened.
   for (std::optional<sys::FileStatus> asked_after; differs() && asked_after != entry->current->status;) {
     asked_after = entry->current->status;
     status = unlocked(lock, [&] { return sys::file_status(path); });
-    wait_until_idle(*entry, lock);
+    changed_.wait(lock, is_settled);
   }
   if (const ServedFile* current = entry->current.get()) {
     const bool may_be_mended = current->refusal && (differs() || status->changed_ns != current->status.changed_ns);

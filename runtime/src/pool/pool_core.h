@@ -55,7 +55,7 @@ class PoolCore {
     std::size_t callers = 0;                  // Calls that refer to the entry, which must not be erased under them.
     bool pinned = false;
     bool busy = false;       // Being paged in or evicted: requests wait.
-    bool replacing = false;  // A new file is being checked: requests take `current`.
+    bool replacing = false;  // A new file is being checked: requests that find a file take `current`.
     bool warm = false;       // Which list it is in.
   };
   using Entries = std::list<Entry>;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <future>
 #include <thread>
 
 #include "tests/support/container_builder.h"
@@ -132,6 +134,32 @@ TEST_CASE("a replacement is picked up while the old model finishes") {
   check_fails([&] { return pool->acquire("0"); }, ErrorCode::not_found, "0.wmap");
   pool.reset();
   CHECK(weight_of(fresh) == 7);
+}
+
+TEST_CASE("a removed file is not served while another request is still looking into a change") {
+  const Models models(1);
+  std::promise<void> checking;
+  std::promise<void> released;
+  const auto hold = [&](const PoolEvent& event) {
+    if (event.kind != PoolEvent::Kind::replaced) return;
+    checking.set_value();
+    released.get_future().wait();
+  };
+  ModelPool pool(models.folder.path(), {.on_event = hold});
+  const auto request = [&] { return weight_of(pool.acquire("0")); };
+  CHECK(request() == 0);
+  replace_file(models.path(0), dense_model(7));
+  auto earlier = std::async(std::launch::async, request);
+  checking.get_future().wait();
+  CHECK(request() == 0);
+
+  fs::remove(models.path(0));
+  auto later = std::async(std::launch::async, request);
+  later.wait_for(std::chrono::milliseconds(100));  // A chance to answer wrongly. The right answer needs no luck.
+  released.set_value();
+  CHECK(earlier.get() == 7);
+  check_fails([&] { return later.get(); }, ErrorCode::not_found, "0.wmap");
+  CHECK(pool.stats().open_models == 0);
 }
 
 TEST_CASE("a bad replacement leaves the old model serving, also after its eviction") {
