@@ -3,7 +3,8 @@
 // Within a tile, the rounding errors follow the largest output. Beside a raster's mark for no data, such as -9999, 1e20
 // or NaN, they swamp the outputs whose windows do not hold it, so those are computed again directly. They are told by
 // the outputs rather than the inputs: only there do the channels count by their weights, and the activation has not yet
-// made zeros of half the values.
+// made zeros of half the values. A mark that meets only a masked kernel's zeros cancels out of every output and leaves
+// its errors behind, so the sums at a few points are looked at too.
 #pragma once
 
 #include "runtime/src/kernels/direct_cells-inl.h"
@@ -102,7 +103,7 @@ class WinogradRun {
     const Index most =
         keeps_panels_ ? Index{12} : std::min(kMostTiles, kSumsSize / (kPoints * panels_ * kWinogradPanel));
     const Index band = even_part(tiles.size(), most, tiles.size() > most ? 6 : 1);
-    inputs_ = sizes_ + band * kCells * kLanes;
+    inputs_ = sizes_ + band * kSizesPerTile;
     sums_ = inputs_ + band * kPoints * padded(chunk_);
     for (Index first = tiles.begin; first < tiles.end; first += band) {
       count_ = std::min(band, tiles.end - first);
@@ -118,11 +119,12 @@ class WinogradRun {
   static constexpr int kCells = kWidth * kHeight;
   static constexpr int kPoints = kSquare ? 36 : 6;
   static constexpr int kTaps = kSquare ? kSize * kSize : kSize;
+  static constexpr Index kSizesPerTile = (kCells + 1) * kLanes;
   static constexpr Index kMostTerms = kSquare ? 64 : 256;
   static constexpr Index kMostTiles = 60;
   static constexpr Index kKeptSize = Index{160} << 10;
   static constexpr Index kSumsSize = Index{384} << 10;
-  static_assert(kKeptSize + kMostTiles * (kCells * kLanes + kPoints * (kMostTerms + 16)) + kSumsSize +
+  static_assert(kKeptSize + kMostTiles * (kSizesPerTile + kPoints * (kMostTerms + 16)) + kSumsSize +
                     kDirectWorkspaceSize <=
                 kWorkspaceSize);
 
@@ -154,7 +156,7 @@ class WinogradRun {
   }
 
   void run_band(bool is_first) {
-    std::fill_n(sizes_, count_ * kCells * kLanes, 0.0F);
+    std::fill_n(sizes_, count_ * kSizesPerTile, 0.0F);
     float* panel = panels_start_;
     for (Index term = 0; term < depth_; term += chunk_) {
       const Range terms{term, std::min(term + chunk_, depth_)};
@@ -299,12 +301,24 @@ class WinogradRun {
     }
   }
 
-  /// Also adds each cell's magnitudes to its `sizes_`.
+  /// The magnitudes at a near and a far point of the tile's middle and of each edge. Between them they hold every input
+  /// but the corners, which need no cancelling.
+  HWY_INLINE static Vector size_of_sums(const float* sums) {
+    const auto at = [&](int y, int x)
+                        WEIGHTMAP_INLINE_LAMBDA { return hn::Abs(load(sums + (6 * y + x) * kWinogradPanel)); };
+    const auto around = [&](int i) WEIGHTMAP_INLINE_LAMBDA {
+      if constexpr (!kSquare) return at(0, i);
+      return hn::Add(at(i, i), hn::Add(hn::Add(at(0, i), at(5, i)), hn::Add(at(i, 0), at(i, 5))));
+    };
+    return hn::Add(around(1), around(4));
+  }
+
+  /// Also adds to the tile's `sizes_`.
   HWY_NOINLINE void transform_outputs(Index tile, Range filters, const float* sums) const {
     const Place& place = places_[tile];
     const Epilogue epilogue = convolution_.epilogue;
     float* const output = convolution_.output;
-    float* const sizes = sizes_ + tile * kCells * kLanes;
+    float* const sizes = sizes_ + tile * kSizesPerTile;
     const auto& axes = convolution_.axes;
     const Index cell_stride = axes[2].dilation * convolution_.filters;
     const Index line_stride = axes[1].dilation * axes[2].output * convolution_.filters;
@@ -314,6 +328,7 @@ class WinogradRun {
     for_vectors(filters.size(), [&](Index start, Index lanes) WEIGHTMAP_INLINE_LAMBDA {
       const Vector bias = bias_of(epilogue, filters.begin + start, lanes);
       const Finisher finisher(epilogue, filters.begin + start, lanes);
+      store(hn::Add(load(sizes + kCells * kLanes), size_of_sums(sums + start)), sizes + kCells * kLanes);
       transform_tile<OutputTransform<kWidth>, kSquare>(
           [&](int y, int x) WEIGHTMAP_INLINE_LAMBDA { return load(sums + (6 * y + x) * kWinogradPanel + start); },
           [&](int y, int x, Vector value) WEIGHTMAP_INLINE_LAMBDA {
@@ -334,16 +349,19 @@ class WinogradRun {
   void mend_swamped_cells() const {
     // Below an eighth of the mean, a cell's error could pass about 1e-5 of its size.
     constexpr float kSmallestShare = 1.0F / 8 / kCells;
+    // Where nothing cancels, `size_of_sums` is about 48 times a cell's size, or 6 in a line.
+    constexpr float kTotalPerSums = static_cast<float>(kCells) / (kSquare ? 48 : 6);
     const auto& axes = convolution_.axes;
     Index swamped[kMostTiles * kCells];
     std::size_t count = 0;
     for (Index tile = 0; tile < count_; ++tile) {
-      const float* const sizes = sizes_ + tile * kCells * kLanes;
+      const float* const sizes = sizes_ + tile * kSizesPerTile;
       Vector total = zeros();
       WEIGHTMAP_UNROLL
       for (int i = 0; i < kCells; ++i) total = hn::Add(total, load(sizes + i * kLanes));
       const bool finite = hn::AllTrue(kTag, hn::Lt(total, splat(kInfinity)));
-      const Vector least = hn::Mul(hn::MaxOfLanes(kTag, total), splat(kSmallestShare));
+      const Vector scale = hn::Max(total, hn::Mul(load(sizes + kCells * kLanes), splat(kTotalPerSums)));
+      const Vector least = hn::Mul(hn::MaxOfLanes(kTag, scale), splat(kSmallestShare));
       const Place& place = places_[tile];
       for (int i = 0; i < kCells; ++i) {
         if (HWY_LIKELY(finite && !hn::AllTrue(kTag, hn::Lt(load(sizes + i * kLanes), least)))) continue;
@@ -365,7 +383,7 @@ class WinogradRun {
   Index panel_size_;
   bool keeps_panels_;  // All the transformed weights fit in the cache, so later bands use them again.
   float* panels_start_;
-  float* sizes_;  // [tile, cell, lane]: magnitudes of outputs, summed over vectors of filters.
+  float* sizes_;  // [tile, cell, lane]: magnitudes, summed over vectors of filters. A tile's last is `size_of_sums`.
   float* inputs_ = nullptr;
   float* sums_ = nullptr;
   Index count_ = 0;  // Of the band's tiles.

@@ -72,11 +72,16 @@ TEST_CASE("Winograd's method gives volumes, batches and bands with marks what th
                                                     {{2, 1, 31, 33, 24}, 3, 1, {1, 2, 3}},
                                                     {{2, 1, 31, 33, 24}, 5, 1, {1, 1, 1}},
                                                     {{1, 3, 23, 21, 16}, 5, 1, {1, 3, 2}}}));
-  CAPTURE(shape, side, dilations);
+  const bool masked = GENERATE(false, true);
+  CAPTURE(shape, side, dilations, masked);
   const std::int64_t channels = shape.back(), depth = shape[1] > 1 ? 3 : 1, filters = 33;
   Floats image = noise(shape);
   for (std::size_t at = 5; at < image.size(); at += 97 * channels + 1) image[at] = at % 3 == 0 ? NAN : -9999;
-  const Floats kernel = noise({depth, side, side, channels, filters});
+  Floats kernel = noise({depth, side, side, channels, filters});
+  // As in a PixelCNN, only the taps before the centre count. A mark may then show in none of its tile's outputs.
+  for (std::size_t at = 0; masked && at < kernel.size(); ++at) {
+    if (static_cast<std::int64_t>(at) / (channels * filters) % (side * side) >= side * side / 2) kernel[at] = 0;
+  }
   const auto predict = [&, shape = shape, side = side, stride = stride, dilations = dilations](bool plain) {
     // Three filters are too few for the shortcut.
     GraphBuilder graph;
