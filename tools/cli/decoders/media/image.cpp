@@ -27,7 +27,7 @@ Image with_channels(Image image, std::size_t channels) {
     // ITU-R 601's weights, in 16 bits.
     to[0] = is_grey || channels > 1 ? first : (from[0] * 19595 + from[1] * 38470 + from[2] * 7471 + 0x8000) >> 16;
     for (std::size_t i = 1; i < 3 && channels > 1; ++i) to[i] = is_grey ? first : from[i];
-    if (channels == 4) to[3] = image.channels == 2 ? from[1] : 255;
+    if (channels == 4) to[3] = image.channels == 2 ? from[1] : image.key == std::array{to[0], to[1], to[2]} ? 0 : 255;
   }
   return result;
 }

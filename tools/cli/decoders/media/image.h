@@ -1,9 +1,11 @@
 // Pictures, with the pixels that Pillow gives them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 namespace weightmap::cli {
@@ -22,6 +24,8 @@ struct Image {
   std::size_t width = 0;
   std::size_t channels = 0;  ///< Grey, grey and alpha, RGB or RGBA.
   bool is_deep = false;      ///< Grey of 16 bits, the high byte first.
+  /// The colour that `with_channels` makes transparent in RGBA.
+  std::optional<std::array<std::uint8_t, 3>> key;
   std::unique_ptr<std::uint8_t[]> pixels;
 };
 

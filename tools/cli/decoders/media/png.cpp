@@ -26,6 +26,7 @@ class PngDecoder {
     check(read_header());
     Image image(png_get_image_height(png_, info_), png_get_image_width(png_, info_), png_get_channels(png_, info_),
                 png_get_bit_depth(png_, info_) == 16);
+    image.key = key_;
     check(read_pixels(image));
     return image;
   }
@@ -43,13 +44,29 @@ class PngDecoder {
     png_read_info(png_, info_);
     // The rest allocates rows. The caller refuses the size.
     if (png_get_image_width(png_, info_) > kMostPixels / png_get_image_height(png_, info_)) return true;
-    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_GRAY || png_get_bit_depth(png_, info_) != 16) {
-      png_set_expand(png_);
-      png_set_strip_16(png_);
+    const int colour_type = png_get_color_type(png_, info_);
+    if (colour_type == PNG_COLOR_TYPE_PALETTE) {
+      png_set_palette_to_rgb(png_);
+    } else {
+      read_key(colour_type == PNG_COLOR_TYPE_GRAY);
+      if (png_get_bit_depth(png_, info_) < 8) png_set_expand_gray_1_2_4_to_8(png_);
     }
+    if (colour_type != PNG_COLOR_TYPE_GRAY) png_set_strip_16(png_);
     passes_ = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     return true;
+  }
+
+  // libpng would compare the transparent colour with the file's samples. Pillow compares its low bytes with the pixels
+  // of 8 bits, and scales it to those only from 1 bit.
+  void read_key(bool is_grey) {
+    png_color_16p colour = nullptr;
+    if (png_get_tRNS(png_, info_, nullptr, nullptr, &colour) == 0) return;
+    const bool is_white = png_get_bit_depth(png_, info_) == 1 && colour->gray != 0;
+    const auto low_byte = [&](png_uint_16 sample) {
+      return static_cast<std::uint8_t>(is_white ? 255 : is_grey ? colour->gray : sample);
+    };
+    key_ = {low_byte(colour->red), low_byte(colour->green), low_byte(colour->blue)};
   }
 
   bool read_pixels(const Image& image) {
@@ -80,6 +97,7 @@ class PngDecoder {
   png_structp png_;
   png_infop info_;
   std::size_t passes_ = 1;
+  decltype(Image::key) key_;
 };
 
 }  // namespace
