@@ -117,8 +117,8 @@ Example read_image(const std::string& path, const ImageForm& form, const ImageOp
     Image image = decode_image(bytes);
     const std::size_t height = form.height > 0 ? form.height : image.height;
     const std::size_t width = form.width > 0 ? form.width : image.width;
-    // Picking pixels first gives the same, and converts only those that are kept. It would lose a key.
-    if (options.interpolation != "nearest" || image.key) image = with_channels(std::move(image), form.channels);
+    // Picking pixels first gives the same, and converts only those that are kept.
+    if (options.interpolation != "nearest") image = with_channels(std::move(image), form.channels);
     image = with_channels(resized(std::move(image), height, width, options.interpolation), form.channels);
     return example_of(image, form, options.scale);
   } catch (const Error& error) {

@@ -99,6 +99,7 @@ std::vector<std::size_t> nearest_positions(std::size_t from, std::size_t to) {
 
 Image nearest(const Image& image, std::size_t height, std::size_t width) {
   Image result(height, width, image.channels, image.is_deep);
+  result.key = image.key;
   const std::size_t bytes = image.pixel_bytes();
   const std::vector<std::size_t> columns = nearest_positions(image.width, width);
   std::uint8_t* next = result.pixels.get();
