@@ -345,7 +345,7 @@ class WinogradRun {
     activate(epilogue, output, std::span(offsets, height * width), filters.size());
   }
 
-  /// Those that are far smaller than their tile in every filter, and all of a tile in which any is not finite.
+  /// Those that in every filter are far smaller than their tile or its sums, and all of a tile with any not finite.
   void mend_swamped_cells() const {
     // Below an eighth of the mean, a cell's error could pass about 1e-5 of its size.
     constexpr float kSmallestShare = 1.0F / 8 / kCells;
